@@ -1,0 +1,17 @@
+# thaw_layer(NAME [USES layers...] [LINKS libraries...])
+#
+# Makes the static library thaw_NAME from every .cc file under the current folder. A layer's headers are reached
+# through a folder of its own in the build tree, so `#include "other/x.h"` fails unless the layer USES `other`.
+function(thaw_layer name)
+  cmake_parse_arguments(LAYER "" "" "USES;LINKS" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(thaw_${name} STATIC ${sources})
+
+  set(headers ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${headers})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${name} SYMBOLIC)
+  target_include_directories(thaw_${name} PUBLIC ${headers})
+
+  list(TRANSFORM LAYER_USES PREPEND thaw_)
+  target_link_libraries(thaw_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
+endfunction()

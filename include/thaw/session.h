@@ -1,0 +1,57 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "thaw/model.h"
+#include "thaw/tensor.h"
+
+namespace thaw {
+
+enum class Precision : std::uint8_t { F32, F16 };
+
+struct SessionOptions {
+  /// "cpu", or "reference" for the plain kernels that define each op.
+  std::string device = "cpu";
+  Precision precision = Precision::F32;
+  /// 0 takes every core that the process may use.
+  int threads = 0;
+  /// Winograd convolution is faster, but spreads a NaN or an infinity to the neighbouring pixels of its tile.
+  bool winograd = true;
+};
+
+struct RunOptions {
+  /// The run throws Error once this time has passed or a stop is requested. The session stays usable.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  std::stop_token cancellation;
+  /// Buffers to write outputs into, by name. Each must have its output's dtype and shape.
+  Tensors outputs;
+};
+
+/// Runs a model, for one caller at a time. It owns the scratch memory and the variables that runs change.
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  /// The results are keyed as the outputs were spelled at load, and outlive the next run.
+  Tensors run(const Tensors& inputs, const RunOptions& options = {});
+
+  /// Gives the variables their loaded values again.
+  void reset();
+
+  struct Impl;
+  /// For thaw's own tools; not part of the public surface.
+  Impl& impl() { return *impl_; }
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace thaw

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "thaw/custom_op.h"
+#include "thaw/error.h"
+#include "thaw/model.h"
+#include "thaw/session.h"
+#include "thaw/tensor.h"

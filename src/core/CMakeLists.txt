@@ -1,0 +1,3 @@
+thaw_layer(core)
+target_include_directories(thaw_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(thaw_core PUBLIC fmt::fmt)

@@ -1,0 +1,119 @@
+#include "core/tensor.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "core/error.h"
+
+namespace thaw {
+
+std::shared_ptr<void> allocate_bytes(size_t count) {
+  // malloc and a shift, because the aligned allocators are several times slower on small blocks.
+  size_t room = count + kAlignment;
+  void* const block = room > count ? std::malloc(room) : nullptr;
+  require(block != nullptr, "out of memory: cannot allocate {} bytes", count);
+  void* aligned = block;
+  std::align(kAlignment, count, aligned, room);
+  return {aligned, [block](void* /*aligned*/) { std::free(block); }};
+}
+
+size_t byte_size(DType dtype, const Shape& shape) {
+  int64_t bytes = 0;
+  const bool overflow = __builtin_mul_overflow(element_count(shape), element_size(dtype), &bytes);
+  require(!overflow, "a tensor of {}{} is too large", dtype, shape);
+  return bytes;
+}
+
+Tensor uninitialized(DType dtype, Shape shape) {
+  const size_t bytes = byte_size(dtype, shape);
+  std::shared_ptr<void> memory = allocate_bytes(bytes);
+  void* const data = memory.get();
+  if (dtype == DType::String) {
+    const int64_t count = element_count(shape);
+    std::uninitialized_default_construct_n(static_cast<std::string*>(data), count);
+    memory = {data, [memory, count](void* strings) { std::destroy_n(static_cast<std::string*>(strings), count); }};
+  }
+  return Tensor::view(dtype, std::move(shape), data, std::move(memory));
+}
+
+Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {
+  require(dtype != DType::List, "a list cannot be made as a tensor");
+  if (is_plain(dtype)) std::memset(data_, 0, byte_size_);
+}
+
+Tensor Tensor::view(DType dtype, Shape shape, void* data, std::shared_ptr<void> owner) {
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.size_ = element_count(shape);
+  tensor.byte_size_ = byte_size(dtype, shape);
+  tensor.shape_ = std::move(shape);
+  tensor.data_ = data;
+  tensor.owner_ = std::move(owner);
+  return tensor;
+}
+
+Tensor Tensor::reshaped(Shape shape) const {
+  require(element_count(shape) == size_, "cannot reshape {} to {}", *this, shape);
+  return view(dtype_, std::move(shape), data_, owner_);
+}
+
+Tensor Tensor::clone() const {
+  if (!has_value() || dtype_ == DType::List) return *this;  // Lists are immutable.
+  Tensor copy = uninitialized(dtype_, shape_);
+  copy_elements(*this, 0, copy, 0, size_);
+  return copy;
+}
+
+void Tensor::check_size(size_t count) const {
+  require(std::cmp_equal(count, size_), "{} values cannot fill the shape {}", count, shape_);
+}
+
+void Tensor::throw_wrong_dtype(DType wanted) const { fail("expected a tensor of {}, but got {}", wanted, *this); }
+
+std::string to_string(const Tensor& tensor) {
+  return tensor.has_value() ? text("{}{}", tensor.dtype(), tensor.shape()) : "no tensor";
+}
+
+void copy_elements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count) {
+  require(from.dtype() == to.dtype(), "cannot mix {} and {}", from.dtype(), to.dtype());
+  if (count == 0) return;
+  if (from.dtype() == DType::String) {
+    std::copy_n(from.data<std::string>() + from_offset, count, to.data<std::string>() + to_offset);
+    return;
+  }
+  const size_t size = element_size(from.dtype());
+  std::memmove(to.bytes().data() + to_offset * size, from.bytes().data() + from_offset * size, count * size);
+}
+
+bool identical(const Tensor& a, const Tensor& b) {
+  if (a.dtype() != b.dtype() || a.size() != b.size() || a.shape() != b.shape()) return false;
+  if (a.size() <= 0 || a.bytes().data() == b.bytes().data()) return true;
+  if (a.dtype() == DType::String) return std::ranges::equal(a.values<std::string>(), b.values<std::string>());
+  return is_plain(a.dtype()) && std::memcmp(a.bytes().data(), b.bytes().data(), a.bytes().size()) == 0;
+}
+
+Ints to_ints(const Tensor& tensor) {
+  Ints numbers;
+  dispatch(kIntegers | kBool, tensor.dtype(),
+           [&]<class T>() { numbers.assign(tensor.data<T>(), tensor.data<T>() + tensor.size()); });
+  return numbers;
+}
+
+int64_t to_int(const Tensor& tensor) {
+  require(tensor.size() == 1, "expected one integer, but got {}", tensor);
+  Ints::value_type number = 0;
+  dispatch(kIntegers | kBool, tensor.dtype(), [&]<class T>() { std::copy_n(tensor.data<T>(), 1, &number); });
+  return number;
+}
+
+double to_double(const Tensor& tensor) {
+  require(tensor.size() == 1, "expected one number, but got {}", tensor);
+  double number = 0;
+  Tensor target = Tensor::view(DType::Float64, {}, &number);
+  convert(tensor, target);
+  return number;
+}
+
+}  // namespace thaw

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+# thaw_tests(FOLDER libraries...) makes one test program from the .cc files in FOLDER.
+function(thaw_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(${folder}_test ${sources})
+  target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gtest_main)
+  # Tests spend their time in the library, and compile twice as fast unoptimized.
+  target_compile_options(${folder}_test PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
+endfunction()
+
+thaw_tests(core thaw_core)

@@ -1,0 +1,62 @@
+#include "core/tensor.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "core/half.h"
+
+namespace thaw {
+namespace {
+
+TEST(Tensor, CopiesShareElementsAndClonesDoNot) {
+  Tensor first({2}, std::vector{1.0F, 2.0F});
+  const Tensor copy = first;
+  const Tensor clone = first.clone();
+  first.data<float>()[0] = 7;
+  EXPECT_EQ(copy.data<float>()[0], 7);
+  EXPECT_EQ(clone.data<float>()[0], 1);
+}
+
+TEST(Tensor, RetainingAViewCopiesIt) {
+  float number = 3;
+  const Tensor kept = retained(Tensor::view(DType::Float32, {}, &number));
+  number = 4;
+  EXPECT_EQ(to_double(kept), 3);
+}
+
+TEST(Tensor, HoldsStrings) {
+  const Tensor words({2}, std::vector<std::string>{"a", std::string(100, 'b')});
+  EXPECT_TRUE(identical(words, words.clone()));
+}
+
+TEST(Tensor, RefusesBadSizesAndTypes) {
+  EXPECT_THROW(Tensor(DType::Float32, {-1}), Error);
+  EXPECT_THROW(Tensor(DType::Float32, {1LL << 40, 1LL << 40}), Error);
+  EXPECT_THROW(Tensor({3}, std::vector{1, 2}), Error);
+  EXPECT_THROW(Tensor(DType::Int32, {1}).data<float>(), Error);
+}
+
+TEST(Convert, TruncatesFloatsAndWrapsIntegers) {
+  EXPECT_EQ(to_ints(converted(vector_tensor<float>({-1.9F, 2.9F}), DType::Int32)), (Ints{-1, 2}));
+  EXPECT_EQ(to_ints(converted(vector_tensor<int>({257, -1}), DType::UInt8)), (Ints{1, 255}));
+}
+
+TEST(Half, EveryFloat16SurvivesARoundTrip) {
+  for (std::uint32_t bits = 0; bits <= 0xFFFF; ++bits) {
+    const float value = float16_to_float(bits);
+    if (!std::isnan(value)) {
+      ASSERT_EQ(float_to_float16(value), bits);
+    }
+  }
+}
+
+TEST(Half, RoundsTiesToEvenAndOverflowsToInfinity) {
+  EXPECT_EQ(float16_to_float(float_to_float16(2049)), 2048);
+  EXPECT_EQ(float16_to_float(float_to_float16(2051)), 2052);
+  EXPECT_TRUE(std::isinf(float16_to_float(float_to_float16(65520))));
+  EXPECT_EQ(bfloat16_to_float(float_to_bfloat16(257)), 256);
+}
+
+}  // namespace
+}  // namespace thaw
