@@ -32,6 +32,7 @@ find_package(fmt REQUIRED)
 include(cmake/layers.cmake)
 
 add_subdirectory(src/core)
+add_subdirectory(src/io)
 
 if(THAW_TESTS)
   enable_testing()

@@ -5,6 +5,7 @@ function(thaw_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_executable(${folder}_test ${sources})
   target_include_directories(${folder}_test PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${folder}_test PRIVATE THAW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/${folder}/data")
   target_link_libraries(${folder}_test PRIVATE ${ARGN} GTest::gtest_main)
   # Tests spend their time in the library, and compile twice as fast unoptimized.
   target_compile_options(${folder}_test PRIVATE -O0)
@@ -12,3 +13,4 @@ function(thaw_tests folder)
 endfunction()
 
 thaw_tests(core thaw_core)
+thaw_tests(io thaw_io)

@@ -1,0 +1,20 @@
+#pragma once
+
+// The decoders behind decode_picture.
+
+#include <cstdint>
+#include <string_view>
+
+#include "io/picture.h"
+
+namespace thaw::io {
+
+/// Room for a picture. Refuses a size that only a corrupt or hostile header claims.
+Tensor allocate_picture(DType dtype, std::int64_t height, std::int64_t width, std::int64_t channels);
+
+/// Gives 8 bits a sample, and 1 or 3 channels.
+Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options);
+/// Gives 16 bits a sample only where both the file and the options have them.
+Tensor decode_png(std::string_view bytes, const PictureOptions& options);
+
+}  // namespace thaw::io

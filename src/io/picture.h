@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "thaw/tensor.h"
+
+namespace thaw::io {
+
+enum class PictureFormat : std::uint8_t { None, Jpeg, Png, Bmp, Gif };
+
+PictureFormat picture_format(std::string_view head);
+
+struct PictureOptions {
+  /// 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA, or 0 for what the file holds.
+  int channels = 0;
+  /// UInt8 or UInt16; either way the full range is used.
+  DType dtype = DType::UInt8;
+
+  /// JPEG: the fast integer DCT, which is TensorFlow's default, in place of the accurate one.
+  bool fast_dct = false;
+  /// JPEG: interpolate the chroma planes instead of repeating their samples.
+  bool fancy_upsampling = true;
+  /// JPEG: shrink by 1, 2, 4 or 8 while decoding.
+  int shrink = 1;
+};
+
+/// Decodes a JPEG, PNG or BMP file to [height, width, channels], with the values that TensorFlow gives.
+Tensor decode_picture(std::string_view bytes, const PictureOptions& options = {});
+Tensor read_picture(const std::filesystem::path& path, const PictureOptions& options = {});
+
+/// `pixels` is uint8[height, width, 1 to 4].
+std::string encode_png(const Tensor& pixels);
+void write_png(const std::filesystem::path& path, const Tensor& pixels);
+
+}  // namespace thaw::io
