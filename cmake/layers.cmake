@@ -15,3 +15,23 @@ function(thaw_layer name)
   list(TRANSFORM LAYER_USES PREPEND thaw_)
   target_link_libraries(thaw_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
 endfunction()
+
+# Compiles the .proto files under the current folder into TARGET. They import each other, and are included, by their
+# paths under src/.
+function(thaw_protos target)
+  set(root ${PROJECT_SOURCE_DIR}/src)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${generated})
+  file(GLOB_RECURSE protos CONFIGURE_DEPENDS *.proto)
+  foreach(proto ${protos})
+    file(RELATIVE_PATH stem ${root} ${proto})
+    string(REGEX REPLACE "\\.proto$" "" stem ${generated}/${stem})
+    add_custom_command(
+      OUTPUT ${stem}.pb.cc ${stem}.pb.h
+      COMMAND protobuf::protoc --cpp_out=${generated} -I${root} ${proto}
+      DEPENDS ${protos})
+    set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
+    target_sources(${target} PRIVATE ${stem}.pb.cc ${stem}.pb.h)
+  endforeach()
+  target_include_directories(${target} SYSTEM PRIVATE ${generated})
+endfunction()

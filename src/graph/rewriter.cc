@@ -1,0 +1,139 @@
+#include "graph/rewriter.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/inference.h"
+
+namespace thaw {
+namespace {
+
+// A graph is right after any sweep, so patterns that undo each other cost time and nothing else.
+constexpr int kMostSweeps = 24;
+// Larger constants are seldom twins, and hashing them would cost a pass over the weights.
+constexpr size_t kMostMergedBytes = 256;
+
+size_t hash_of(const Node& node) {
+  size_t hash = std::hash<std::string_view>()(node.op().name());
+  if (const auto* constant = node.as<Constant>()) {
+    const auto bytes = constant->value.bytes();
+    return bytes.size() > kMostMergedBytes
+               ? std::hash<const void*>()(bytes.data())
+               : std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  for (const Value* input : node.inputs()) hash = hash * 31 + std::hash<const void*>()(input);
+  return hash;
+}
+
+class Sweep {
+ public:
+  Sweep(Graph& graph, std::span<const Pattern> patterns, bool may_not_run)
+      : graph_(graph), patterns_(patterns), may_not_run_(may_not_run), seen_(graph.nodes().size()) {}
+
+  /// Returns whether another sweep might find more.
+  bool run() {
+    Rewriter at_start(graph_, graph_.nodes().begin());
+    for (Value* input : graph_.inputs()) replace_if_constant(input, at_start);
+    for (auto position = graph_.nodes().begin(); position != graph_.nodes().end(); ++position) {
+      if (!position->is_erased()) visit(position);
+    }
+    graph_.collect_garbage();
+    return changed_;
+  }
+
+ private:
+  void visit(Graph::Position position) {
+    Node& node = *position;
+    if (node.as<Constant>()) {
+      merge_with_twin(node);
+      return;
+    }
+    if (!may_not_run_) {
+      refresh_types(node);
+    } else if (!try_refresh_types(node)) {
+      return;
+    }
+    Rewriter rewriter(graph_, position);
+    if (fold_constants(node, rewriter) || merge_with_twin(node)) return;
+    for (const Pattern& pattern : patterns_) {
+      if (apply(pattern, node, rewriter)) {
+        changed_ = true;
+        return;
+      }
+    }
+    for (const auto& region : node.regions()) changed_ = Sweep(*region, patterns_, true).run() || changed_;
+  }
+
+  static bool apply(const Pattern& pattern, Node& node, Rewriter& rewriter) {
+    try {
+      return pattern.apply(node, rewriter);
+    } catch (const Error& error) {
+      fail("node '{}', in the rewrite {}: {}", node.name(), pattern.name, error.what());
+    }
+  }
+
+  void replace_if_constant(Value* value, Rewriter& rewriter) {
+    if (!value->type.is_constant() || value->uses().empty()) return;
+    value->replace_with(rewriter.constant(value->type.value));
+    changed_ = true;
+  }
+
+  bool fold_constants(Node& node, Rewriter& rewriter) {
+    const Values outputs = node.outputs();
+    if (std::ranges::all_of(node.inputs(), [](const Value* input) { return input->type.is_constant(); })) {
+      OutputTypes types;
+      for (const Value* output : outputs) types.push_back(output->type);
+      if (const auto folded = fold(node.op(), node.inputs(), types)) {
+        Values constants;
+        for (const Tensor& tensor : *folded) constants.push_back(rewriter.constant(tensor));
+        return changed_ = Rewriter::replace(node, constants);
+      }
+    }
+    for (Value* output : outputs) replace_if_constant(output, rewriter);
+    if (node.is_read() || node.has_effect()) return false;
+    Graph::erase(node);
+    return true;
+  }
+
+  bool merge_with_twin(Node& node) {
+    if (node.op().purity() == Purity::Volatile || !node.regions().empty()) return false;
+    const size_t hash = hash_of(node);
+    for (auto [entry, end] = seen_.equal_range(hash); entry != end; ++entry) {
+      const Node& twin = *entry->second;
+      if (!twin.is_erased() && twin.inputs() == node.inputs() && twin.op() == node.op()) {
+        return Rewriter::replace(node, twin.outputs());
+      }
+    }
+    seen_.emplace(hash, &node);
+    return false;
+  }
+
+  Graph& graph_;
+  std::span<const Pattern> patterns_;
+  bool may_not_run_;
+  bool changed_ = false;
+  std::unordered_multimap<size_t, const Node*> seen_;
+};
+
+}  // namespace
+
+Rewriter::Rewriter(Graph& graph, Graph::Position matched) : Builder(graph) {
+  move_before(matched);
+  if (matched != graph.nodes().end()) set_name(matched->name());
+}
+
+bool Rewriter::replace(Node& node, const Values& values) {
+  for (size_t i = 0; i < values.size(); ++i) node.output(i)->replace_with(values[i]);
+  Graph::erase(node);
+  return true;
+}
+
+void rewrite(Graph& graph, std::span<const Pattern> patterns) {
+  graph.collect_garbage();
+  int sweeps = 0;
+  while (Sweep(graph, patterns, false).run()) {
+    if (++sweeps == kMostSweeps) patterns = {};  // One more sweep leaves the types fresh.
+  }
+}
+
+}  // namespace thaw
