@@ -32,6 +32,8 @@ find_package(fmt REQUIRED)
 include(cmake/layers.cmake)
 
 add_subdirectory(src/core)
+add_subdirectory(src/graph)
+add_subdirectory(src/tensorflow)
 add_subdirectory(src/io)
 
 if(THAW_TESTS)

@@ -24,6 +24,7 @@ using OutputTypes = std::vector<Type>;
 ///
 /// and may have
 ///
+///     std::string_view name() const;                     // A name that is more telling than kName.
 ///     std::string describe() const;                      // Its attributes, for the printer.
 ///     static bool moves(size_t input);                   // It only rearranges the elements of these inputs. Strings,
 ///                                                        // 16-bit floats and tracking then work by themselves.
@@ -55,7 +56,7 @@ class Op {
     return self_->traits == &kTraits<T> ? &static_cast<const Holder<T>&>(*self_).op : nullptr;
   }
 
-  std::string_view name() const { return self_->traits->name; }
+  std::string_view name() const { return self_->name(); }
   Purity purity() const { return self_->traits->purity; }
   bool is_view() const { return self_->traits->is_view; }
   bool has_kernel() const { return self_->traits->has_kernel; }
@@ -77,7 +78,6 @@ class Op {
 
  private:
   struct Traits {
-    std::string_view name;
     Purity purity = Purity::Pure;
     bool is_view = false;
     bool has_kernel = false;
@@ -87,7 +87,7 @@ class Op {
 
   template <class T>
   static constexpr Traits traits_of() {
-    Traits traits{T::kName};
+    Traits traits;
     if constexpr (requires { T::kPurity; }) traits.purity = T::kPurity;
     if constexpr (requires { T::moves; }) traits.moves = T::moves;
     if constexpr (requires { T::kIsView; }) traits.moves = [](size_t input) { return input == 0; };
@@ -96,6 +96,7 @@ class Op {
     traits.takes_halves = traits.is_view || requires { T::moves; } || requires { T::kTakesHalves; };
     return traits;
   }
+  /// Its address tells the op's type.
   template <class T>
   static constexpr Traits kTraits = traits_of<T>();
 
@@ -104,6 +105,7 @@ class Op {
     virtual OutputTypes infer(const Operands& operands) const = 0;
     virtual std::optional<Dims> track(const Operands& operands) const = 0;
     virtual void evaluate(Inputs inputs, Outputs outputs) const = 0;
+    virtual std::string_view name() const = 0;
     virtual std::string describe() const = 0;
     virtual bool equals(const Interface& other) const = 0;
 
@@ -124,6 +126,10 @@ class Op {
     void evaluate(Inputs inputs, Outputs outputs) const override {
       if constexpr (requires { &T::evaluate; }) return op.evaluate(inputs, outputs);
       fail("{} has no reference kernel", T::kName);
+    }
+    std::string_view name() const override {
+      if constexpr (requires { &T::name; }) return op.name();
+      return T::kName;
     }
     std::string describe() const override {
       if constexpr (requires { &T::describe; }) return op.describe();

@@ -44,9 +44,9 @@ void unpack_strings(std::string_view content, Tensor& tensor) {
 }
 
 Tensor decode_content(const std::string& content, DType dtype, Shape shape) {
-  require(dtype == DType::String ? element_count(shape) <= std::ssize(content)
-                                 : byte_size(dtype, shape) == content.size(),
-          "a constant of {}{} holds {} bytes", dtype, shape, content.size());
+  require(
+      dtype == DType::String ? element_count(shape) <= std::ssize(content) : byte_size(dtype, shape) == content.size(),
+      "a constant of {}{} holds {} bytes", dtype, shape, content.size());
   Tensor tensor = uninitialized(dtype, std::move(shape));
   if (dtype == DType::String) {
     unpack_strings(content, tensor);
@@ -134,7 +134,8 @@ Tensor decode_tensor(const std::shared_ptr<const proto::Tensor>& message) {
   const std::string& content = message->tensor_content();
   // A short string lies inside its object, where it may not be aligned.
   const bool shareable = is_plain(dtype) && dtype != DType::Bool && content.size() >= kAlignment;
-  if (!shareable || content.size() != byte_size(dtype, *shape)) return decode_values(*message, dtype, std::move(*shape));
+  if (!shareable || content.size() != byte_size(dtype, *shape))
+    return decode_values(*message, dtype, std::move(*shape));
   return Tensor::view(dtype, std::move(*shape), const_cast<char*>(content.data()),
                       std::const_pointer_cast<proto::Tensor>(message));
 }
