@@ -43,7 +43,7 @@ double to_double(const Tensor& tensor);
 
 template <class T>
 Tensor scalar_tensor(const T& value) {
-  return Tensor({}, std::vector<T>{value});
+  return Tensor(Shape{}, std::vector<T>{value});
 }
 
 template <class T>

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/tensor.h"
+#include "io/byte_reader.h"
 #include "io/file.h"
 #include "io/numpy.h"
 
@@ -89,10 +90,6 @@ Header parse_header(std::string_view dictionary) {
   }
 }
 
-void swap_bytes(std::span<std::byte> bytes, size_t word) {
-  for (size_t at = 0; at < bytes.size(); at += word) std::ranges::reverse(bytes.subspan(at, word));
-}
-
 void append_utf8(std::uint32_t code, std::string& text) {
   require(code <= 0x10FFFF, "a string holds the invalid code point {}", code);
   if (code < 0x80) return text.push_back(static_cast<char>(code));
@@ -123,7 +120,7 @@ Tensor read_numbers(const ByteSource& source, const Header& header) {
   Tensor tensor = uninitialized(header.dtype, header.shape);
   const std::span<std::byte> bytes = tensor.bytes();
   source(bytes.data(), bytes.size());
-  if (header.big_endian) swap_bytes(bytes, header.item_size / (is_complex(header.dtype) ? 2 : 1));
+  if (header.big_endian) swap_bytes(tensor);
   if (header.dtype == DType::Bool) {
     for (std::byte& flag : bytes) flag = std::min(flag, std::byte{1});
   }

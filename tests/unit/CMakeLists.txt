@@ -14,3 +14,4 @@ endfunction()
 
 thaw_tests(core thaw_core)
 thaw_tests(io thaw_io)
+thaw_tests(tensorflow thaw_tensorflow)
