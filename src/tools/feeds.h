@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "thaw/model.h"
+
+namespace thaw::tools {
+
+/// A file as a value for `input`. An .npy array is taken as it is. A string input gets any other file's bytes.
+/// A picture becomes 0 to 255, channels-last, in the input's dtype, rank and number of channels; by default RGB.
+Tensor read_feed(const TensorInfo& input, const std::filesystem::path& file);
+
+/// A value to time a model with, the same on every call. An open first size is 1; any other is refused.
+Tensor invent_feed(const TensorInfo& input);
+
+}  // namespace thaw::tools

@@ -1,0 +1,36 @@
+add_subdirectory(unit)
+
+# The first python3 on the path is often a private one, without the system's NumPy.
+foreach(candidate python3 /usr/bin/python3)
+  if(NOT THAW_PYTHON)
+    execute_process(COMMAND ${candidate} -c "import numpy, sys; print(sys.executable, end='')"
+                    OUTPUT_VARIABLE THAW_PYTHON ERROR_QUIET)
+  endif()
+endforeach()
+if(NOT THAW_PYTHON)
+  message(FATAL_ERROR "The tests need Python with NumPy. Name one with -DTHAW_PYTHON, or pass -DTHAW_TESTS=OFF.")
+endif()
+
+add_test(NAME command COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/command/test_command.py)
+set_tests_properties(command PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
+
+# thaw_cases(FOLDER devices...) runs the cases in FOLDER through the command, on each device.
+function(thaw_cases folder)
+  cmake_path(GET folder FILENAME name)
+  foreach(device ${ARGN})
+    add_test(NAME ${name}_on_${device}
+             COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_cases.py
+                     --thaw $<TARGET_FILE:thaw_command> --jobs 1 ${folder} -- --device ${device})
+  endforeach()
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS conformance/cases/*)
+foreach(folder ${folders})
+  thaw_cases(${folder} cpu reference)
+endforeach()
+
+set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/ and wild/")
+if(THAW_CORPUS)
+  thaw_cases(${THAW_CORPUS}/nets cpu)
+  thaw_cases(${THAW_CORPUS}/wild cpu reference)
+endif()

@@ -1,0 +1,250 @@
+"""Run the command as a user would, on good and bad input. The variable THAW names the command."""
+
+import json
+import os
+import resource
+import signal
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+THAW = Path(os.environ.get("THAW", ROOT / "build/thaw")).resolve()
+DEMO = ROOT / "examples/upscale/upscale.pb"
+PICTURES = ROOT / "tests/unit/io/data"
+
+
+def placeholder(name, shape, dtype="DT_FLOAT"):
+    dims = " ".join(f"dim {{ size: {size} }}" for size in shape)
+    return f"""node {{ name: "{name}" op: "Placeholder" attr {{ key: "dtype" value {{ type: {dtype} }} }}
+                       attr {{ key: "shape" value {{ shape {{ {dims} }} }} }} }}\n"""
+
+
+def node(name, op, *inputs, dtype="DT_FLOAT"):
+    reads = " ".join(f'input: "{source}"' for source in inputs)
+    return f'node {{ name: "{name}" op: "{op}" {reads} attr {{ key: "T" value {{ type: {dtype} }} }} }}\n'
+
+
+def png_size(file):
+    return struct.unpack(">II", file.read_bytes()[16:24])
+
+
+class CommandTest(unittest.TestCase):
+    """Each test works in a folder of its own, with a model that computes relu(a - b) and arrays for a and b."""
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        inputs = placeholder("a", [-1, 3]) + placeholder("b", [-1, 3])
+        self.write("model.pbtxt", inputs + node("gap", "Sub", "a", "b") + node("out", "Relu", "gap"))
+        self.a, self.b = np.float32([[5, 1, 4]]), np.float32([[2, 2, 2]])
+        np.save(self.folder / "a.npy", self.a)
+        np.save(self.folder / "b.npy", self.b)
+
+    def write(self, name, content):
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def write_identity(self, shape, dtype="DT_FLOAT"):
+        self.write("same.pbtxt", placeholder("x", shape, dtype) + node("y", "Identity", "x", dtype=dtype))
+
+    def thaw(self, *words, **options):
+        return subprocess.run([THAW, *words], cwd=self.folder, capture_output=True, text=True, timeout=120, **options)
+
+    def output(self, *words):
+        done = self.thaw(*words)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return done.stdout
+
+    def results(self, *words):
+        self.assertEqual(self.output("run", *words, "--save", "out.npz"), "")
+        with np.load(self.folder / "out.npz") as archive:
+            return dict(archive)
+
+    def assert_refused(self, words, *causes, status=1, **options):
+        before = {file: file.read_bytes() for file in self.folder.iterdir()}
+        done = self.thaw(*words, **options)
+        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
+        for cause in causes:
+            self.assertIn(cause, done.stderr)
+        self.assertEqual({file: file.read_bytes() for file in self.folder.iterdir()}, before)
+
+
+class Run(CommandTest):
+    def test_every_way_to_feed_gives_the_same(self):
+        np.savez_compressed(self.folder / "all.npz", a=self.a, b=self.b)
+        for feeds in (
+            ["a.npy", "b.npy"],
+            ["--input", "b=b.npy", "--input", "a:0=a.npy"],
+            ["--input", "a=a.npy", "b.npy"],
+            ["--inputs", "all.npz"],
+            ["all.npz"],
+        ):
+            with self.subTest(feeds):
+                self.assertEqual(self.results("model.pbtxt", *feeds)["out"].tolist(), [[3, 0, 2]])
+
+    def test_results_are_keyed_as_spelled(self):
+        results = self.results("model.pbtxt", "--output", "gap:0", "--output", "out", "a.npy", "b.npy")
+        self.assertEqual(
+            {key: value.tolist() for key, value in results.items()}, {"gap:0": [[3, -1, 2]], "out": [[3, 0, 2]]}
+        )
+
+    def test_feeding_an_inner_tensor_cuts_the_graph(self):
+        results = self.results("model.pbtxt", "--input", "gap=b.npy", "--input", "a=a.npy", "--output", "out")
+        self.assertEqual(results["out"].tolist(), [[2, 2, 2]])
+
+    def test_summary(self):
+        self.assertEqual(self.output("run", "model.pbtxt", "a.npy", "b.npy"), "out  float32[1,3]\n  3 0 2\n")
+        np.save(self.folder / "a.npy", np.arange(15, dtype="f4").reshape(5, 3))
+        summary = self.output("run", "model.pbtxt", "a.npy", "b.npy", "--output", "gap")
+        self.assertIn("min -2, mean 5, max 12 at [4,2]", summary)
+
+    def test_a_picture_is_rgb_0_to_255_channels_last(self):
+        self.write_identity([-1, -1, -1, 3])
+        pixels = self.results("same.pbtxt", PICTURES / "ramp.bmp")["y"]
+        self.assertEqual((pixels.shape, pixels.dtype), ((1, 13, 21, 3), np.float32))
+        self.assertEqual(pixels[0, 12, 20].tolist(), [160, 192, 100])
+        self.output("run", "same.pbtxt", PICTURES / "ramp.bmp", "--save", "copy.png")
+        np.testing.assert_array_equal(self.results("same.pbtxt", "copy.png")["y"], pixels)
+
+    def test_a_picture_takes_the_dtype_rank_and_channels_of_its_input(self):
+        for declared, fed in (
+            ([-1, -1, 3], (13, 21, 3)),
+            ([1, -1, -1, 1], (1, 13, 21, 1)),
+            ([-1, 13, 21], (1, 13, 21)),
+        ):
+            self.write_identity(declared, "DT_UINT8")
+            pixels = self.results("same.pbtxt", PICTURES / "ramp.jpg")["y"]
+            self.assertEqual((pixels.shape, pixels.dtype), (fed, np.uint8))
+
+    def test_a_string_input_gets_the_bytes_of_a_file(self):
+        self.write_identity([1], "DT_STRING")
+        self.write("data.bin", b"a\0\xffb")
+        self.assertEqual(self.results("same.pbtxt", "data.bin")["y"].tolist(), [b"a\0\xffb"])
+
+    def test_demo_doubles_a_picture(self):
+        self.output("run", DEMO, DEMO.parent / "astronaut.png", "--save", "large.png", "--threads", "2")
+        self.assertEqual(png_size(self.folder / "large.png"), (512, 512))
+        self.write_identity([1, -1, -1, 3])
+        small, large = (self.results("same.pbtxt", file)["y"] for file in (DEMO.parent / "astronaut.png", "large.png"))
+        self.assertLess(np.abs(large.reshape(256, 2, 256, 2, 3).mean((1, 3)) - small).mean(), 2)
+
+    def test_devices_agree(self):
+        words = [DEMO, PICTURES / "ramp.jpg"]
+        wanted = self.results(*words, "--device", "reference")["upscaled"]
+        for options in ([], ["--no-winograd"]):
+            np.testing.assert_allclose(self.results(*words, *options)["upscaled"], wanted, atol=0.01)
+
+
+class BadInput(CommandTest):
+    def test_bad_model_files(self):
+        self.write("half.pb", DEMO.read_bytes()[:30000])
+        self.write("empty.pb", "")
+        self.write("pointer.pb", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")
+        for verb in ("run", "inspect", "bench"):
+            for name in ("absent.pb", "half.pb", "empty.pb", "a.npy", "pointer.pb"):
+                with self.subTest(verb=verb, name=name):
+                    self.assert_refused([verb, name], f"thaw: {name}: ")
+
+    def test_bad_feed_files(self):
+        self.write("half.npy", (self.folder / "a.npy").read_bytes()[:-1])
+        self.write("notes.txt", "1 2 3")
+        for name, cause in (("absent.npy", "No such file"), ("half.npy", "truncated"), ("notes.txt", "neither")):
+            self.assert_refused(["run", "model.pbtxt", name, "b.npy", "--save", "out.npz"], name, cause)
+
+    def test_unknown_names(self):
+        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "--output", "nowhere"], "nowhere")
+        self.assert_refused(["run", "model.pbtxt", "--input", "nowhere=a.npy"], "nowhere")
+
+    def test_too_few_and_too_many_feeds(self):
+        self.assert_refused(["run", "model.pbtxt", "a.npy"], "'b' (float32[?,3])", "--input")
+        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "b.npy"], "more files")
+        self.assert_refused(["run", "model.pbtxt", "--input", "a=a.npy", "--input", "a=b.npy"], "fed twice")
+
+    def test_wrong_shape_and_dtype(self):
+        for wrong in (np.zeros((1, 4), "f4"), np.zeros((1, 3), "c8")):
+            np.save(self.folder / "wrong.npy", wrong)
+            self.assert_refused(["run", "model.pbtxt", "wrong.npy", "b.npy"], "'a'", "float32[?,3]", "wrong.npy")
+
+    def test_unsupported_ops_are_listed_together(self):
+        unknown = (
+            node("first", "Shuffle9", "a") + node("second", "Shuffle9", "first") + node("third", "Twist9", "second")
+        )
+        self.write("odd.pbtxt", placeholder("a", [1, 3]) + unknown)
+        self.assert_refused(["run", "odd.pbtxt", "a.npy"], "Shuffle9", "2", "Twist9", "third")
+
+    def test_what_is_no_picture_is_not_saved_as_one(self):
+        self.write_identity([-1, -1, -1, -1])
+        np.save(self.folder / "x.npy", np.zeros((1, 3, 8, 8), "f4"))
+        self.assert_refused(["run", "same.pbtxt", "x.npy", "--save", "out.png"], "float32[1,3,8,8]", ".npz")
+
+    def test_a_failed_write_keeps_the_earlier_file(self):
+        def allow_only_small_files():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+        for name in ("out.npz", "out.png"):
+            self.write(name, "earlier")
+            words = ["run", DEMO, PICTURES / "ramp.jpg", "--save", name]
+            self.assert_refused(words, f"cannot write {name}", preexec_fn=allow_only_small_files)
+
+    def test_names_cannot_steer_the_terminal(self):
+        self.write("odd.pbtxt", placeholder("a", [1, 3]) + node(r"\033[2J", "Relu", "a"))
+        for words in (["run", "odd.pbtxt", "a.npy"], ["inspect", "odd.pbtxt"]):
+            self.assertIn(r"\x1b[2J", self.output(*words))
+
+    def test_half_precision_on_the_cpu(self):
+        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "--precision", "f16"], "f16")
+
+    def test_bad_command_lines(self):
+        for words in ([], ["walk"], ["run"], ["inspect", "model.pbtxt", "--profile"]):
+            self.assert_refused(words, "--help", status=2)
+        bad = {"--input": "a.npy", "--save": "out.txt", "--threads": "-1", "--device": "tpu", "--shape": "a=1,x"}
+        for option, value in bad.items():
+            self.assert_refused(["run", "model.pbtxt", option, value], option, status=2)
+        self.assertIn("--save", self.output("run", "--help"))
+
+
+class Inspect(CommandTest):
+    def test_json(self):
+        report = json.loads(self.output("inspect", "model.pbtxt", "--json", "--shape", "a=7,3"))
+        self.assertEqual([(each["name"], each["shape"]) for each in report["inputs"]], [("a", [7, 3]), ("b", [-1, 3])])
+        self.assertEqual(report["outputs"], [{"name": "out", "dtype": "float32", "shape": [7, 3]}])
+        self.assertEqual(report["ops"], {"Placeholder": 2, "Relu": 1, "Sub": 1})
+
+    def test_text(self):
+        report = self.output("inspect", "model.pbtxt")
+        self.assertIn("Inputs\n  a  float32[?,3]\n", report)
+        self.assertIn("  2  Placeholder\n", report)
+
+    def test_keras_idioms_simplify(self):
+        single = ["keras_softmax", "keras_relu6", "unfused_flatten_unknown_batch", "unfused_batch_norm"]
+        most = dict.fromkeys([*single, "unfused_batch_norm_no_gamma"], 1)
+        most |= {"keras_deconv_same": 2, "keras_deconv_valid": 2, "atrous_conv2d_same": 2, "l2_normalize": 3}
+        for name, limit in most.items():
+            with self.subTest(name):
+                model = ROOT / "tests/conformance/cases/layers" / name / "model.pb"
+                ops = json.loads(self.output("inspect", model, "--simplified", "--json"))["ops"]
+                self.assertIn(sum(ops.values()), range(1, limit + 1), ops)
+
+
+class Bench(CommandTest):
+    def test_json_and_profile(self):
+        words = ["bench", DEMO, "--shape", "picture=1,8,8,3", "--seconds", "0", "--profile"]
+        report = json.loads(self.output(*words, "--json"))
+        for key in ("load_ms", "median_ms", "peak_rss_mb"):
+            self.assertGreater(report[key], 0)
+        self.assertTrue(any("conv2d_transpose" in step["node"] for step in report["profile"]), report)
+        self.assertIn("conv2d_transpose", self.output(*words))
+
+    def test_open_sizes_must_be_given(self):
+        self.assert_refused(["bench", DEMO], "--shape picture=")
+        self.assertIn("median", self.output("bench", "model.pbtxt", "--seconds", "0"))
+
+
+if __name__ == "__main__":
+    unittest.main()
