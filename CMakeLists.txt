@@ -33,6 +33,8 @@ include(cmake/layers.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/graph)
+add_subdirectory(src/ops)
+add_subdirectory(src/runtime)
 add_subdirectory(src/tensorflow)
 add_subdirectory(src/io)
 

@@ -9,7 +9,7 @@ std::vector<const Tensor*> pointers_to(const std::vector<Tensor>& tensors) {
   return pointers;
 }
 
-Operands::Operands(const std::vector<Type>& types, Inputs tensors) : tensors_(tensors), consulted_(types.size()) {
+Operands::Operands(const std::vector<Type>& types, Inputs tensors) : tensors_(tensors) {
   types_.reserve(types.size());
   for (const Type& type : types) types_.push_back(&type);
 }
@@ -22,9 +22,9 @@ const Type& Operands::operator[](size_t index) const {
 const Tensor* Operands::value(size_t index) const {
   const Type& type = (*this)[index];
   if (type.is_constant()) return &type.value;
-  if (tensors_.size() == 0) return nullptr;
+  consulted_.resize(types_.size());
   consulted_[index] = true;
-  return &tensors_[index];
+  return tensors_.size() == 0 ? nullptr : &tensors_[index];
 }
 
 std::optional<Ints> Operands::ints(size_t index) const {

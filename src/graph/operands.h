@@ -20,6 +20,7 @@ class Inputs {
 
   size_t size() const { return tensors_.size(); }
   const Tensor& operator[](size_t index) const { return *tensors_[index]; }
+  Inputs from(size_t first) const { return tensors_.subspan(first); }
 
  private:
   std::span<const Tensor* const> tensors_;
@@ -56,7 +57,7 @@ class Operands {
   /// The same for an input that holds a shape, so that no element may be negative.
   std::optional<Dims> sizes(size_t index) const;
 
-  /// Whether the content of this input was asked for.
+  /// Whether the content of this input was asked for, although it is not constant.
   bool was_consulted(size_t index) const { return index < consulted_.size() && consulted_[index]; }
 
  private:

@@ -1,0 +1,185 @@
+#include "ops/reduce.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <numeric>
+
+#include "ops/arithmetic.h"
+#include "ops/rules.h"
+#include "ops/strided.h"
+
+namespace thaw::ops {
+namespace {
+
+using Kind = Reduce::Kind;
+
+/// Folds x into `totals`, whose shape is `kept`: that of x with 1 at the reduced axes.
+template <class T, class Total, class Step>
+void accumulate(const Tensor& x, const Shape& kept, Tensor& totals, Total start, const Step& step) {
+  std::ranges::fill(totals.values<Total>(), start);
+  for (RowWalk walk(x.shape(), {{strides_of(x.shape())}, broadcast_layout(kept, x.shape())}); !walk.done();
+       walk.next()) {
+    const T* row = x.data<T>() + walk.offset(0);
+    Total* total = totals.data<Total>() + walk.offset(1);
+    for (int64_t i = 0; i < walk.length(); ++i, total += walk.step(1)) *total = step(*total, row[i]);
+  }
+}
+
+template <class T>
+void reduce_by_arithmetic(Kind kind, const Tensor& x, const Shape& kept, Tensor& result) {
+  using Total = Accumulator<T>;
+  Tensor totals = uninitialized(dtype_of<Total>(), kept);
+  if (kind == Kind::Prod) {
+    accumulate<T>(x, kept, totals, Total{1}, wrapping_mul<Total>);
+  } else {
+    accumulate<T>(x, kept, totals, Total{0}, wrapping_add<Total>);
+  }
+  const int64_t count = x.size() / result.size();
+  if (kind == Kind::Mean && (count > 0 || !std::is_integral_v<T>)) {
+    for (Total& total : totals.values<Total>()) total /= static_cast<Total>(count);
+  }
+  convert(totals, result);
+}
+
+template <class T>
+constexpr T lowest_value() {
+  return std::numeric_limits<T>::has_infinity ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::lowest();
+}
+
+template <class T>
+constexpr T highest_value() {
+  return std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+}
+
+template <class T>
+int64_t extreme_index(const T* line, const AroundAxis& axis, bool largest) {
+  // TensorFlow starts from the lowest finite value, so that a line of nothing but NaN and -inf gives 0.
+  T best = largest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
+  int64_t index = 0;
+  for (int64_t i = 0; i < axis.size; ++i) {
+    const T value = line[i * axis.inner];
+    if (largest ? value > best : value < best) {
+      best = value;
+      index = i;
+    }
+  }
+  return index;
+}
+
+}  // namespace
+
+std::string_view Reduce::name() const {
+  constexpr std::array kNames{"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+OutputTypes Reduce::infer(const Operands& in) const {
+  const Type& x = in[0];
+  const std::optional<Ints> axes = in.ints(1);
+  if (!axes || !x.has_rank()) return {keep_dims ? with_unknown_sizes(x) : Type{x.dtype}};
+  const std::vector<bool> reduced = axis_mask(*axes, x.rank());
+  Dims dims;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (!reduced[axis] || keep_dims) dims.push_back(reduced[axis] ? 1 : x.dim(axis));
+  }
+  return {{x.dtype, std::move(dims)}};
+}
+
+std::optional<Dims> Reduce::track(const Operands& in) const {
+  const std::optional<Dims>& elements = in[0].elements;
+  if (!elements || !in[0].has_rank(1) || in.ints(1).value_or(Ints{}).empty()) return std::nullopt;
+  if (kind == Kind::Prod) return Dims{product(*elements)};
+  if (kind == Kind::Sum) return Dims{std::accumulate(elements->begin(), elements->end(), Dim(0))};
+  return std::nullopt;
+}
+
+void Reduce::evaluate(Inputs in, Outputs out) const {
+  const Tensor& x = in[0];
+  Shape kept = x.shape();
+  for (const int64_t axis : to_ints(in[1])) kept[normalize_axis(axis, x.rank())] = 1;
+  if (kind == Kind::Max) {
+    dispatch(kReals | kBool, x.dtype(),
+             [&]<class T>() { accumulate<T>(x, kept, out[0], lowest_value<T>(), nan_max<T>); });
+  } else if (kind == Kind::Min) {
+    dispatch(kReals | kBool, x.dtype(),
+             [&]<class T>() { accumulate<T>(x, kept, out[0], highest_value<T>(), nan_min<T>); });
+  } else {
+    dispatch(kNumbers, x.dtype(), [&]<class T>() { reduce_by_arithmetic<T>(kind, x, kept, out[0]); });
+  }
+}
+
+OutputTypes ArgExtreme::infer(const Operands& in) const {
+  const Type& x = in[0];
+  const std::optional<int64_t> axis = in.integer(1);
+  require_rank_at_least(x, 1);
+  if (!x.has_rank()) return {{dtype}};
+  if (!axis) return {{dtype, unknown_dims(x.rank() - 1)}};
+  require(x.dim(*axis) != 0, "axis {} of {} is empty", *axis, x);
+  Dims dims = *x.dims;
+  dims.erase(dims.begin() + normalize_axis(*axis, x.rank()));
+  return {{dtype, std::move(dims)}};
+}
+
+void ArgExtreme::evaluate(Inputs in, Outputs out) const {
+  const AroundAxis axis(in[0].shape(), to_int(in[1]));
+  Ints indices(out[0].size());
+  dispatch(kReals | kBool, in[0].dtype(), [&]<class T>() {
+    for (int64_t i = 0; i < std::ssize(indices); ++i) {
+      indices[i] =
+          extreme_index(in[0].data<T>() + i / axis.inner * axis.size * axis.inner + i % axis.inner, axis, largest);
+    }
+  });
+  convert(vector_tensor(indices), out[0]);
+}
+
+void Cumulative::evaluate(Inputs in, Outputs out) const {
+  const AroundAxis axis(in[0].shape(), to_int(in[1]));
+  dispatch(kNumbers, in[0].dtype(), [&]<class T>() {
+    const T* x = in[0].data<T>();
+    T* y = out[0].data<T>();
+    for (int64_t line = 0; line < axis.outer * axis.inner; ++line) {
+      T total = product ? 1 : 0;
+      for (int64_t step = 0; step < axis.size; ++step) {
+        const int64_t position = reverse ? axis.size - 1 - step : step;
+        const int64_t at = (line / axis.inner * axis.size + position) * axis.inner + line % axis.inner;
+        const T next = product ? wrapping_mul(total, x[at]) : wrapping_add(total, x[at]);
+        y[at] = exclusive ? total : next;
+        total = next;
+      }
+    }
+  });
+}
+
+OutputTypes TopK::infer(const Operands& in) {
+  require_rank_at_least(in[0], 1);
+  Type values = in[0].without_content();
+  const Dim k = in.elements(1, 1)[0].as_size();
+  require(k.is_nonnegative() && (values.dim(-1) - k).as_size().is_nonnegative(), "cannot take the top {} of {}", k,
+          in[0]);
+  if (values.has_rank()) values.dims->back() = k;
+  return {values, values.with_dtype(DType::Int32)};
+}
+
+void TopK::evaluate(Inputs in, Outputs out) {
+  const int64_t length = in[0].shape().back();
+  const int64_t k = out[0].shape().back();
+  // Doubles keep the order of every real type but the 64-bit integers, and the sort need not be compiled for each.
+  const bool is_wide = element_size(in[0].dtype()) == 8 && is_integer(in[0].dtype());
+  const Tensor keys = converted(in[0], is_wide ? in[0].dtype() : DType::Float64);
+  std::vector<int32_t> order(length);
+  dispatch(Types<double, int64_t, std::uint64_t>{}, keys.dtype(), [&]<class T>() {
+    for (int64_t row = 0; row < out[0].size() / k; ++row) {
+      const T* values = keys.data<T>() + row * length;
+      const auto key = [&](int32_t i) { return is_nan(values[i]) ? lowest_value<T>() : values[i]; };
+      const auto before = [&](int32_t a, int32_t b) { return key(a) > key(b) || (key(a) == key(b) && a < b); };
+      std::iota(order.begin(), order.end(), 0);
+      std::nth_element(order.begin(), order.begin() + k - 1, order.end(), before);
+      std::sort(order.begin(), order.begin() + k, before);
+      std::copy_n(order.begin(), k, out[1].data<int32_t>() + row * k);
+      for (int64_t i = 0; i < k; ++i) copy_elements(in[0], row * length + order[i], out[0], row * k + i, 1);
+    }
+  });
+}
+
+}  // namespace thaw::ops

@@ -1,0 +1,170 @@
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "ops/arithmetic.h"
+#include "ops/elementwise.h"
+
+namespace thaw::ops {
+namespace {
+
+using Kind = Unary::Kind;
+using Complex = std::complex<double>;
+
+double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
+
+double sign(double x) {
+  if (x == 0 || std::isnan(x)) return x;
+  return x > 0 ? 1 : -1;
+}
+
+double selu(double x) {
+  constexpr double kScale = 1.0507009873554804934;
+  constexpr double kAlpha = 1.6732632423543772848;
+  return kScale * (x < 0 ? kAlpha * std::expm1(x) : x);
+}
+
+double gelu_tanh(double x) {
+  const double slope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * (1 + std::tanh(slope * (x + 0.044715 * x * x * x))) / 2;
+}
+
+double log_gamma(double x) {
+  int ignored_sign = 0;
+  return lgamma_r(x, &ignored_sign);  // std::lgamma writes a global.
+}
+
+/// Floats are computed as doubles and rounded once.
+struct Definition {
+  std::string_view name;
+  double (*real)(double) = nullptr;
+  Complex (*complex)(Complex) = nullptr;
+};
+
+// In the order of Unary::Kind.
+constexpr auto kDefinitions = std::to_array<Definition>({
+    {"Abs", std::fabs, [](Complex z) -> Complex { return std::abs(z); }},
+    {"Neg", [](double x) { return -x; }, [](Complex z) { return -z; }},
+    {"Sign", sign, [](Complex z) { return z == 0.0 ? z : z / std::abs(z); }},
+    {"Square", [](double x) { return x * x; }, [](Complex z) { return z * z; }},
+    {"Reciprocal", [](double x) { return 1 / x; }, [](Complex z) { return 1.0 / z; }},
+    {"Sqrt", std::sqrt, [](Complex z) { return std::sqrt(z); }},
+    {"Rsqrt", [](double x) { return 1 / std::sqrt(x); }, [](Complex z) { return 1.0 / std::sqrt(z); }},
+    {"Exp", std::exp, [](Complex z) { return std::exp(z); }},
+    {"Expm1", std::expm1},
+    {"Log", std::log, [](Complex z) { return std::log(z); }},
+    {"Log1p", std::log1p},
+    {"Sin", std::sin, [](Complex z) { return std::sin(z); }},
+    {"Cos", std::cos, [](Complex z) { return std::cos(z); }},
+    {"Tan", std::tan, [](Complex z) { return std::tan(z); }},
+    {"Asin", std::asin},
+    {"Acos", std::acos},
+    {"Atan", std::atan},
+    {"Sinh", std::sinh, [](Complex z) { return std::sinh(z); }},
+    {"Cosh", std::cosh, [](Complex z) { return std::cosh(z); }},
+    {"Tanh", std::tanh, [](Complex z) { return std::tanh(z); }},
+    {"Asinh", std::asinh},
+    {"Acosh", std::acosh},
+    {"Atanh", std::atanh},
+    {"Erf", std::erf},
+    {"Erfc", std::erfc},
+    {"Lgamma", log_gamma},
+    {"Floor", std::floor},
+    {"Ceil", std::ceil},
+    {"Round", std::nearbyint},
+    {"Sigmoid", sigmoid, [](Complex z) { return 1.0 / (1.0 + std::exp(-z)); }},
+    {"Elu", [](double x) { return x < 0 ? std::expm1(x) : x; }},
+    {"Selu", selu},
+    {"Softplus", [](double x) { return nan_max(x, 0.0) + std::log1p(std::exp(-std::fabs(x))); }},
+    {"Softsign", [](double x) { return x / (1 + std::fabs(x)); }},
+    {"Swish", [](double x) { return x * sigmoid(x); }},
+    {"HardSwish", [](double x) { return x * nan_min(nan_max(x + 3, 0.0), 6.0) / 6; }},
+    {"Gelu", [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; }},
+    {"GeluTanh", gelu_tanh},
+    {"IsNan", [](double x) { return std::isnan(x) ? 1.0 : 0.0; }},
+    {"IsInf", [](double x) { return std::isinf(x) ? 1.0 : 0.0; }},
+    {"IsFinite", [](double x) { return std::isfinite(x) ? 1.0 : 0.0; }},
+    {"Not"},
+    {"Conj", nullptr, [](Complex z) { return std::conj(z); }},
+    {"Real", nullptr, [](Complex z) -> Complex { return z.real(); }},
+    {"Imag", nullptr, [](Complex z) -> Complex { return z.imag(); }},
+    {"Angle", nullptr, [](Complex z) -> Complex { return std::arg(z); }},
+});
+static_assert(kDefinitions.size() == static_cast<size_t>(Kind::Angle) + 1);
+
+const Definition& definition_of(Kind kind) { return kDefinitions.at(static_cast<size_t>(kind)); }
+
+bool is_defined_on(Kind kind, DType dtype) {
+  if (is_float(dtype)) return definition_of(kind).real != nullptr;
+  if (is_complex(dtype)) return definition_of(kind).complex != nullptr;
+  if (kind == Kind::Not) return is_integer(dtype) || dtype == DType::Bool;
+  return is_integer(dtype) && (kind <= Kind::Square || kind == Kind::Round);
+}
+
+template <class T>
+T apply_to_integer(Kind kind, T x) {
+  switch (kind) {
+    case Kind::Abs: return x > 0 ? x : wrapping_sub<T>(0, x);
+    case Kind::Neg: return wrapping_sub<T>(0, x);
+    case Kind::Sign: return x > 0 ? 1 : -static_cast<int>(x != 0);
+    case Kind::Square: return wrapping_mul(x, x);
+    case Kind::Not: return ~x;
+    default: return x;
+  }
+}
+
+template <class From, class To, class Function>
+void map(const Tensor& x, Tensor& y, const Function& function) {
+  const From* source = x.data<From>();
+  To* target = y.data<To>();
+  for (int64_t i = 0, count = x.size(); i < count; ++i) target[i] = static_cast<To>(function(source[i]));
+}
+
+}  // namespace
+
+std::string_view Unary::name() const { return definition_of(kind).name; }
+
+OutputTypes Unary::infer(const Operands& in) const {
+  const DType dtype = in[0].dtype;
+  require(is_defined_on(kind, dtype), "{} of {} is not supported", name(), dtype);
+  if (kind >= Kind::IsNan && kind <= Kind::IsFinite) return {in[0].with_dtype(DType::Bool)};
+  if (is_complex(dtype) && (kind == Kind::Abs || kind >= Kind::Real)) {
+    return {in[0].with_dtype(dtype == DType::Complex64 ? DType::Float32 : DType::Float64)};
+  }
+  return {in[0].without_content()};
+}
+
+std::optional<Dims> Unary::track(const Operands& in) const {
+  std::optional<Dims> elements = kind == Kind::Neg ? in[0].elements : std::nullopt;
+  if (elements) {
+    for (Dim& element : *elements) element = element * -1;
+  }
+  return elements;
+}
+
+void Unary::evaluate(Inputs in, Outputs out) const {
+  const Tensor& x = in[0];
+  Tensor& y = out[0];
+  const Definition& definition = definition_of(kind);
+  if (is_complex(x.dtype())) {
+    Tensor wide(DType::Complex128, x.shape());
+    map<Complex, Complex>(converted(x, DType::Complex128), wide, definition.complex);
+    convert(wide, y);
+  } else if (x.dtype() == DType::Bool) {
+    map<bool, bool>(x, y, std::logical_not());
+  } else if (is_integer(x.dtype())) {
+    dispatch(kIntegers, x.dtype(), [&]<class T>() { map<T, T>(x, y, [&](T v) { return apply_to_integer(kind, v); }); });
+  } else if (y.dtype() == DType::Bool) {
+    dispatch(kFloats, x.dtype(), [&]<class T>() { map<T, bool>(x, y, definition.real); });
+  } else {
+    dispatch(kFloats, x.dtype(), [&]<class T>() { map<T, T>(x, y, definition.real); });
+  }
+}
+
+void Clamp::evaluate(Inputs in, Outputs out) const {
+  dispatch(kFloats, in[0].dtype(), [&]<class T>() {
+    map<T, T>(in[0], out[0], [&](T x) { return nan_min(nan_max(x, static_cast<T>(low)), static_cast<T>(high)); });
+  });
+}
+
+}  // namespace thaw::ops

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "graph/graph.h"
+
+namespace thaw::runtime {
+
+/// A node's work, made ready for one set of shapes.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  virtual size_t scratch_bytes() const { return 0; }
+  /// The tensors have the shapes that the kernel was prepared for, but may lie elsewhere each time. `scratch` is
+  /// aligned, and is other kernels' between calls.
+  virtual void run(Inputs inputs, Outputs outputs, std::byte* scratch) = 0;
+};
+
+/// Every size is a number, the shape rule has accepted them, and some output has elements. A type has a value only
+/// where the input is a constant.
+struct KernelRequest {
+  const Node& node;
+  std::span<const Type> inputs;
+  std::span<const Type> outputs;
+};
+
+/// A way to run graphs, for one Session. This base class is the reference backend.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Fuses nodes into ops of the backend's own, in a graph that is simplified for the shapes of one plan. Sizes may
+  /// still be unknown after ops such as NonZero, and in loops.
+  virtual void lower(Graph& /*graph*/) {}
+
+  /// Null chooses the op's reference kernel. It is called again whenever a node's shapes change, so it must be cheap.
+  virtual std::unique_ptr<Kernel> prepare(const KernelRequest& /*request*/) { return nullptr; }
+
+  /// Calls `run`, with the thread set up as the kernels need it.
+  virtual void around_run(const std::function<void()>& run) { run(); }
+};
+
+}  // namespace thaw::runtime

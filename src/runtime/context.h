@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+#include "graph/graph.h"
+#include "runtime/arena.h"
+
+namespace thaw::runtime {
+
+/// What is told of each step that has run, other than If and While.
+struct StepReport {
+  const Node& node;
+  Inputs inputs;
+  Outputs outputs;
+  /// False where the reference kernel ran.
+  bool tuned;
+  std::chrono::steady_clock::duration time;
+};
+
+/// What all the steps of a run share.
+struct RunContext {
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  std::stop_token cancellation;
+  std::function<void(const StepReport&)> observer;
+  Buffer scratch;
+
+  void throw_if_stopped() const {
+    require(!cancellation.stop_requested(), "the run was cancelled");
+    require(!deadline || std::chrono::steady_clock::now() < *deadline, "the run passed its deadline");
+  }
+};
+
+}  // namespace thaw::runtime

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <array>
+
+#include "ops/control.h"
+#include "runtime/plan.h"
+#include "runtime/step.h"
+
+namespace thaw::runtime {
+namespace {
+
+/// TensorFlow's rule: a scalar is true unless it is zero or empty text, and any other tensor unless it has no elements.
+bool is_true(const Tensor& condition) {
+  if (condition.rank() > 0) return condition.size() > 0;
+  if (condition.dtype() == DType::String) return !condition.data<std::string>()->empty();
+  return condition.dtype() == DType::Bool ? *condition.data<bool>() : to_double(condition) != 0;
+}
+
+/// A step with two regions, of which one runs at a time.
+class ControlStep : public Step {
+ public:
+  ControlStep(const Node& node, Backend& backend)
+      : Step(node), plans_{Plan(node.region(0), backend), Plan(node.region(1), backend)} {
+    for (const Value* output : node.outputs()) is_placed_.push_back(has_fixed_size(output->type));
+  }
+
+  size_t arena_bytes() const override { return std::max(plans_[0].arena_bytes(), plans_[1].arena_bytes()); }
+
+ protected:
+  Plan& plan(size_t region) { return plans_.at(region); }
+
+  void deliver(const Tensor& result, Outputs outputs, size_t index) const {
+    Tensor& output = outputs[index];
+    if (!is_placed_[index]) {
+      output = retained(result);
+      return;
+    }
+    require(result.shape() == output.shape(), "node '{}': a result is {}, where {} was planned", node().name(), result,
+            output);
+    copy_elements(result, 0, output, 0, result.size());
+  }
+
+ private:
+  std::array<Plan, 2> plans_;
+  std::vector<bool> is_placed_;
+};
+
+class IfStep final : public ControlStep {
+ public:
+  using ControlStep::ControlStep;
+
+  void run(Inputs inputs, Outputs outputs, std::byte* arena, RunContext& context) override {
+    Plan& branch = plan(is_true(inputs[0]) ? 0 : 1);
+    branch.run(inputs.from(1), arena, context);
+    for (size_t i = 0; i < outputs.size(); ++i) deliver(branch.output(i), outputs, i);
+  }
+};
+
+class WhileStep final : public ControlStep {
+ public:
+  WhileStep(const Node& node, Backend& backend)
+      : ControlStep(node, backend), values_(node.inputs().size()), copies_(values_.size()) {
+    for (size_t i = 0; i < values_.size(); ++i) {
+      if (!ops::While::is_invariant(node.region(ops::While::kBody), i)) carried_.push_back(i);
+    }
+  }
+
+  void run(Inputs inputs, Outputs outputs, std::byte* arena, RunContext& context) override {
+    Plan& condition = plan(ops::While::kCondition);
+    Plan& body = plan(ops::While::kBody);
+    for (size_t i = 0; i < values_.size(); ++i) values_[i] = &inputs[i];
+    for (size_t side = 0;; side = 1 - side) {
+      context.throw_if_stopped();
+      condition.run(values_, arena, context);
+      if (!is_true(condition.output(0))) break;
+      body.run(values_, arena, context);
+      for (const size_t i : carried_) values_[i] = &copies_[i].at(side).keep(body.output(i));
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!node().output(i)->uses().empty()) deliver(*values_[i], outputs, i);
+    }
+  }
+
+ private:
+  /// Holds a value from one step to the next, while the body's memory is written again.
+  class Copy {
+   public:
+    const Tensor& keep(const Tensor& value) {
+      if (value.owns_memory() || !is_plain(value.dtype())) return tensor_ = retained(value);
+      if (!tensor_.has_value() || tensor_.owns_memory() || tensor_.shape() != value.shape()) {
+        tensor_ = {};
+        tensor_ = Tensor::view(value.dtype(), value.shape(), buffer_.at_least(value.bytes().size()));
+      }
+      copy_elements(value, 0, tensor_, 0, value.size());
+      return tensor_;
+    }
+
+   private:
+    Buffer buffer_;
+    Tensor tensor_;
+  };
+
+  std::vector<size_t> carried_;
+  std::vector<const Tensor*> values_;
+  // Two for each value, used in turn, because an output of the body may be a view of any of its inputs.
+  std::vector<std::array<Copy, 2>> copies_;
+};
+
+}  // namespace
+
+std::unique_ptr<Step> make_control_step(const Node& node, Backend& backend) {
+  if (node.as<ops::If>()) return std::make_unique<IfStep>(node, backend);
+  return std::make_unique<WhileStep>(node, backend);
+}
+
+}  // namespace thaw::runtime

@@ -1,0 +1,46 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+
+namespace thaw::runtime {
+namespace {
+
+constexpr size_t kMostPlans = 8;
+
+}  // namespace
+
+Executor::Executor(const Graph& graph, std::unique_ptr<Backend> backend, std::function<void(Graph&)> simplify)
+    : graph_(graph), backend_(std::move(backend)), simplify_(std::move(simplify)) {}
+
+Plan& Executor::plan_for(const std::vector<Tensor>& inputs) {
+  const auto found = std::ranges::find_if(plans_, [&](const Specialized& candidate) {
+    return std::ranges::equal(candidate.shapes, inputs, {}, {}, &Tensor::shape);
+  });
+  if (found != plans_.end()) {
+    plans_.splice(plans_.begin(), plans_, found);
+    return found->plan;
+  }
+  std::unique_ptr<Graph> graph = graph_.clone();
+  std::vector<Shape> shapes;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    shapes.push_back(inputs[i].shape());
+    graph->inputs()[i]->type = Type::of(inputs[i].dtype(), inputs[i].shape());
+  }
+  simplify_(*graph);
+  backend_->lower(*graph);
+  Plan plan(*graph, *backend_);
+  plans_.push_front({std::move(shapes), std::move(graph), std::move(plan)});
+  if (plans_.size() > kMostPlans) plans_.pop_back();
+  return plans_.front().plan;
+}
+
+std::vector<const Tensor*> Executor::run(const std::vector<Tensor>& inputs) {
+  Plan& plan = plan_for(inputs);
+  const std::vector<const Tensor*> pointers = pointers_to(inputs);
+  backend_->around_run([&] { plan.run(pointers, arena_.at_least(plan.arena_bytes()), context_); });
+  std::vector<const Tensor*> results(graph_.outputs().size());
+  for (size_t i = 0; i < results.size(); ++i) results[i] = &plan.output(i);
+  return results;
+}
+
+}  // namespace thaw::runtime

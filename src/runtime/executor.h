@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace thaw::runtime {
+
+/// Runs one graph at any shapes. For each set of input shapes it specializes a copy of the graph and plans it; the
+/// plans used last are kept, and share one arena.
+class Executor {
+ public:
+  /// `simplify` is applied to each copy once its input shapes are set. The graph must outlive the executor.
+  Executor(const Graph& graph, std::unique_ptr<Backend> backend, std::function<void(Graph&)> simplify);
+
+  RunContext& context() { return context_; }
+
+  /// The inputs must have the dtypes of the graph's. The results are valid until the next run, and are not to be
+  /// written.
+  std::vector<const Tensor*> run(const std::vector<Tensor>& inputs);
+
+ private:
+  struct Specialized {
+    std::vector<Shape> shapes;
+    std::unique_ptr<Graph> graph;
+    Plan plan;
+  };
+
+  Plan& plan_for(const std::vector<Tensor>& inputs);
+
+  const Graph& graph_;
+  std::unique_ptr<Backend> backend_;
+  std::function<void(Graph&)> simplify_;
+  std::list<Specialized> plans_;  // The one used last comes first.
+  Buffer arena_;
+  RunContext context_;
+};
+
+}  // namespace thaw::runtime

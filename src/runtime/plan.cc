@@ -1,0 +1,129 @@
+#include "runtime/plan.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+namespace thaw::runtime {
+
+/// Walks the nodes in order, giving each output a place and taking back those that nothing reads any more.
+class Plan::Planner {
+ public:
+  Planner(Plan& plan, const Graph& graph, Backend& backend) : plan_(plan), backend_(backend) {
+    for (const Value* input : graph.inputs()) add_slot(input);
+    for (const Node& node : graph.nodes()) {
+      for (const Value* output : node.outputs()) add_slot(output);
+    }
+    plan_.slots_.resize(slots_.size());
+    for (const Node& node : graph.nodes()) add(node);
+    for (const Value* output : graph.outputs()) plan_.output_slots_.push_back(index_of_.at(output));
+    plan_.arena_bytes_ = layout_.size();
+  }
+
+ private:
+  /// A piece of the arena, which a value shares with its views.
+  struct Block {
+    size_t offset;
+    size_t bytes;
+    size_t readers = 0;
+  };
+  struct Slot {
+    /// Being an output of the graph is a read that never happens, so an output's memory stays.
+    size_t readers;
+    Block* block = nullptr;
+    /// Whether the tensor is set once and for all, as constants and tensors in the arena are.
+    bool is_bound = false;
+  };
+
+  void add_slot(const Value* value) {
+    index_of_[value] = slots_.size();
+    slots_.push_back({value->uses().size()});
+  }
+
+  void add(const Node& node) {
+    const size_t first = node.output_count() > 0 ? index_of_.at(node.output()) : 0;
+    if (const auto* constant = node.as<Constant>()) {
+      plan_.slots_[first] = constant->value;
+      slots_[first].is_bound = true;
+      return;
+    }
+    Entry entry{.outputs = std::span(plan_.slots_).subspan(first, node.output_count())};
+    if (node.op().is_view()) {
+      share_block(node, first);
+    } else {
+      for (size_t i = 0; i < node.output_count(); ++i) place(node.output(i)->type, first + i);
+    }
+    if (!node.op().is_view() || !slots_[first].is_bound) {
+      entry.step = node.regions().empty() ? make_kernel_step(node, backend_) : make_control_step(node, backend_);
+      entry.arena_offset = layout_.take(entry.step->arena_bytes());
+      layout_.give_back(entry.arena_offset, entry.step->arena_bytes());
+    }
+    for (const Value* input : node.inputs()) {
+      entry.inputs.push_back(&plan_.slots_[index_of_.at(input)]);
+      count_reads(index_of_.at(input), 1, entry);
+    }
+    for (size_t i = 0; i < node.output_count(); ++i) {
+      if (slots_[first + i].readers == 0) count_reads(first + i, 0, entry);
+    }
+    if (entry.step) plan_.entries_.push_back(std::move(entry));
+  }
+
+  void place(const Type& type, size_t index) {
+    if (!has_fixed_size(type)) return;
+    const size_t bytes = byte_size(type.dtype, *type.shape());
+    Slot& slot = slots_[index];
+    slot.block = &blocks_.emplace_back(Block{layout_.take(bytes), bytes, slot.readers});
+    slot.is_bound = true;
+    plan_.placements_.push_back({index, slot.block->offset, &type});
+  }
+
+  void share_block(const Node& view, size_t index) {
+    const Slot& source = slots_[index_of_.at(view.input(0))];
+    Slot& slot = slots_[index];
+    slot.block = source.block;
+    if (slot.block == nullptr) return;
+    slot.block->readers += slot.readers;
+    slot.is_bound = source.is_bound && is_static(view);
+    if (slot.is_bound) plan_.placements_.push_back({index, slot.block->offset, &view.output()->type});
+  }
+
+  void count_reads(size_t index, size_t reads, Entry& entry) {
+    Slot& slot = slots_[index];
+    slot.readers -= reads;
+    if (slot.readers == 0 && !slot.is_bound) entry.released.push_back(index);
+    if (slot.block == nullptr) return;
+    slot.block->readers -= reads;
+    if (slot.block->readers == 0) layout_.give_back(slot.block->offset, std::exchange(slot.block->bytes, 0));
+  }
+
+  Plan& plan_;
+  Backend& backend_;
+  std::unordered_map<const Value*, size_t> index_of_;
+  std::vector<Slot> slots_;
+  std::list<Block> blocks_;
+  ArenaLayout layout_;
+};
+
+Plan::Plan(const Graph& graph, Backend& backend) { const Planner planner(*this, graph, backend); }
+
+void Plan::bind(std::byte* arena) {
+  for (const Placement& placement : placements_) {
+    slots_[placement.slot] = Tensor::view(placement.type->dtype, *placement.type->shape(), arena + placement.offset);
+  }
+  bound_arena_ = arena;
+}
+
+void Plan::run(Inputs inputs, std::byte* arena, RunContext& context) {
+  if (arena != bound_arena_) bind(arena);
+  for (size_t i = 0; i < inputs.size(); ++i) slots_[i] = inputs[i];
+  const bool may_stop = context.deadline || context.cancellation.stop_possible();
+  for (const Entry& entry : entries_) {
+    if (may_stop) context.throw_if_stopped();
+    entry.step->run(entry.inputs, entry.outputs, arena + entry.arena_offset, context);
+    for (const size_t slot : entry.released) {
+      if (slots_[slot].owns_memory()) slots_[slot] = {};
+    }
+  }
+}
+
+}  // namespace thaw::runtime

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "runtime/context.h"
+
+namespace thaw::runtime {
+
+/// Whether a plan knows the size of this value, and so gives it a place in the arena.
+inline bool has_fixed_size(const Type& type) { return is_plain(type.dtype) && type.shape().has_value(); }
+
+/// One node of a plan. Outputs of fixed size come to it placed in the arena; it provides the others itself.
+class Step {
+ public:
+  explicit Step(const Node& node) : node_(node) {}
+  virtual ~Step() = default;
+
+  const Node& node() const { return node_; }
+  /// The part of the arena that the step needs for itself while it runs.
+  virtual size_t arena_bytes() const { return 0; }
+  virtual void run(Inputs inputs, Outputs outputs, std::byte* arena, RunContext& context) = 0;
+
+ private:
+  const Node& node_;
+};
+
+/// Whether the node's shapes, and all that its shape rule checks, are the same in every run.
+bool is_static(const Node& node);
+
+/// A static node is prepared now. Any other applies its shape rule during the run, and is prepared again when the
+/// answer may have changed.
+std::unique_ptr<Step> make_kernel_step(const Node& node, Backend& backend);
+
+/// For If and While, whose regions get plans of their own.
+std::unique_ptr<Step> make_control_step(const Node& node, Backend& backend);
+
+}  // namespace thaw::runtime
