@@ -58,10 +58,14 @@ void resample(Resize::Method method, const Tensor& images, int64_t source, const
 
 }  // namespace
 
+float pixel_scale(Sampling sampling, int64_t input, int64_t output) {
+  const int64_t ends = sampling == Sampling::AlignCorners && output > 1 ? 1 : 0;
+  return static_cast<float>(input - ends) / static_cast<float>(output - ends);
+}
+
 std::vector<Sample> Resize::samples(int64_t input, int64_t output) const {
   const bool corners = sampling == Sampling::AlignCorners;
-  const float scale = corners && output > 1 ? static_cast<float>(input - 1) / static_cast<float>(output - 1)
-                                            : static_cast<float>(input) / static_cast<float>(output);
+  const float scale = pixel_scale(sampling, input, output);
   const float centre = sampling == Sampling::HalfPixel ? 0.5F : 0.0F;
   const auto within = [&](float index) { return std::clamp<int64_t>(static_cast<int64_t>(index), 0, input - 1); };
   std::vector<Sample> result(output);

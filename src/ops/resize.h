@@ -11,6 +11,9 @@ enum class Sampling : std::uint8_t {
   HalfPixel,     ///< (o + 0.5) * in / out - 0.5
 };
 
+/// The input pixels for each output pixel along an axis.
+float pixel_scale(Sampling sampling, int64_t input, int64_t output);
+
 /// An output position reads input[low] + (input[high] - input[low]) * weight along one axis.
 struct Sample {
   int64_t low = 0;
