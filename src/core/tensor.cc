@@ -1,15 +1,41 @@
 #include "core/tensor.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "core/error.h"
 
 namespace thaw {
 
+#ifdef MADV_HUGEPAGE
+namespace {
+
+constexpr size_t kHugePage = 2 << 20;
+
+/// Faults on small pages would take most of a load's time. A mapping of its own also goes back to the system at once.
+std::shared_ptr<void> allocate_huge_pages(size_t count) {
+  const size_t mapped = count + kHugePage;
+  void* const block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(block != MAP_FAILED, "out of memory: cannot allocate {} bytes", count);
+  void* aligned = block;
+  size_t room = mapped;
+  std::align(kHugePage, count, aligned, room);
+  madvise(aligned, count, MADV_HUGEPAGE);
+  return {aligned, [block, mapped](void* /*aligned*/) { munmap(block, mapped); }};
+}
+
+}  // namespace
+#endif
+
 std::shared_ptr<void> allocate_bytes(size_t count) {
+#ifdef MADV_HUGEPAGE
+  if (count >= kHugePage && count <= std::numeric_limits<size_t>::max() / 2) return allocate_huge_pages(count);
+#endif
   // malloc and a shift, because the aligned allocators are several times slower on small blocks.
   size_t room = count + kAlignment;
   void* const block = room > count ? std::malloc(room) : nullptr;
