@@ -1,0 +1,5 @@
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(microbench EXCLUDE_FROM_ALL microbench.cc)
+  target_link_libraries(microbench PRIVATE thaw_cpu benchmark::benchmark_main)
+endif()

@@ -1,0 +1,75 @@
+"""Times thaw against its peers on the cases that are marked `benchmark`, and prints the tables in Markdown.
+
+Each engine's outputs are checked first, and a wrong engine is not timed. The right ones then take turns, round after
+round, on the same cores. A machine's speed drifts, so only times from one round are ever divided.
+"""
+
+import argparse
+import dataclasses
+import json
+import os
+import sys
+from pathlib import Path
+
+import casekit
+import report
+from engines import PeerEngine, Record, ThawEngine
+from peers import PEERS
+
+# A peer whose first round is this many times slower than the best peer's sits out the others.
+HOPELESS = 1.6
+
+
+def compare(folder: Path, threads: int, options: argparse.Namespace) -> dict[str, Record]:
+    peers = {name: PeerEngine(name, folder, threads) for name in options.peers}
+    thaw = ThawEngine(options.thaw, folder, threads)
+    running = [peer for peer in peers.values() if not peer.record.fault]
+    for _ in range(options.rounds if running and not thaw.record.fault else 0):
+        thaw.time_round(options.seconds)
+        for peer in running:
+            peer.time_round(options.seconds)
+        best = min(min(peer.record.rounds_ms) for peer in running)
+        running = [peer for peer in running if min(peer.record.rounds_ms) < HOPELESS * best]
+    for peer in peers.values():
+        peer.close()
+    return {report.THAW: thaw.record} | {name: peer.record for name, peer in peers.items()}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, help="cases, or folders of cases")
+    parser.add_argument("--thaw", type=Path, default=Path("build/thaw"), help="the command to time")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.25, help="for one engine in one round")
+    parser.add_argument("--save", type=Path, help="a JSON file for every measurement")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the chart")
+    options = parser.parse_args()
+
+    cases = [folder for folder in casekit.find_cases(options.folders) if casekit.read_case(folder).get("benchmark")]
+    cores = sorted(os.sched_getaffinity(0))
+    if not cases:
+        parser.error('no case.json in these folders has "benchmark": true')
+    if max(options.threads) > len(cores):
+        parser.error(f"this process may use only {len(cores)} cores")
+
+    results: report.Results = {}
+    for threads in options.threads:
+        # The engines inherit this, so none gains from threads that it was not asked to use.
+        os.sched_setaffinity(0, cores[-threads:])
+        results[threads] = {}
+        for folder in cases:
+            records = results[threads][folder.name] = compare(folder, threads, options)
+            print(f"{folder.name} on {threads}: {report.summary(records)}", file=sys.stderr)
+
+    print(report.tables(results))
+    if options.save:
+        options.save.write_text(json.dumps(results, default=dataclasses.asdict, indent=1))
+    if options.chart:
+        report.draw_chart(results, options.chart)
+    return int(any(records[report.THAW].fault for cases in results.values() for records in cases.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace thaw::cpu {
+
+enum class Function : std::uint8_t {
+  // Of one argument.
+  Negate,
+  Abs,
+  Floor,
+  Sqrt,
+  Rsqrt,
+  Exp,
+  Log,
+  Softplus,
+  Sigmoid,
+  Swish,
+  Tanh,
+  Erf,
+  Elu,
+  // Of two.
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Maximum,
+  Minimum,
+  SquaredDifference,
+  LeakyRelu,  ///< (x, slope)
+  // Of three.
+  MultiplyAdd,
+  Clamp,  ///< (x, low, high)
+};
+
+/// Elementwise arithmetic in several steps. It runs over pieces that stay in the first cache, so that a chain such as
+/// GELU or the gates of an LSTM passes over memory once. The last step gives the result.
+struct Formula {
+  static constexpr size_t kMostSteps = 12;
+  static constexpr size_t kMostInputs = 8;
+
+  struct Argument {
+    enum class Kind : std::uint8_t { Number, Input, Step };
+    Kind kind = Kind::Number;
+    size_t index = 0;
+    float value = 0;
+
+    Argument(float number = 0) : value(number) {}
+    Argument(Kind kind, size_t index) : kind(kind), index(index) {}
+    static Argument input(size_t index) { return {Kind::Input, index}; }
+    static Argument step(size_t index) { return {Kind::Step, index}; }
+    bool operator==(const Argument&) const = default;
+  };
+
+  struct Step {
+    Function function;
+    std::array<Argument, 3> arguments;
+
+    bool operator==(const Step&) const = default;
+  };
+
+  std::vector<Step> steps;
+
+  /// Appends a step, and returns its result for later ones to read.
+  Argument add(Function function, Argument first, Argument second = {}, Argument third = {}) {
+    steps.push_back({function, {first, second, third}});
+    return Argument::step(steps.size() - 1);
+  }
+
+  bool operator==(const Formula&) const = default;
+};
+
+/// Each input and the output hold `count` floats. The output may be one of the inputs.
+void evaluate(const Formula& formula, const float* const* inputs, float* output, int64_t count);
+
+/// Applies a formula of one input in place. One of no steps does nothing.
+inline void apply(const Formula& formula, float* values, int64_t count) {
+  if (!formula.steps.empty()) evaluate(formula, &values, values, count);
+}
+
+}  // namespace thaw::cpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+// Kernels over lines of consecutive floats: reductions, normalizations and interpolation.
+namespace thaw::cpu {
+
+/// Max and Min pass NaN on.
+enum class Combination : std::uint8_t { Sum, Max, Min };
+
+/// `count` lines of `size` floats, `stride` apart. There is at least one.
+struct Lines {
+  const float* data;
+  int64_t count;
+  int64_t stride;
+  int64_t size;
+};
+
+/// output[i] = max(scale * (the combination of element i of every line), floor)
+void combine_lines(Combination combination, const Lines& lines, float scale, float* output,
+                   float floor = -std::numeric_limits<float>::infinity());
+
+/// output[i] = scale * (the combination of all elements of line i)
+void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output);
+
+/// The output may be the input, here and in normalize_line.
+void softmax_line(const float* input, int64_t size, float* output);
+
+/// (x - mean) / sqrt(variance + epsilon) * scale + shift, where `scale` and `shift` are lines too, or null.
+void normalize_line(const float* input, int64_t size, float epsilon, const float* scale, const float* shift,
+                    float* output);
+
+/// Where an output lies between two inputs.
+struct Between {
+  int64_t low;
+  int64_t high;
+  float fraction;
+};
+
+/// Output pixel i is low + (high - low) * fraction, for the pixels of `input` that `places[i]` names.
+void interpolate_pixels(const float* input, const Between* places, int64_t count, int64_t channels, float* output);
+
+}  // namespace thaw::cpu

@@ -1,0 +1,51 @@
+#include "cpu/machine.h"
+
+#include <cpuinfo.h>
+
+#include <algorithm>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+namespace thaw::cpu {
+namespace {
+
+int64_t floats_for_one_core(const cpuinfo_cache* cache, int64_t least_bytes) {
+  int64_t bytes = 0;
+  if (cache) bytes = cache->size / std::max(1U, cache->processor_count / cpuinfo_get_core(0)->processor_count);
+  return std::max(bytes, least_bytes) / int64_t{sizeof(float)};
+}
+
+}  // namespace
+
+const Caches& caches() {
+  static const Caches sizes = [] {
+    const bool known = cpuinfo_initialize();
+    return Caches{.level1 = floats_for_one_core(known ? cpuinfo_get_l1d_cache(0) : nullptr, 32 << 10),
+                  .level2 = floats_for_one_core(known ? cpuinfo_get_l2_cache(0) : nullptr, 256 << 10)};
+  }();
+  return sizes;
+}
+
+FlushedDenormals::FlushedDenormals() {
+  std::fegetenv(&before_);
+#if defined(__x86_64__)
+  constexpr unsigned kFlushResultsAndOperands = 0x8040;
+  _mm_setcsr(_mm_getcsr() | kFlushResultsAndOperands);
+#elif defined(__aarch64__)
+  uint64_t control = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(control));
+  asm volatile("msr fpcr, %0" : : "r"(control | uint64_t{1} << 24));
+#endif
+}
+
+void spin_pause() {
+#if defined(__x86_64__)
+  _mm_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace thaw::cpu

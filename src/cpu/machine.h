@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cfenv>
+#include <cstdint>
+
+namespace thaw::cpu {
+
+/// How many floats the data caches hold for one core.
+struct Caches {
+  int64_t level1;
+  int64_t level2;
+};
+
+const Caches& caches();
+
+/// While it lives, the calling thread treats denormal numbers as zero, as TensorFlow's threads do.
+class FlushedDenormals {
+ public:
+  FlushedDenormals();
+  FlushedDenormals(const FlushedDenormals&) = delete;
+  FlushedDenormals& operator=(const FlushedDenormals&) = delete;
+  ~FlushedDenormals() { std::fesetenv(&before_); }
+
+ private:
+  std::fenv_t before_;
+};
+
+/// Tells the core that the caller is in a busy wait.
+void spin_pause();
+
+}  // namespace thaw::cpu

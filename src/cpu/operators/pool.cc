@@ -1,0 +1,51 @@
+// A pool is separable: whole rows are combined first, and then the pixels within the one row that is left.
+#include "cpu/operators/pool.h"
+
+#include <algorithm>
+
+#include "cpu/kernels/lines.h"
+
+namespace thaw::cpu {
+namespace {
+
+/// The part of a window that lies inside the input.
+struct Covered {
+  Covered(const WindowAxis& axis, int64_t position)
+      : first(std::max<int64_t>(axis.source(position, 0), 0)),
+        count(std::min(axis.source(position, axis.kernel), axis.input) - first) {}
+
+  int64_t first;
+  int64_t count;
+};
+
+}  // namespace
+
+void Pooling::run(const float* input, float* output, Workers& workers) const {
+  const Combination combination = average ? Combination::Sum : Combination::Max;
+  // TensorFlow starts a maximum from the lowest finite number.
+  const float floor = average ? -std::numeric_limits<float>::infinity() : std::numeric_limits<float>::lowest();
+  const int64_t row_size = windows.x.input * channels;
+  const PerThread<float> scratch = workers.per_thread<float>(std::min(windows.z.kernel, windows.z.input) * row_size);
+  const int64_t cost = row_size * (windows.z.kernel * windows.y.kernel + 2) / 4;
+  workers.for_ranges(windows.output_rows(), cost, [&](int64_t begin, int64_t end, int thread) {
+    float* combined = scratch[thread];
+    for (int64_t index = begin; index < end; ++index) {
+      const Windows::Row row = windows.output_row(index);
+      const Covered z(windows.z, row.z);
+      const Covered y(windows.y, row.y);
+      for (int64_t plane = 0; plane < z.count; ++plane) {
+        const float* first = input + windows.input_row({row.image, z.first + plane, y.first}) * row_size;
+        combine_lines(combination, {first, y.count, row_size, row_size}, 1, combined + plane * row_size);
+      }
+      if (z.count > 1) combine_lines(combination, {combined, z.count, row_size, row_size}, 1, combined);
+      for (int64_t column = 0; column < windows.x.output; ++column) {
+        const Covered x(windows.x, column);
+        const float scale = average ? 1 / static_cast<float>(z.count * y.count * x.count) : 1;
+        combine_lines(combination, {combined + x.first * channels, x.count, channels, channels}, scale,
+                      output + (index * windows.x.output + column) * channels, floor);
+      }
+    }
+  });
+}
+
+}  // namespace thaw::cpu

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cpu/operators/windows.h"
+#include "cpu/operators/workers.h"
+
+namespace thaw::cpu {
+
+/// A maximum or an average over windows with no dilation, each of which holds some of the input.
+struct Pooling {
+  bool average = false;
+  Windows windows;
+  int64_t channels = 1;
+
+  void run(const float* input, float* output, Workers& workers) const;
+};
+
+}  // namespace thaw::cpu

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "cpu/operators/separable.h"
+#include "graph/op.h"
+#include "ops/conv.h"
+#include "ops/normalize.h"
+
+// The ops that exist only in this backend's plans. All are float32, and each always has a kernel.
+namespace thaw::cpu {
+
+/// (inputs...): a formula over inputs that are broadcast.
+struct Pointwise {
+  static constexpr std::string_view kName = "Pointwise";
+  Formula formula;
+
+  std::string describe() const { return text("{} steps", formula.steps.size()); }
+  static OutputTypes infer(const Operands& in);
+  bool operator==(const Pointwise&) const = default;
+};
+
+/// activation(product + bias + residual), where the product is a Conv, a ConvTranspose, or a MatMul with one matrix.
+/// The inputs are the product's, whose weights are constant, then a bias, then the residual if there is one.
+struct Layer {
+  static constexpr std::string_view kName = "Layer";
+  Op product;
+  Activation activation;
+  bool has_residual = false;
+
+  size_t bias_input() const;
+
+  std::string describe() const;
+  OutputTypes infer(const Operands& in) const { return product.infer(in); }
+  bool operator==(const Layer&) const = default;
+};
+
+/// (x, then the weights and bias of each stage that there is, then the residual if there is one), for known shapes.
+struct SeparableBlock {
+  static constexpr std::string_view kName = "SeparableBlock";
+  Separable block;
+  bool has_residual = false;
+
+  OutputTypes infer(const Operands& in) const;
+};
+
+/// (x, scale, shift): Standardize over the last axis, then an Affine along it.
+struct LayerNorm {
+  static constexpr std::string_view kName = "LayerNorm";
+  float epsilon = 0;
+
+  static OutputTypes infer(const Operands& in) { return {in[0].without_content()}; }
+  bool operator==(const LayerNorm&) const = default;
+};
+
+/// Whether `axes` is the last axis of this type and no other.
+bool is_last_axis(const Ints& axes, const Type& type);
+
+/// The same windows over three axes. Absent where there are more.
+std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding);
+
+}  // namespace thaw::cpu

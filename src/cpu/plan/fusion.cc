@@ -1,0 +1,25 @@
+#include "cpu/plan/fusion.h"
+
+#include <array>
+
+#include "cpu/plan/patterns.h"
+
+namespace thaw::cpu {
+
+void fuse(Graph& graph, int threads) {
+  // What fits into a layer's registers goes there first, before it could become part of a formula.
+  rewrite(graph, std::array<Pattern, 7>{{
+                     {"spell_out_normalization", spell_out_normalization},
+                     {"make_layer", make_layer},
+                     {"fuse_addition", fuse_addition},
+                     {"fuse_clamp", fuse_clamp},
+                     {"fuse_layer_norm", fuse_layer_norm},
+                     {"make_pointwise", make_pointwise},
+                     {"merge_pointwise", merge_pointwise},
+                 }});
+  rewrite(graph, std::array<Pattern, 1>{{{"fuse_activation", fuse_activation}}});
+  const auto separable = [&](Node& node, Rewriter& rewriter) { return fuse_separable(node, rewriter, threads); };
+  rewrite(graph, std::array<Pattern, 1>{{{"fuse_separable", separable}}});
+}
+
+}  // namespace thaw::cpu

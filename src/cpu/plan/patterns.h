@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graph/rewriter.h"
+
+// The rewrites into fused ops. Each is drawn where it is defined, and fusion.cc gives their order.
+namespace thaw::cpu {
+
+bool make_layer(Node& node, Rewriter& rewriter);
+bool fuse_addition(Node& add, Rewriter& rewriter);
+bool fuse_clamp(Node& clamp, Rewriter& rewriter);
+bool fuse_activation(Node& pointwise, Rewriter& rewriter);
+bool fuse_layer_norm(Node& affine, Rewriter& rewriter);
+bool fuse_separable(Node& last, Rewriter& rewriter, int threads);
+
+bool spell_out_normalization(Node& node, Rewriter& rewriter);
+
+bool make_pointwise(Node& node, Rewriter& rewriter);
+bool merge_pointwise(Node& node, Rewriter& rewriter);
+
+}  // namespace thaw::cpu

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "cpu/operators/workers.h"
+#include "cpu/plan/weight_cache.h"
+#include "runtime/backend.h"
+
+// Turns a node with known shapes into an operator, and wraps that as a kernel of the runtime.
+namespace thaw::cpu {
+
+using KernelPtr = std::unique_ptr<runtime::Kernel>;
+
+struct Request : runtime::KernelRequest {
+  Workers& workers;
+  WeightCache& weights;
+  bool winograd;
+
+  Shape input_shape(size_t index) const { return *inputs[index].shape(); }
+  Shape output_shape() const { return *outputs[0].shape(); }
+  bool has_empty_input() const {
+    return std::ranges::any_of(inputs, [](const Type& type) { return element_count(*type.shape()) == 0; });
+  }
+
+  /// A kernel that calls `run(inputs, outputs, workers)`.
+  template <class Run>
+  KernelPtr kernel(Run run) const {
+    struct Wrapper final : runtime::Kernel {
+      Wrapper(Run body, Workers& workers) : body(std::move(body)), workers(workers) {}
+      void run(Inputs in, Outputs out, std::byte* /*scratch*/) override { body(in, out, workers); }
+
+      Run body;
+      Workers& workers;
+    };
+    return std::make_unique<Wrapper>(std::move(run), workers);
+  }
+
+  /// The same for an operator from one float32 tensor to another.
+  template <class Operator>
+  KernelPtr unary_kernel(Operator op) const {
+    return kernel(
+        [op](Inputs in, Outputs out, Workers& workers) { op.run(in[0].data<float>(), out[0].data<float>(), workers); });
+  }
+};
+
+// Each gives null for an op that is not of its family, and for a case that is left to the reference kernel.
+
+/// Ops that only move elements, of any dtype.
+KernelPtr prepare_movement(const Request& request);
+/// Convolutions and matrix products whose output is float32.
+KernelPtr prepare_product(const Request& request);
+/// All else whose output is float32.
+KernelPtr prepare_arithmetic(const Request& request);
+
+}  // namespace thaw::cpu

@@ -1,0 +1,110 @@
+#include "cpu/operators/matmul.h"
+#include "cpu/plan/fused_ops.h"
+#include "cpu/plan/prepare.h"
+#include "ops/matmul.h"
+#include "ops/rules.h"
+#include "ops/strided.h"
+
+namespace thaw::cpu {
+namespace {
+
+/// Null where no operator takes this product.
+std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation& activation, const Request& request) {
+  const Shape x = request.input_shape(0);
+  const Shape weights = request.input_shape(1);
+  const Shape y = request.output_shape();
+  if (const auto* conv = product.as<ops::Conv>()) {
+    const std::optional<Windows> windows = windows_of(x[0], conv->sliding(x, weights));
+    if (!windows) return nullptr;
+    // Weights that change would have to be transformed in every run.
+    const bool winograd = request.winograd && request.inputs[1].is_constant();
+    return make_convolution({*windows, x.back(), y.back(), x.back() / weights[weights.size() - 2]}, activation,
+                            winograd);
+  }
+  if (const auto* transposed = product.as<ops::ConvTranspose>()) {
+    const std::optional<Windows> windows = windows_of(x[0], transposed->sliding(y, weights));
+    if (!windows || transposed->groups != 1) return nullptr;
+    return make_transposed({*windows, y.back(), x.back()}, activation);
+  }
+  return make_dense(element_count(y) / y.back(), x.back(), y.back(), product.as<ops::MatMul>()->transpose_b,
+                    activation);
+}
+
+/// Null where the weights are not constant, or are read as they are.
+std::shared_ptr<const float> packed_once(const Convolution& convolution, size_t input, const Request& request) {
+  const Tensor& source = request.inputs[input].value;
+  const Packing packing = convolution.packing();
+  if (!source.has_value() || packing.size == 0) return nullptr;
+  return request.weights.get(source, packing.key, packing.size,
+                             [&](float* packed) { convolution.pack(source.data<float>(), packed, request.workers); });
+}
+
+KernelPtr prepare_layer(const Layer& layer, const Request& request) {
+  std::unique_ptr<Convolution> convolution = convolution_for(layer.product, layer.activation, request);
+  if (!convolution) return nullptr;
+  const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
+  const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
+  return request.kernel([convolution = std::move(convolution), packed, packed_in_run, bias = layer.bias_input()](
+                            Inputs in, Outputs out, Workers& workers) {
+    const auto optional = [&](size_t index) { return index < in.size() ? in[index].data<float>() : nullptr; };
+    const float* weights = packed ? packed.get() : in[1].data<float>();
+    if (packed_in_run > 0) {
+      float* fresh = workers.weights.reserve(packed_in_run);
+      convolution->pack(weights, fresh, workers);
+      weights = fresh;
+    }
+    convolution->run({in[0].data<float>(), weights, optional(bias), optional(bias + 1), out[0].data<float>()}, workers);
+  });
+}
+
+KernelPtr prepare_separable(const SeparableBlock& op, const Request& request) {
+  const Separable& block = op.block;
+  const auto pack = [&](size_t input, int64_t inputs, int64_t outputs) {
+    return outputs > 0 ? packed_once(*make_dense(1, inputs, outputs, false, {}), input, request) : nullptr;
+  };
+  const size_t middle = block.expand.outputs > 0 ? 3 : 1;
+  const std::shared_ptr<const float> expand = pack(1, block.inputs, block.expand.outputs);
+  const std::shared_ptr<const float> project = pack(middle + 2, block.depthwise.outputs, block.project.outputs);
+  return request.kernel([op, middle, expand, project](Inputs in, Outputs out, Workers& workers) {
+    Separable::Operands operands{.input = in[0].data<float>(), .output = out[0].data<float>()};
+    if (expand) operands.expand = {expand.get(), in[2].data<float>()};
+    operands.depthwise = {in[middle].data<float>(), in[middle + 1].data<float>()};
+    if (project) operands.project = {project.get(), in[middle + 3].data<float>()};
+    if (op.has_residual) operands.residual = in[middle + 4].data<float>();
+    op.block.run(operands, workers);
+  });
+}
+
+KernelPtr prepare_matmul(const ops::MatMul& op, const Request& request) {
+  const Shape a = request.input_shape(0);
+  const Shape y = request.output_shape();
+  const Shape batch = ops::part(y, 0, -2);
+  BatchedProduct product{y[batch.size()], a[a.size() - (op.transpose_a ? 2 : 1)], y.back(), op.transpose_a,
+                         op.transpose_b};
+  ops::RowWalk walk(batch, {ops::broadcast_layout(ops::part(a, 0, -2), batch),
+                            ops::broadcast_layout(ops::part(request.input_shape(1), 0, -2), batch)});
+  for (; !walk.done(); walk.next()) {
+    for (int64_t i = 0; i < walk.length(); ++i) {
+      product.a_indices.push_back(walk.offset(0) + i * walk.step(0));
+      product.b_indices.push_back(walk.offset(1) + i * walk.step(1));
+    }
+  }
+  return request.kernel([product = std::move(product)](Inputs in, Outputs out, Workers& workers) {
+    product.run(in[0].data<float>(), in[1].data<float>(), out[0].data<float>(), workers);
+  });
+}
+
+}  // namespace
+
+KernelPtr prepare_product(const Request& request) {
+  const Node& node = request.node;
+  if (const auto* layer = node.as<Layer>()) return prepare_layer(*layer, request);
+  if (const auto* block = node.as<SeparableBlock>()) return prepare_separable(*block, request);
+  if (node.as<ops::Conv>() || node.as<ops::ConvTranspose>()) {
+    return request.has_empty_input() ? nullptr : prepare_layer({node.op()}, request);
+  }
+  const auto* matmul = node.as<ops::MatMul>();
+  return matmul && !request.has_empty_input() ? prepare_matmul(*matmul, request) : nullptr;
+}
+
+}  // namespace thaw::cpu

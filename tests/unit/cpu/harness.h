@@ -1,0 +1,57 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <random>
+#include <string>
+
+#include "ops/expr.h"
+#include "ops/window.h"
+
+namespace thaw::cpu {
+
+/// A small graph with inputs for it, which the CPU backend must compute as the reference does.
+class Trial {
+ public:
+  explicit Trial(int seed) : random_(seed), builder_(graph_) {}
+
+  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(random_); }
+  bool chance(int one_in) { return between(1, one_in) == 1; }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+  Shape shape(int64_t rank, int64_t low, int64_t high);
+  /// With random strides and padding, each less than the kernel's size.
+  ops::Window window(const Shape& kernel, int64_t most_stride, int64_t most_dilation);
+
+  /// Numbers in [-1, 1].
+  Tensor numbers(const Shape& shape);
+  ops::Expr input(const Tensor& value);
+  ops::Expr input(const Shape& shape) { return input(numbers(shape)); }
+  ops::Expr constant(const Shape& shape) { return {builder_, builder_.constant(numbers(shape))}; }
+
+  struct Check {
+    bool winograd = true;
+    /// Holds each element to its own magnitude, and not to the largest.
+    bool elementwise = false;
+  };
+  /// Runs on every instruction set that the machine has, with one thread and with several.
+  void check(const ops::Exprs& outputs, Check how);
+  void check(const ops::Exprs& outputs) { check(outputs, {}); }
+
+  /// The ops of the fused graph, in order. Call it after check().
+  std::string fused_ops() const;
+
+ private:
+  std::mt19937 random_;
+  Graph graph_;
+  Builder builder_;
+  std::vector<Tensor> inputs_;
+};
+
+/// Calls `body` with a fresh trial for each seed, until one fails.
+void for_trials(int count, const std::function<void(Trial&)>& body);
+
+}  // namespace thaw::cpu

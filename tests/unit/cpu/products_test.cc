@@ -1,0 +1,215 @@
+#include <cmath>
+
+#include "cpu/harness.h"
+#include "cpu/machine.h"
+#include "cpu/operators/convolution.h"
+#include "cpu/plan/weight_cache.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
+#include "ops/rules.h"
+
+namespace thaw::cpu {
+namespace {
+
+using namespace ops;
+
+Expr relu6(Expr x) { return emit(Clamp{0, 6}, {x}); }
+
+/// Follows a product with some of what can be fused into it.
+Expr with_epilogue(Trial& trial, Expr y) {
+  const Shape shape = *y.type().shape();
+  if (trial.chance(2)) y = y + trial.constant({shape.back()});
+  if (trial.chance(3)) y = trial.input(shape) + y;
+  if (trial.chance(2)) y = emit(Clamp{-0.5, 20}, {y});
+  if (trial.chance(3)) y = unary(Unary::Kind::Swish, y);
+  return y;
+}
+
+struct ConvSizes {
+  Shape kernel;
+  Window window;
+  int64_t groups;
+  int64_t inputs_per_group;
+  int64_t outputs_per_group;
+};
+
+void check_conv(Trial& trial, const ConvSizes& sizes) {
+  const int64_t rank = sizes.window.rank();
+  Shape x = {trial.between(1, 2)};
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    const int64_t reach = sizes.window.same ? 0 : (sizes.kernel[axis] - 1) * sizes.window.dilations[axis];
+    x.push_back(reach + trial.between(1, 24 / rank + 2));
+  }
+  x.push_back(sizes.groups * sizes.inputs_per_group);
+  const Shape weights = joined(sizes.kernel, {sizes.inputs_per_group, sizes.groups * sizes.outputs_per_group});
+  Exprs inputs = {trial.input(x), trial.chance(5) ? trial.input(weights) : trial.constant(weights)};
+  if (trial.chance(2))
+    inputs.push_back(trial.chance(3) ? trial.input(Shape{weights.back()}) : trial.constant({weights.back()}));
+  trial.check({with_epilogue(trial, emit(Conv{sizes.window}, inputs))});
+}
+
+Expr same_conv(Trial& trial, Expr x, const Shape& weights, int64_t stride = 1) {
+  Window window = Window::plain(2);
+  window.same = true;
+  window.strides = {stride, stride};
+  return emit(Conv{window}, {x, trial.constant(weights), trial.constant({weights.back()})});
+}
+
+TEST(Convolution, Direct) {
+  for_trials(120, [](Trial& trial) {
+    const Shape kernel = trial.shape(trial.between(1, 3), 1, 3);
+    check_conv(trial, {kernel, trial.window(kernel, 3, 2), trial.one_of({1, 1, 2, 13}), trial.between(1, 9),
+                       trial.between(1, 20)});
+  });
+}
+
+TEST(Convolution, Pointwise) {
+  for_trials(40, [](Trial& trial) {
+    check_conv(trial, {{1, 1}, Window::plain(2), 1, trial.between(1, 70), trial.between(1, 150)});
+  });
+}
+
+TEST(Convolution, Depthwise) {
+  for_trials(200, [](Trial& trial) {
+    Shape kernel = trial.shape(trial.between(1, 3), 1, 3);
+    kernel.back() = trial.one_of({2, 3, 3, 5, 5, 7, 9});
+    check_conv(trial, {kernel, trial.window(kernel, trial.one_of({1, 2, 3}), trial.one_of({1, 3})),
+                       trial.between(2, 41), 1, trial.one_of({1, 1, 1, 2, 3})});
+  });
+}
+
+TEST(Convolution, WinogradAsTheCostModelChooses) {
+  for_trials(30, [](Trial& trial) {
+    const int64_t side = trial.one_of({3, 3, 5});
+    const Shape kernel = trial.chance(5) ? Shape{trial.between(1, 3), 3, 3} : Shape{side, side};
+    check_conv(trial, {kernel, trial.window(kernel, 1, trial.one_of({1, 1, 2})), 1, trial.between(14, 40),
+                       trial.between(20, 90)});
+  });
+}
+
+TEST(Convolution, EveryWinogradFormAgreesWithDirect) {
+  for_trials(30, [](Trial& trial) {
+    const WinogradForm form = kWinogradForms.at(trial.between(0, kWinogradForms.size() - 1));
+    const auto axis = [&](int64_t size) { return WindowAxis{size, size, form.kernel, 1, 1, trial.between(0, 2)}; };
+    const ConvShape shape{{.y = axis(trial.between(1, 30)), .x = axis(trial.between(1, 30))},
+                          trial.between(1, 20),
+                          trial.between(1, 140)};
+    const Tensor input = trial.numbers({shape.windows.input_pixels(), shape.inputs});
+    const Tensor weights = trial.numbers({shape.windows.taps(), shape.inputs, shape.outputs});
+    Workers workers(2);
+    const auto run = [&](const Convolution& convolution) {
+      std::vector<float> packed(convolution.packing().size);
+      std::vector<float> output(shape.windows.output_pixels() * shape.outputs);
+      convolution.pack(weights.data<float>(), packed.data(), workers);
+      convolution.run({.input = input.data<float>(), .weights = packed.data(), .output = output.data()}, workers);
+      return output;
+    };
+    const std::vector<float> expected = run(*make_direct(shape, {}));
+    const std::vector<float> actual = run(*make_winograd(shape, {}, form));
+    for (size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(expected[i], actual[i], 1e-4) << "at " << i;
+  });
+}
+
+TEST(Convolution, WithoutWinogradNanStaysInItsWindow) {
+  Trial trial(0);
+  Tensor picture = trial.numbers({1, 16, 16, 32});
+  picture.data<float>()[(5 * 16 + 6) * 32] = NAN;
+  const Expr x = trial.input(picture);
+  trial.check({relu6(same_conv(trial, x, {3, 3, 32, 35})), relu6(same_conv(trial, x, {3, 3, 1, 32}))},
+              {.winograd = false});
+}
+
+TEST(Convolution, OfNoPixelsGivesTheBias) {
+  Trial trial(0);
+  Window padded = Window::plain(2);
+  padded.before = padded.after = {2, 2};
+  const Expr x = trial.input(Shape{2, 0, 3, 4});
+  trial.check({emit(Conv{padded}, {x, trial.constant({3, 3, 4, 5}), trial.constant({5})}),
+               emit(Conv{padded}, {x, trial.constant({3, 3, 1, 4}), trial.constant({4})}),
+               same_conv(trial, trial.input(Shape{0, 5, 5, 4}), {3, 3, 4, 5})});
+}
+
+TEST(Convolution, Transposed) {
+  for_trials(120, [](Trial& trial) {
+    const int64_t rank = trial.between(1, 3);
+    const Shape kernel = trial.shape(rank, 1, 4);
+    const Window window = trial.window(kernel, 3, 2);
+    Shape y = joined(joined({trial.between(1, 2)}, trial.shape(rank, 7, 10)), {trial.between(1, 20)});
+    const Shape x = joined(joined({y[0]}, Sliding(window, spatial(y), kernel).output), {trial.between(1, 12)});
+    const Shape weights = joined(kernel, {y.back(), x.back()});
+    const Expr input = trial.input(x);
+    const Expr kernels = trial.chance(5) ? trial.input(weights) : trial.constant(weights);
+    trial.check({with_epilogue(trial, emit(ConvTranspose{window}, {input, kernels, input.ints(y)}))});
+  });
+}
+
+TEST(Convolution, SeparableBlocks) {
+  for_trials(8, [](Trial& trial) {
+    const int64_t narrow = trial.between(3, 9);
+    const int64_t wide = trial.between(30, 50);
+    const int64_t width = trial.between(20, 60);
+    const int64_t stride = trial.between(1, 2);
+    const int64_t side = trial.one_of({3, 5});
+    // Just tall enough for the wide tensor to outgrow the cache.
+    const int64_t height = caches().level2 / (width * wide) + trial.between(1, 9);
+    const Expr x = trial.input(Shape{trial.between(1, 2), height, width, narrow});
+    Expr y = relu6(same_conv(trial, x, {1, 1, narrow, wide}));
+    y = unary(Unary::Kind::Swish, same_conv(trial, y, {side, side, 1, wide}, stride));
+    if (!trial.chance(4)) y = same_conv(trial, y, {1, 1, wide, narrow});
+    trial.check({same_shape(x.type(), y.type()) ? x + y : y});
+    EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
+  });
+}
+
+TEST(MatMul, BatchedAndTransposed) {
+  for_trials(150, [](Trial& trial) {
+    const MatMul op{trial.chance(3), trial.chance(3)};
+    const Shape sizes = trial.shape(3, trial.chance(10) ? 0 : 1, 50);
+    const auto operand = [&](int64_t rows, int64_t columns, bool transposed) {
+      const auto batch = trial.one_of<Shape>({{}, {}, {3}, {2, 1}, {2, 3}});
+      return joined(batch, transposed ? Shape{columns, rows} : Shape{rows, columns});
+    };
+    const Expr a = trial.input(operand(sizes[0], sizes[1], op.transpose_a));
+    const Shape b = operand(sizes[1], sizes[2], op.transpose_b);
+    trial.check({with_epilogue(trial, emit(op, {a, trial.chance(2) ? trial.input(b) : trial.constant(b)}))});
+  });
+}
+
+TEST(Fusion, TakesBiasResidualAndActivation) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{5, 8});
+  trial.check({unary(Unary::Kind::Tanh, relu6(matmul(x, trial.constant({8, 8})) + trial.constant({8}) + x) * 2)});
+  EXPECT_EQ(trial.fused_ops(), "Layer");
+}
+
+TEST(Fusion, LeavesAProductThatHasAnotherReader) {
+  Trial trial(0);
+  const Expr product = matmul(trial.input(Shape{5, 8}), trial.constant({8, 8}));
+  trial.check({product, relu6(product)});
+  EXPECT_EQ(trial.fused_ops(), "Layer Pointwise");
+}
+
+TEST(Fusion, LeavesAnAdditionThatBroadcastsOrFollowsTheClamp) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{8, 8});
+  trial.check(
+      {matmul(x, trial.constant({8, 8})) + trial.constant({8, 1}), relu6(matmul(x, trial.constant({8, 8}))) + x});
+  EXPECT_EQ(trial.fused_ops(), "Layer Pointwise Layer Pointwise");
+}
+
+TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
+  WeightCache cache;
+  const Tensor source(DType::Float32, {4});
+  int packed = 0;
+  const auto get = [&](int64_t key) { return cache.get(source, {key}, 4, [&](float*) { ++packed; }); };
+  auto first = get(0);
+  EXPECT_EQ(get(0), first);
+  EXPECT_NE(get(1), first);
+  EXPECT_EQ(packed, 2);
+  first.reset();
+  get(0);
+  EXPECT_EQ(packed, 3);
+}
+
+}  // namespace
+}  // namespace thaw::cpu
