@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-Tensors = dict[str, np.ndarray]
-Run = Callable[[], list[np.ndarray]]
+Tensors = dict[str, NDArray[Any]]
+Run = Callable[[], list[NDArray[Any]]]
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def load_litert(litert: Any, path: Path, job: Job, threads: int) -> Run:
     feeds = [port["index"] for port in interpreter.get_input_details()]
     fetches = [port["index"] for port in interpreter.get_output_details()]
 
-    def run() -> list[np.ndarray]:
+    def run() -> list[NDArray[Any]]:
         for index, value in zip(feeds, job.inputs.values(), strict=True):
             interpreter.set_tensor(index, value)
         interpreter.invoke()
@@ -116,7 +117,7 @@ def load_opencv(cv2: Any, path: Path, job: Job, threads: int) -> Run:
     if not job.outputs:
         raise LookupError("it has none of the outputs")
 
-    def run() -> list[np.ndarray]:
+    def run() -> list[NDArray[Any]]:
         net.setInput(blob)
         results = net.forward([node_of(name) for name in job.outputs])
         return [np.moveaxis(result, 1, -1) if result.ndim > 3 else result for result in results]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import casekit
 import numpy as np
-from peers import PEERS, Job, Run
+from peers import PEERS, Job, Run, Tensors
 
 
 def read_job(folder: Path) -> Job:
@@ -25,7 +25,7 @@ def read_job(folder: Path) -> Job:
     return Job(casekit.model_path(folder, case["model"]), inputs, case["outputs"])
 
 
-def judge(folder: Path, results: dict[str, np.ndarray]) -> str | None:
+def judge(folder: Path, results: Tensors) -> str | None:
     """What is wrong with the results of a case's first run, if anything."""
     case = casekit.read_case(folder)
     expected = casekit.read_tensors(folder / case["runs"][0]["expected"])
