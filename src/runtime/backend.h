@@ -15,6 +15,8 @@ class Kernel {
   virtual ~Kernel() = default;
 
   virtual size_t scratch_bytes() const { return 0; }
+  /// Whether output 0 may take the place of this input, where that has its size and no other reader.
+  virtual bool may_overwrite(size_t /*input*/) const { return false; }
   /// The tensors have the shapes that the kernel was prepared for, but may lie elsewhere each time. `scratch` is
   /// aligned, and is other kernels' between calls.
   virtual void run(Inputs inputs, Outputs outputs, std::byte* scratch) = 0;

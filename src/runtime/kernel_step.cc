@@ -30,6 +30,8 @@ class KernelStep : public Step {
     scratch_bytes_ = kernel_ ? kernel_->scratch_bytes() : 0;
   }
 
+  bool may_overwrite(size_t input) const final { return kernel_ && kernel_->may_overwrite(input); }
+
   void run(Inputs inputs, Outputs outputs, std::byte* /*arena*/, RunContext& context) final {
     const Clock::time_point start = context.observer ? Clock::now() : Clock::time_point();
     try {

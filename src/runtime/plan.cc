@@ -48,13 +48,12 @@ class Plan::Planner {
       return;
     }
     Entry entry{.outputs = std::span(plan_.slots_).subspan(first, node.output_count())};
-    if (node.op().is_view()) {
-      share_block(node, first);
-    } else {
-      for (size_t i = 0; i < node.output_count(); ++i) place(node.output(i)->type, first + i);
-    }
+    if (node.op().is_view()) share_block(node, first);
     if (!node.op().is_view() || !slots_[first].is_bound) {
       entry.step = node.regions().empty() ? make_kernel_step(node, backend_) : make_control_step(node, backend_);
+      for (size_t i = 0; i < node.output_count() && !node.op().is_view(); ++i) {
+        place(node.output(i)->type, first + i, i == 0 ? block_to_overwrite(*entry.step) : nullptr);
+      }
       entry.arena_offset = layout_.take(entry.step->arena_bytes());
       layout_.give_back(entry.arena_offset, entry.step->arena_bytes());
     }
@@ -68,11 +67,23 @@ class Plan::Planner {
     if (entry.step) plan_.entries_.push_back(std::move(entry));
   }
 
-  void place(const Type& type, size_t index) {
+  /// An input's block that the step may write its first output into. It is likely to be in the cache.
+  Block* block_to_overwrite(const Step& step) const {
+    const Node& node = step.node();
+    for (size_t i = 0; i < node.inputs().size(); ++i) {
+      Block* block = slots_[index_of_.at(node.input(i))].block;
+      if (block && block->readers == 1 && step.may_overwrite(i) && same_shape(node.input(i)->type, node.output()->type))
+        return block;
+    }
+    return nullptr;
+  }
+
+  void place(const Type& type, size_t index, Block* reused) {
     if (!has_fixed_size(type)) return;
     const size_t bytes = byte_size(type.dtype, *type.shape());
     Slot& slot = slots_[index];
-    slot.block = &blocks_.emplace_back(Block{layout_.take(bytes), bytes, slot.readers});
+    slot.block = reused ? reused : &blocks_.emplace_back(Block{layout_.take(bytes), bytes});
+    slot.block->readers += slot.readers;
     slot.is_bound = true;
     plan_.placements_.push_back({index, slot.block->offset, &type});
   }

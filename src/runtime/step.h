@@ -20,6 +20,8 @@ class Step {
   const Node& node() const { return node_; }
   /// The part of the arena that the step needs for itself while it runs.
   virtual size_t arena_bytes() const { return 0; }
+  /// As Kernel::may_overwrite.
+  virtual bool may_overwrite(size_t /*input*/) const { return false; }
   virtual void run(Inputs inputs, Outputs outputs, std::byte* arena, RunContext& context) = 0;
 
  private:

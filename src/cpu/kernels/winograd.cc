@@ -96,12 +96,15 @@ void weights_of_form(const float* weights, int64_t tap_stride, int64_t kernels, 
 }
 
 template <int Points>
-void input_of_form(const float* const* pixels, int64_t channels, Planes to) {
+void input_of_form(const float* const* pixels, int64_t channels, int64_t next_tile, Planes to) {
   for_each_vector(channels, [&](int64_t i, int64_t count) THAW_INLINE {
-    transform_square<Points, Points>([&](int pixel) THAW_INLINE { return load(pixels[pixel] + i, count); },
-                                     [](const Vectors<Points>& line) THAW_INLINE { return transform_input(line); },
-                                     [&](int plane, Vector value)
-                                         THAW_INLINE { store(value, to.data + plane * to.stride + i); });
+    transform_square<Points, Points>(
+        [&](int pixel) THAW_INLINE {
+          __builtin_prefetch(pixels[pixel] + i + next_tile);
+          return load(pixels[pixel] + i, count);
+        },
+        [](const Vectors<Points>& line) THAW_INLINE { return transform_input(line); },
+        [&](int plane, Vector value) THAW_INLINE { store(value, to.data + plane * to.stride + i); });
   });
 }
 
@@ -117,6 +120,7 @@ void output_of_form(Planes products, const WinogradOutput to) {
         [&](int pixel, Vector value) THAW_INLINE {
           const int64_t at = to.pixels[pixel];
           if (at < 0) return;
+          __builtin_prefetch(to.output + at + i + to.next_tile);
           if (to.residual) value += load(to.residual + at + i, count);
           store(clamp(value + bias, low, high), to.output + at + i, count);
         });
@@ -132,8 +136,8 @@ void winograd_weights(WinogradForm form, const float* weights, int64_t tap_strid
 }
 
 void winograd_input(WinogradForm form, const float* const* pixels, int64_t channels, Planes to) {
-  if (form.points() == 4) return input_of_form<4>(pixels, channels, to);
-  input_of_form<6>(pixels, channels, to);
+  if (form.points() == 4) return input_of_form<4>(pixels, channels, form.tile * channels, to);
+  input_of_form<6>(pixels, channels, form.tile * channels, to);
 }
 
 void winograd_output(WinogradForm form, Planes products, const WinogradOutput& to) {

@@ -29,7 +29,7 @@ struct Planes {
 /// Transforms `count` kernels that lie side by side, with their taps `tap_stride` apart.
 void winograd_weights(WinogradForm form, const float* weights, int64_t tap_stride, int64_t count, Planes to);
 
-/// Transforms one tile of the input, given as a square of form.points() pixels.
+/// Transforms one tile of the input, given as a square of form.points() pixels, and prefetches the next.
 void winograd_input(WinogradForm form, const float* const* pixels, int64_t channels, Planes to);
 
 /// output = clamp(transformed products + bias + residual)
@@ -37,6 +37,8 @@ struct WinogradOutput {
   float* output = nullptr;
   /// A square of form.tile offsets into `output` and `residual`; negative for a pixel beyond the edge.
   const int64_t* pixels = nullptr;
+  /// How far on the next tile lies, which is prefetched.
+  int64_t next_tile = 0;
   int64_t channels = 0;
   const float* bias = nullptr;
   const float* residual = nullptr;

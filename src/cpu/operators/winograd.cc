@@ -159,6 +159,7 @@ class Winograd final : public Convolution {
     const std::span pixels(offsets.data(), form_.tile * form_.tile);
     const WinogradOutput output{.output = operands.output + first,
                                 .pixels = pixels.data(),
+                                .next_tile = form_.tile * shape_.outputs,
                                 .channels = columns,
                                 .bias = operands.bias ? operands.bias + first : nullptr,
                                 .residual = operands.residual ? operands.residual + first : nullptr,

@@ -23,17 +23,21 @@ struct Request : runtime::KernelRequest {
     return std::ranges::any_of(inputs, [](const Type& type) { return element_count(*type.shape()) == 0; });
   }
 
-  /// A kernel that calls `run(inputs, outputs, workers)`.
+  /// A kernel that calls `run(inputs, outputs, workers)`. Its output may replace any input from `first_overwritable`
+  /// on.
   template <class Run>
-  KernelPtr kernel(Run run) const {
+  KernelPtr kernel(Run run, size_t first_overwritable = SIZE_MAX) const {
     struct Wrapper final : runtime::Kernel {
-      Wrapper(Run body, Workers& workers) : body(std::move(body)), workers(workers) {}
+      Wrapper(Run body, Workers& workers, size_t first)
+          : body(std::move(body)), workers(workers), first_overwritable(first) {}
+      bool may_overwrite(size_t input) const override { return input >= first_overwritable; }
       void run(Inputs in, Outputs out, std::byte* /*scratch*/) override { body(in, out, workers); }
 
       Run body;
       Workers& workers;
+      size_t first_overwritable;
     };
-    return std::make_unique<Wrapper>(std::move(run), workers);
+    return std::make_unique<Wrapper>(std::move(run), workers, first_overwritable);
   }
 
   /// The same for an operator from one float32 tensor to another.

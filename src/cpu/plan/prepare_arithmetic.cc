@@ -14,12 +14,13 @@ namespace {
 KernelPtr prepare(const Pointwise& op, const Request& request) {
   std::vector<Shape> shapes;
   for (const Type& input : request.inputs) shapes.push_back(*input.shape());
-  return request.kernel([elementwise = Elementwise(op.formula, shapes, request.output_shape())](Inputs in, Outputs out,
-                                                                                                Workers& workers) {
+  auto run = [elementwise = Elementwise(op.formula, shapes, request.output_shape())](Inputs in, Outputs out,
+                                                                                     Workers& workers) {
     std::array<const float*, Formula::kMostInputs> inputs;
     for (size_t i = 0; i < in.size(); ++i) inputs[i] = in[i].data<float>();
     elementwise.run(inputs.data(), out[0].data<float>(), workers);
-  });
+  };
+  return request.kernel(std::move(run), 0);
 }
 
 KernelPtr prepare(const ops::Pool& op, const Request& request) {
@@ -32,14 +33,15 @@ KernelPtr prepare(const ops::Pool& op, const Request& request) {
 /// A kernel that calls `line(inputs, input line, size, output line)` for each line along the last axis.
 template <class Line>
 KernelPtr line_kernel(const Request& request, Line line) {
-  return request.kernel([line](Inputs in, Outputs out, Workers& workers) {
+  const auto run = [line](Inputs in, Outputs out, Workers& workers) {
     const int64_t size = in[0].shape().back();
     const auto* input = in[0].data<float>();
     auto* output = out[0].data<float>();
     workers.for_ranges(in[0].size() / size, 2 * size + 50, [&](int64_t begin, int64_t end, int) {
       for (int64_t i = begin; i < end; ++i) line(in, input + i * size, size, output + i * size);
     });
-  });
+  };
+  return request.kernel(run, 0);
 }
 
 KernelPtr prepare(const ops::Softmax& op, const Request& request) {

@@ -44,8 +44,9 @@ KernelPtr prepare_layer(const Layer& layer, const Request& request) {
   if (!convolution) return nullptr;
   const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
   const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
-  return request.kernel([convolution = std::move(convolution), packed, packed_in_run, bias = layer.bias_input()](
-                            Inputs in, Outputs out, Workers& workers) {
+  const size_t bias = layer.bias_input();
+  auto run = [convolution = std::move(convolution), packed, packed_in_run, bias](Inputs in, Outputs out,
+                                                                                 Workers& workers) {
     const auto optional = [&](size_t index) { return index < in.size() ? in[index].data<float>() : nullptr; };
     const float* weights = packed ? packed.get() : in[1].data<float>();
     if (packed_in_run > 0) {
@@ -54,7 +55,8 @@ KernelPtr prepare_layer(const Layer& layer, const Request& request) {
       weights = fresh;
     }
     convolution->run({in[0].data<float>(), weights, optional(bias), optional(bias + 1), out[0].data<float>()}, workers);
-  });
+  };
+  return request.kernel(std::move(run), bias + 1);
 }
 
 KernelPtr prepare_separable(const SeparableBlock& op, const Request& request) {
@@ -65,14 +67,15 @@ KernelPtr prepare_separable(const SeparableBlock& op, const Request& request) {
   const size_t middle = block.expand.outputs > 0 ? 3 : 1;
   const std::shared_ptr<const float> expand = pack(1, block.inputs, block.expand.outputs);
   const std::shared_ptr<const float> project = pack(middle + 2, block.depthwise.outputs, block.project.outputs);
-  return request.kernel([op, middle, expand, project](Inputs in, Outputs out, Workers& workers) {
+  const auto run = [op, middle, expand, project](Inputs in, Outputs out, Workers& workers) {
     Separable::Operands operands{.input = in[0].data<float>(), .output = out[0].data<float>()};
     if (expand) operands.expand = {expand.get(), in[2].data<float>()};
     operands.depthwise = {in[middle].data<float>(), in[middle + 1].data<float>()};
     if (project) operands.project = {project.get(), in[middle + 3].data<float>()};
     if (op.has_residual) operands.residual = in[middle + 4].data<float>();
     op.block.run(operands, workers);
-  });
+  };
+  return request.kernel(run, middle + 4);
 }
 
 KernelPtr prepare_matmul(const ops::MatMul& op, const Request& request) {
