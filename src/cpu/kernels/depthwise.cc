@@ -46,7 +46,8 @@ struct Slide {
   static HWY_INLINE unsigned columns_inside(const WindowAxis& x, const Strip& strip, int64_t tap) {
     unsigned inside = 0;
     THAW_UNROLL for (int column = 0; column < kColumns; ++column) {
-      inside |= unsigned{x.contains(x.source(strip.first_output, tap) + column * strip.input_step)} << column;
+      inside |= static_cast<unsigned>(x.contains(x.source(strip.first_output, tap) + column * strip.input_step))
+                << column;
     }
     return inside;
   }
@@ -59,8 +60,8 @@ struct Slide {
     const int64_t outputs_left = row.x.output - strip.first_output;
     float* const output = row.output + strip.first_output * channels;
 
-    const auto compute_vectors = [&]<size_t Width>(std::array<Sums, Width> sums, int64_t first,
-                                                   int64_t count) THAW_INLINE {
+    const auto compute_vectors = [&]<size_t Width>(int64_t first, int64_t count) THAW_INLINE {
+      std::array<Sums, Width> sums;
       THAW_UNROLL for (size_t v = 0; v < Width; ++v) {
         const Vector bias = row.bias ? load(row.bias + first + v * kLanes, count) : zero();
         THAW_UNROLL for (Vector& sum : sums[v]) sum = bias;
@@ -84,9 +85,9 @@ struct Slide {
       }
     };
     int64_t first = 0;
-    for (; first + 2 * kLanes <= channels; first += 2 * kLanes) compute_vectors(std::array<Sums, 2>(), first, kLanes);
+    for (; first + 2 * kLanes <= channels; first += 2 * kLanes) compute_vectors.template operator()<2>(first, kLanes);
     for (; first < channels; first += kLanes) {
-      compute_vectors(std::array<Sums, 1>(), first, std::min(kLanes, channels - first));
+      compute_vectors.template operator()<1>(first, std::min(kLanes, channels - first));
     }
   }
 };

@@ -86,8 +86,8 @@ void evaluate(const Formula& formula, const float* const* inputs, float* output,
   for (int64_t start = 0; start < count; start += piece) {
     for (size_t index = 0; index <= last; ++index) {
       const Formula::Step& step = formula.steps[index];
-      Pass pass{.output = index == last ? output + start : results[index].data(),
-                .size = std::min(piece, count - start)};
+      float* const target = index == last ? output + start : results[index].data();
+      Pass pass{.output = target, .size = std::min(piece, count - start)};
       for (size_t i = 0; i < step.arguments.size(); ++i) {
         const Formula::Argument& argument = step.arguments[i];
         switch (argument.kind) {

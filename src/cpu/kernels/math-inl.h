@@ -24,41 +24,48 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   }
 }
 
-/// e^x = power * (1 + excess), where `power` is a power of two.
+/// e^x = power * e^rest, where `power` is a power of two and |rest| is at most log(2) / 2.
 struct SplitExp {
   Vector power;
-  Vector excess;
+  Vector rest;
 };
 
-/// For x in [-88, 89]. With `halved`, `power` is half of what it should be.
+/// For x in [-88, 89]. Where `halved` is 1, `power` is half of what it should be.
 HWY_INLINE SplitExp split_exp(Vector x, Vector halved = zero()) {
   // Adding this rounds to an integer, and leaves it in the low bits as a biased exponent.
   const Vector shifter = splat(0x1.8p23F + 127);
-  constexpr float kLn2High = 0x1.62e4p-1F;
-  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shifter);
   const Vector n = shifted - shifter;
-  const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
   const auto exponent = hn::ShiftLeft<23>(hn::BitCast(hn::RebindToSigned<Tag>(), shifted - halved));
-  return {hn::BitCast(Tag(), exponent), r * polynomial(r, 1, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720)};
+  const Vector power = hn::BitCast(Tag(), exponent);
+  if constexpr (HWY_NATIVE_FMA != 0) return {power, hn::NegMulAdd(n, splat(std::numbers::ln2_v<float>), x)};
+  // Without a fused multiply-add the product is exact only if the logarithm comes in two parts.
+  constexpr float kLn2High = 0x1.62e4p-1F;
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  return {power, x - n * splat(kLn2High) - n * splat(kLn2Low)};
+}
+
+/// The polynomial with the least relative error, 1e-7, on the range of SplitExp::rest.
+HWY_INLINE Vector exp_of_rest(Vector r) {
+  return polynomial(r, 1, 0.999999707F, 0.499991494F, 0.166676363F, 0.0418979505F, 0.00829031974F);
 }
 
 /// e^x, but infinite from x = 88.4 on, a little before it has to be.
 HWY_INLINE Vector quick_exp(Vector x) {
-  const auto [power, excess] = split_exp(clamp(x, splat(-88), splat(89)));
-  return power * (excess + splat(1));
+  const auto [power, rest] = split_exp(clamp(x, splat(-88), splat(89)));
+  return power * exp_of_rest(rest);
 }
 
 HWY_INLINE Vector exp(Vector x) {
   const Vector halved = hn::IfThenElseZero(zero() < x, splat(1));
-  const auto [power, excess] = split_exp(clamp(x, splat(-88), splat(89)), halved);
-  return power * ((excess + splat(1)) * (halved + splat(1)));
+  const auto [power, rest] = split_exp(clamp(x, splat(-88), splat(89)), halved);
+  return power * (exp_of_rest(rest) * (halved + splat(1)));
 }
 
 /// e^x - 1, for x up to 88.
 HWY_INLINE Vector expm1(Vector x) {
-  const auto [power, excess] = split_exp(at_least(x, splat(-88)));
-  return hn::MulAdd(power, excess, power - splat(1));
+  const auto [power, r] = split_exp(at_least(x, splat(-88)));
+  return hn::MulAdd(power, r * polynomial(r, 1, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720), power - splat(1));
 }
 
 HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + quick_exp(hn::Neg(x))); }

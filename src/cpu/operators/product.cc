@@ -86,18 +86,17 @@ void multiply(const GemmBlock& whole, const Formula& then) {
 void multiply(const GemmBlock& whole, const Formula& then, Workers& workers) {
   const int64_t width = panel_width();
   const int64_t panels = ceil_div(whole.columns, width);
-  const int64_t tiles = ceil_div(whole.rows, kTileRows);
   const int64_t parts = workers.parts_for(product_cycles(whole.rows, depth_of(whole), whole.columns), 1);
   if (parts <= 1) return multiply(whole, then);
 
-  // Every thread reads all of the operand that is not split, so the larger one is split first.
-  const int64_t most_row_parts = ceil_div(tiles, 4);
-  int64_t column_parts = std::min(parts, panels);
-  int64_t row_parts = std::min(parts / column_parts, most_row_parts);
-  if (whole.rows > whole.columns) {
-    row_parts = std::min(parts, most_row_parts);
-    column_parts = std::min(parts / row_parts, panels);
-  }
+  // Threads take rows if there are enough: a thread then meets its own rows in layer after layer, and fetching from
+  // another core's cache is slower than prefetching weights. Finer tasks, for evening out, cut the larger operand.
+  const int64_t threads = workers.size();
+  const int64_t most_row_parts = std::max<int64_t>(whole.rows / (4 * kTileRows), 1);
+  int64_t row_parts = most_row_parts < threads ? 1 : std::min(threads, parts);
+  if (whole.rows > whole.columns || panels < threads) row_parts = std::min(parts, most_row_parts);
+  if (row_parts > threads) row_parts -= row_parts % threads;
+  const int64_t column_parts = std::min(parts / row_parts, panels);
   workers.for_each(row_parts * column_parts, [&](int64_t index, int) {
     const Range rows = part_of(whole.rows, kTileRows, index / column_parts, row_parts);
     const Range columns = part_of(whole.columns, width, index % column_parts, column_parts);
