@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/feed.h"
 #include "io/file.h"
 #include "io/numpy.h"
 #include "tools/feeds.h"
@@ -55,7 +56,11 @@ Job load_job(const Arguments& arguments) {
     const auto source = sources.find(input.name);
     if (source == sources.end()) continue;
     const Tensor tensor = arrays.contains(input.name) ? arrays[input.name] : tools::read_feed(input, source->second);
-    job.feeds[input.name] = tensor;
+    try {
+      job.feeds[input.name] = fit_feed(input, tensor, source->second.string());
+    } catch (const Error& error) {
+      fail("{}: {}", arguments.model.string(), error.what());
+    }
   }
   return job;
 }

@@ -1,8 +1,10 @@
 #include "cpu/machine.h"
 
 #include <cpuinfo.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <thread>
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -26,6 +28,12 @@ const Caches& caches() {
                   .level2 = floats_for_one_core(known ? cpuinfo_get_l2_cache(0) : nullptr, 256 << 10)};
   }();
   return sizes;
+}
+
+int usable_cores() {
+  cpu_set_t allowed;
+  const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  return std::max(is_known ? CPU_COUNT(&allowed) : static_cast<int>(std::thread::hardware_concurrency()), 1);
 }
 
 FlushedDenormals::FlushedDenormals() {

@@ -13,6 +13,9 @@ struct Caches {
 
 const Caches& caches();
 
+/// The cores that this process may run on.
+int usable_cores();
+
 /// While it lives, the calling thread treats denormal numbers as zero, as TensorFlow's threads do.
 class FlushedDenormals {
  public:

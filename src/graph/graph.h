@@ -85,6 +85,8 @@ class Node {
 
   const Regions& regions() const { return regions_; }
   Graph& region(size_t index) const { return *regions_[index]; }
+  /// For a node that is about to be replaced.
+  Regions take_regions() { return std::move(regions_); }
 
   /// What the shape rule sees.
   Operands operands() const;

@@ -54,7 +54,9 @@ PartialShape Type::partial_shape() const {
   return shape;
 }
 
-Type Type::without_shape() const { return list ? of(ListType{list->dtype, Dim::unknown()}) : Type{dtype}; }
+Type Type::without_shape() const {
+  return list ? of(ListType{.dtype = list->dtype, .length = Dim::unknown(), .grows = list->grows}) : Type{dtype};
+}
 
 std::string to_string(const Type& type) {
   if (type.list) return text("list<{}{}>", type.list->dtype, describe(type.list->element_shape));
@@ -65,7 +67,7 @@ namespace {
 
 ListType common_list(const ListType& a, const ListType& b) {
   require(a.dtype == b.dtype, "a list holds either {} or {}", a.dtype, b.dtype);
-  ListType list{a.dtype, a.length == b.length ? a.length : Dim::unknown(), {}, a.blank && b.blank};
+  ListType list{a.dtype, a.length == b.length ? a.length : Dim::unknown(), {}, a.blank && b.blank, a.grows || b.grows};
   if (a.blank != b.blank && compatible(a.element_shape, b.element_shape)) {
     list.element_shape = a.blank ? b.element_shape : a.element_shape;
   } else {

@@ -28,6 +28,8 @@ struct ListType {
   PartialShape element_shape;
   /// Nothing is stored in the list yet, so the first element will decide what its shape leaves open.
   bool blank = false;
+  /// A write past the end makes it longer.
+  bool grows = false;
 
   bool operator==(const ListType&) const = default;
 };

@@ -54,6 +54,12 @@ class Carried {
 
 }  // namespace
 
+bool is_true(const Tensor& condition) {
+  if (condition.rank() > 0) return condition.size() > 0;
+  if (condition.dtype() == DType::String) return !condition.data<std::string>()->empty();
+  return condition.dtype() == DType::Bool ? *condition.data<bool>() : to_double(condition) != 0;
+}
+
 OutputTypes If::infer(const Operands& in) {
   const std::vector<Type> arguments = types_from(in, 1);
   refresh_region(in.region(0), arguments);

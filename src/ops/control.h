@@ -6,6 +6,9 @@
 
 namespace thaw::ops {
 
+/// TensorFlow's rule: a scalar is true unless it is zero or empty text, and any other tensor unless it has no elements.
+bool is_true(const Tensor& condition);
+
 /// (condition, arguments...): the outputs of region 0 if the condition holds, else of region 1. Both take the
 /// arguments.
 struct If {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/control.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
@@ -87,6 +88,29 @@ Expr slice(Expr x, int64_t begin, std::optional<int64_t> end) {
 Expr broadcast_to(Expr x, Expr shape) { return emit(Broadcast{}, {x, shape}); }
 
 Expr range_to(Expr limit) { return emit(Range{}, {limit.scalar(0), limit, limit.scalar(1)}); }
+
+Exprs loop(const Exprs& values, const std::function<Expr(const Exprs&)>& goes_on,
+           const std::function<Exprs(const Exprs&)>& step) {
+  const auto values_of = [](const Exprs& exprs) {
+    Values plain(exprs.size());
+    std::ranges::transform(exprs, plain.begin(), &Expr::value);
+    return plain;
+  };
+  Builder& outer = values.at(0).builder();
+  Regions regions;
+  for (const size_t region : {While::kCondition, While::kBody}) {
+    Builder inner(*regions.emplace_back(std::make_unique<Graph>()));
+    inner.set_name(outer.name());
+    Exprs arguments;
+    for (const Expr& value : values)
+      arguments.emplace_back(inner, inner.graph().add_input("", value.type().without_shape()));
+    inner.graph().set_outputs(values_of(region == While::kBody ? step(arguments) : Exprs{goes_on(arguments)}));
+  }
+  Exprs results;
+  for (Value* result : outer.emit_all(While{}, values_of(values), std::move(regions)))
+    results.emplace_back(outer, result);
+  return results;
+}
 
 Ints to_channels_last(int64_t rank) {
   Ints order = iota(rank);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "graph/builder.h"
@@ -85,6 +86,10 @@ Expr slice(Expr x, int64_t begin, std::optional<int64_t> end = std::nullopt);
 Expr broadcast_to(Expr x, Expr shape);
 /// 0, 1, ..., limit - 1
 Expr range_to(Expr limit);
+
+/// While `goes_on` holds for the values, `step` gives their next ones. The two may read nothing but their arguments.
+Exprs loop(const Exprs& values, const std::function<Expr(const Exprs&)>& goes_on,
+           const std::function<Exprs(const Exprs&)>& step);
 
 /// The orders that take [batch, channels, spatial...] to [batch, spatial..., channels], and back.
 Ints to_channels_last(int64_t rank);

@@ -8,13 +8,6 @@
 namespace thaw::runtime {
 namespace {
 
-/// TensorFlow's rule: a scalar is true unless it is zero or empty text, and any other tensor unless it has no elements.
-bool is_true(const Tensor& condition) {
-  if (condition.rank() > 0) return condition.size() > 0;
-  if (condition.dtype() == DType::String) return !condition.data<std::string>()->empty();
-  return condition.dtype() == DType::Bool ? *condition.data<bool>() : to_double(condition) != 0;
-}
-
 /// A step with two regions, of which one runs at a time.
 class ControlStep : public Step {
  public:
@@ -49,7 +42,7 @@ class IfStep final : public ControlStep {
   using ControlStep::ControlStep;
 
   void run(Inputs inputs, Outputs outputs, std::byte* arena, RunContext& context) override {
-    Plan& branch = plan(is_true(inputs[0]) ? 0 : 1);
+    Plan& branch = plan(ops::is_true(inputs[0]) ? 0 : 1);
     branch.run(inputs.from(1), arena, context);
     for (size_t i = 0; i < outputs.size(); ++i) deliver(branch.output(i), outputs, i);
   }
@@ -71,7 +64,7 @@ class WhileStep final : public ControlStep {
     for (size_t side = 0;; side = 1 - side) {
       context.throw_if_stopped();
       condition.run(values_, arena, context);
-      if (!is_true(condition.output(0))) break;
+      if (!ops::is_true(condition.output(0))) break;
       body.run(values_, arena, context);
       for (const size_t i : carried_) values_[i] = &copies_[i].at(side).keep(body.output(i));
     }

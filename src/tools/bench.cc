@@ -47,11 +47,11 @@ double peak_rss_mb() {
 
 std::vector<StepTime> profile_steps(Session& session, const Tensors& feeds, double seconds) {
   std::map<std::pair<std::string, std::string>, double> totals;
-  session.impl().on_step = [&](std::string_view node, std::string_view op, std::chrono::nanoseconds time) {
-    totals[{std::string(node), std::string(op)}] += Milliseconds(time).count();
+  session.impl().executor.context().observer = [&](const runtime::StepReport& step) {
+    totals[{step.node.name(), std::string(step.node.op().name())}] += Milliseconds(step.time).count();
   };
   const size_t runs = time_runs(session, feeds, seconds).size();
-  session.impl().on_step = nullptr;
+  session.impl().executor.context().observer = nullptr;
 
   std::vector<StepTime> steps;
   steps.reserve(totals.size());

@@ -1,0 +1,2 @@
+thaw_layer(api USES cpu io passes runtime tensorflow)
+add_library(thaw::thaw ALIAS thaw_api)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "thaw/model.h"
+
+namespace thaw {
+
+/// The tensor as this input takes it. float64 is rounded for a float32 input, and integers are cast where no value
+/// changes; any other dtype, or a shape that does not fit, is refused. `source` says where the tensor came from.
+Tensor fit_feed(const TensorInfo& input, const Tensor& tensor, std::string_view source);
+
+}  // namespace thaw

@@ -1,0 +1,99 @@
+#include <new>
+
+#include "api/model_impl.h"
+#include "cpu/backend.h"
+#include "io/file.h"
+#include "ops/control.h"
+#include "passes/simplify.h"
+#include "tensorflow/formats/model_file.h"
+#include "tensorflow/import.h"
+
+namespace thaw {
+namespace {
+
+TensorInfo info_of(const std::string& name, const Type& type) { return {name, type.dtype, type.partial_shape()}; }
+
+std::map<std::string, int64_t> count_ops(const tf::Source& source) {
+  std::map<std::string, int64_t> counts;
+  for (const tf::SourceNode& node : source.nodes) ++counts[node.op];
+  for (const auto& entry : source.library) {
+    for (const tf::SourceNode& node : entry.second.nodes) ++counts[node.op];
+  }
+  return counts;
+}
+
+/// Lists the inputs, and drops those that turned out not to be needed.
+void describe_inputs(const std::vector<tf::Feed>& feeds, Model::Impl& model) {
+  std::vector<bool> unneeded(model.graph->inputs().size());
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const Value& input = *model.graph->inputs()[i];
+    unneeded[i] = input.uses().empty();
+    const std::optional<size_t> place = unneeded[i] ? std::nullopt : std::optional(model.inputs.size());
+    model.feeds[feeds[i].name] = place;
+    for (const std::string& spelling : feeds[i].spellings) model.feeds.emplace(spelling, place);
+    if (place) model.inputs.push_back(info_of(feeds[i].name, input.type));
+  }
+  model.graph->remove_inputs(unneeded);
+}
+
+std::shared_ptr<Model::Impl> prepare(tf::Source source, const LoadOptions& options) {
+  auto model = std::make_shared<Model::Impl>();
+  if (!options.checkpoint.empty()) source.checkpoint = options.checkpoint;
+  model->file_ops = count_ops(source);
+  tf::Imported imported = tf::import_model(source, options);
+  source = {};  // The graph is now the only owner of the weights, so each goes as soon as it is folded.
+
+  model->graph = std::move(imported.graph);
+  passes::simplify(*model->graph);
+  for (const Node& node : model->graph->nodes()) {
+    if (const auto* refusal = node.as<ops::Refusal>()) throw Error(refusal->message);
+  }
+  describe_inputs(imported.feeds, *model);
+  for (size_t i = 0; i < imported.fetches.size(); ++i) {
+    model->outputs.push_back(info_of(imported.fetches[i], model->graph->outputs()[i]->type));
+  }
+  model->initial_state = std::move(imported.state);
+  model->cpu_weights = std::make_shared<cpu::WeightCache>();
+  return model;
+}
+
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// Runs `action`, and puts the file's name before any error.
+template <class Action>
+auto concerning(const std::filesystem::path& file, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail("{}: {}", file.string(), error.what());
+  } catch (const std::bad_alloc&) {
+    fail("{}: out of memory", file.string());
+  }
+}
+
+tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options) {
+  const std::filesystem::path file = tf::model_file(path);
+  const std::string content = io::read_file(file);
+  io::refuse_failed_download(file, content);
+  return concerning(file, [&] { return tf::parse_model(content, options.tags, file); });
+}
+
+}  // namespace
+
+Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
+  tf::Source source = read_source(path, options);
+  const auto model = concerning(path, [&] { return prepare(std::move(source), options); });
+  model->origin = path.string() + ": ";
+  return Model(model);
+}
+
+Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> /*config*/) {
+  return Model(prepare(tf::parse_model(as_text(bytes), options.tags), options));
+}
+
+const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }
+const std::vector<TensorInfo>& Model::outputs() const { return impl_->outputs; }
+
+}  // namespace thaw

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "thaw/model.h"
+
+namespace thaw {
+
+namespace cpu {
+class WeightCache;
+}
+
+struct Model::Impl {
+  /// "path: ", to put before an error; empty for a model from memory.
+  std::string origin;
+  /// The portable graph. It takes `inputs` and then the state, and gives `outputs` and then the next state.
+  std::unique_ptr<Graph> graph;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<Tensor> initial_state;
+  /// Every spelling under which a tensor may be fed, with its place among the inputs unless it is not needed.
+  std::map<std::string, std::optional<size_t>> feeds;
+  /// How many nodes of each op the file has, in its graph and its functions.
+  std::map<std::string, int64_t> file_ops;
+  std::shared_ptr<cpu::WeightCache> cpu_weights;
+};
+
+}  // namespace thaw

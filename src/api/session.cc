@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cfenv>
+#include <new>
+#include <utility>
+
+#include "api/feed.h"
+#include "api/model_impl.h"
+#include "api/session_impl.h"
+#include "cpu/backend.h"
+#include "cpu/machine.h"
+#include "passes/simplify.h"
+
+namespace thaw {
+namespace {
+
+std::unique_ptr<runtime::Backend> make_backend(const Model::Impl& model, const SessionOptions& options) {
+  constexpr int kMostThreads = 1024;
+  require(options.threads >= 0 && options.threads <= kMostThreads, "{} threads cannot be used", options.threads);
+  require(options.device == "cpu" || options.device == "reference", "there is no device '{}'; choose cpu or reference",
+          options.device);
+  require(options.precision == Precision::F32, "the device '{}' computes in f32 only", options.device);
+  if (options.device == "reference") return std::make_unique<runtime::Backend>();
+  return cpu::make_backend({options.threads > 0 ? options.threads : cpu::usable_cores(), options.winograd},
+                           model.cpu_weights);
+}
+
+/// Computes in the default floating-point environment, and gives the caller's back.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() { std::fesetenv(&callers_); }
+
+ private:
+  std::fenv_t callers_{};
+};
+
+/// The model's inputs in order, as views, so that nothing keeps the caller's memory. `owners` holds what had to be
+/// cast.
+std::vector<Tensor> arrange_feeds(const Model::Impl& model, const Tensors& given, std::vector<Tensor>& owners) {
+  std::vector<Tensor> feeds(model.inputs.size());
+  for (const auto& [name, tensor] : given) {
+    const auto found = model.feeds.find(name);
+    require(found != model.feeds.end(), "'{}' is fed, but was not named as an input when the model was loaded", name);
+    if (!found->second) continue;
+    Tensor& feed = feeds[*found->second];
+    require(!feed.has_value(), "the input '{}' is fed twice", name);
+    Tensor& fitted = owners.emplace_back(fit_feed(model.inputs[*found->second], tensor, "the tensor given"));
+    feed = Tensor::view(fitted.dtype(), fitted.shape(), fitted.bytes().data());
+  }
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const TensorInfo& input = model.inputs[i];
+    if (!feeds[i].has_value())
+      fail("the input '{}' ({}{}) is needed, but is not fed", input.name, input.dtype, describe(input.shape));
+  }
+  return feeds;
+}
+
+void check_buffers(const Model::Impl& model, const Tensors& buffers, const std::vector<const Tensor*>& results) {
+  for (const auto& [name, buffer] : buffers) {
+    const auto output = std::ranges::find(model.outputs, name, &TensorInfo::name);
+    require(output != model.outputs.end(), "a buffer is given for '{}', which is no output", name);
+    const Tensor& result = *results[output - model.outputs.begin()];
+    require(buffer.has_value() && buffer.dtype() == result.dtype() && buffer.shape() == result.shape(),
+            "the output '{}' is {}, but its buffer is {}", name, result, buffer);
+  }
+}
+
+Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions& options) {
+  const Model::Impl& model = session.model.impl();
+  std::vector<Tensor> owners;
+  std::vector<Tensor> feeds = arrange_feeds(model, inputs, owners);
+  feeds.insert(feeds.end(), session.state.begin(), session.state.end());
+  runtime::RunContext& context = session.executor.context();
+  context.deadline = options.deadline;
+  context.cancellation = options.cancellation;
+  context.throw_if_stopped();
+  const std::vector<const Tensor*> results = session.executor.run(feeds);
+  check_buffers(model, options.outputs, results);
+
+  // A result may be a view of an input, and a buffer may be that input's memory, so buffers are written last.
+  Tensors outputs;
+  const auto is_input = [&](const Tensor& result) {
+    return std::ranges::any_of(feeds, [&](const Tensor& feed) { return feed.bytes().data() == result.bytes().data(); });
+  };
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    const std::string& name = model.outputs[i].name;
+    outputs[name] = options.outputs.contains(name) && !is_input(*results[i]) ? *results[i] : results[i]->clone();
+  }
+  for (size_t i = 0; i < session.state.size(); ++i) session.state[i] = retained(*results[model.outputs.size() + i]);
+  for (const auto& [name, buffer] : options.outputs) {
+    const Tensor result = std::exchange(outputs[name], buffer);
+    copy_elements(result, 0, outputs[name], 0, result.size());
+  }
+  return outputs;
+}
+
+}  // namespace
+
+Session::Session(const Model& model, const SessionOptions& options)
+    : impl_(new Impl{model,
+                     {*model.impl().graph, make_backend(model.impl(), options), passes::simplify},
+                     model.impl().initial_state}) {}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+Tensors Session::run(const Tensors& inputs, const RunOptions& options) {
+  const DefaultFloatingPoint environment;
+  try {
+    return run_once(*impl_, inputs, options);
+  } catch (const Error& error) {
+    fail("{}{}", impl_->model.impl().origin, error.what());
+  } catch (const std::bad_alloc&) {
+    fail("{}out of memory", impl_->model.impl().origin);
+  }
+}
+
+void Session::reset() { impl_->state = impl_->model.impl().initial_state; }
+
+}  // namespace thaw

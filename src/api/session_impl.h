@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/executor.h"
+#include "thaw/session.h"
+
+namespace thaw {
+
+struct Session::Impl {
+  Model model;
+  runtime::Executor executor;
+  std::vector<Tensor> state;
+};
+
+}  // namespace thaw

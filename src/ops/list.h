@@ -1,0 +1,96 @@
+#pragma once
+
+#include "graph/op.h"
+
+// A list is a value: an op that changes one gives a new one. An element that was never written reads as zeros.
+// A `hint` is an element shape as an integer tensor: a vector with -1 for an unknown size, or the scalar -1.
+namespace thaw::ops {
+
+struct ListOp {
+  static constexpr bool kTakesHalves = true;
+  bool operator==(const ListOp&) const = default;
+};
+
+/// (length, hint)
+struct ListReserve {
+  static constexpr std::string_view kName = "ListReserve";
+  DType dtype;
+  bool grows = false;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const ListReserve&) const = default;
+};
+
+/// (x): its rows.
+struct ListFromTensor {
+  static constexpr std::string_view kName = "ListFromTensor";
+  static constexpr bool kTakesHalves = true;
+  bool grows = false;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const ListFromTensor&) const = default;
+};
+
+/// (list) -> int32
+struct ListLength : ListOp {
+  static constexpr std::string_view kName = "ListLength";
+
+  static OutputTypes infer(const Operands& in);
+  static std::optional<Dims> track(const Operands& in) { return Dims{in[0].list->length}; }
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (list, length)
+struct ListResize : ListOp {
+  static constexpr std::string_view kName = "ListResize";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (list, indices, hint): one element for a scalar index, or for a vector of them those elements, stacked.
+struct ListGet : ListOp {
+  static constexpr std::string_view kName = "ListGet";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (list, index, element)
+struct ListSet : ListOp {
+  static constexpr std::string_view kName = "ListSet";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (list, indices, x): row i of x is written at indices[i].
+struct ListScatter : ListOp {
+  static constexpr std::string_view kName = "ListScatter";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (list, hint) -> (the elements joined along their first axis, the int64 size of each along it)
+struct ListConcat : ListOp {
+  static constexpr std::string_view kName = "ListConcat";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (x, sizes): pieces of x along its first axis.
+struct ListSplit {
+  static constexpr std::string_view kName = "ListSplit";
+  static constexpr bool kTakesHalves = true;
+  bool grows = false;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const ListSplit&) const = default;
+};
+
+}  // namespace thaw::ops

@@ -1,0 +1,1 @@
+thaw_layer(passes USES ops)

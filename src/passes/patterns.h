@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/rewriter.h"
+
+// One family to a file.
+namespace thaw::passes {
+
+std::vector<Pattern> arithmetic_patterns();
+std::vector<Pattern> shape_patterns();
+std::vector<Pattern> activation_patterns();
+std::vector<Pattern> normalization_patterns();
+std::vector<Pattern> window_patterns();
+std::vector<Pattern> weight_patterns();
+std::vector<Pattern> product_patterns();
+std::vector<Pattern> transpose_patterns();
+std::vector<Pattern> control_patterns();
+std::vector<Pattern> list_patterns();
+
+}  // namespace thaw::passes

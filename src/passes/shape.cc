@@ -1,0 +1,82 @@
+// Moves that move nothing, and shapes that need not be computed.
+#include "ops/shape.h"
+
+#include <algorithm>
+
+#include "ops/gather.h"
+#include "ops/resize.h"
+#include "ops/slice.h"
+#include "passes/match.h"
+#include "passes/patterns.h"
+
+namespace thaw::passes {
+namespace {
+
+/// Whether the op leaves every element in place whenever its result has as many as its input.
+bool keeps_order(const Node& node) {
+  if (node.as<ops::StridedSlice>()) {
+    const std::optional<Ints> strides = constant_ints(node.input(3));
+    return strides && std::ranges::all_of(*strides, [](int64_t stride) { return stride > 0; });
+  }
+  if (node.as<ops::Slice>()) return is_all(node.input(1), 0);
+  return node.as<ops::Tile>() || node.as<ops::Pad>() || node.as<ops::Broadcast>() || node.as<ops::Split>() ||
+         node.as<ops::Reduce>() || node.as<ops::Resize>();
+}
+
+bool is_reshape(const Value* value) { return value->producer().op().is_view() && !value->made_by<ops::EnsureShape>(); }
+
+/// The shape that gives `result` from x with no size computed during the run.
+std::optional<Ints> constant_shape(const Type& x, const Type& result) {
+  if (!x.has_rank() || !result.has_rank() || product(*x.dims) != product(*result.dims)) return std::nullopt;
+  Ints shape = *result.partial_shape();
+  const auto open_sizes = std::ranges::count(shape, -1);
+  return open_sizes == 0 || (open_sizes == 1 && std::ranges::count(shape, 0) == 0) ? std::optional(shape)
+                                                                                   : std::nullopt;
+}
+
+// A view, slice, pad, tile or reduction that keeps every element  ->  x, or Reshape(x)
+bool drop_idle_move(Node& node, Rewriter& rewriter) {
+  if (node.as<ops::Concat>() && node.inputs().size() == 2) return Rewriter::replace(node, node.input(1));
+  if (node.output_count() != 1 || !(node.op().is_view() || keeps_order(node))) return false;
+  Value* x = node.input(0);
+  if (same_shape(x->type, node.output()->type)) return Rewriter::replace(node, x);
+  if (node.op().is_view() || node.as<ops::Resize>()) return false;
+  const std::optional<Ints> shape = constant_shape(x->type, node.output()->type);
+  return shape && product(*x->type.dims) != 0 && replace(node, reshape({rewriter, x}, *shape));
+}
+
+// Reshape(x, Pack(Shape(x)[0], -1))  ->  Reshape(x, [-1, 20]);  Squeeze(ExpandDims(x))  ->  x, or one Reshape
+bool shorten_reshape(Node& node, Rewriter& rewriter) {
+  if (node.output_count() != 1 || !is_reshape(node.output())) return false;
+  const bool is_chain = is_reshape(node.input(0));
+  const bool has_computed_shape = node.as<ops::Reshape>() && !node.input(1)->constant();
+  if (!is_chain && !has_computed_shape) return false;
+  const Expr x(rewriter, is_chain ? node.input(0)->producer().input(0) : node.input(0));
+  if (same_shape(x.type(), node.output()->type)) return replace(node, x);
+  if (const std::optional<Ints> shape = constant_shape(x.type(), node.output()->type))
+    return replace(node, reshape(x, *shape));
+  return is_chain && node.as<ops::Reshape>() && replace(node, reshape(x, x.with(node.input(1))));
+}
+
+// Resize(x, Shape(x)[1:3] * factors)  ->  Resize<factors>(x)
+bool resize_by_factor(Node& node, Rewriter& rewriter) {
+  const auto* resize = node.as<ops::Resize>();
+  if (!resize || resize->factors || node.input(1)->constant() || !node.input(0)->type.has_rank()) return false;
+  ops::Resize scaled = *resize;
+  scaled.factors.emplace();
+  for (const int64_t axis : {1, 2}) {
+    const std::optional<Dim> factor = exact_div(node.output()->type.dim(axis), node.input(0)->type.dim(axis));
+    if (!factor || !factor->is_number() || factor->number() < 1) return false;
+    scaled.factors->push_back(factor->number());
+  }
+  return Rewriter::replace(node, rewriter.emit(scaled, {node.input(0)}));
+}
+
+}  // namespace
+
+std::vector<Pattern> shape_patterns() {
+  return {
+      {"drop_idle_move", drop_idle_move}, {"shorten_reshape", shorten_reshape}, {"resize_by_factor", resize_by_factor}};
+}
+
+}  // namespace thaw::passes

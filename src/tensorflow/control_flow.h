@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tensorflow/body.h"
+
+namespace thaw::tf {
+
+/// Turns Switch and Merge into If or Case, and Enter, NextIteration and Exit into While, as TensorFlow 2 would have
+/// written them. The translators then know only one kind of control flow.
+Body recover_control_flow(Body body);
+
+}  // namespace thaw::tf

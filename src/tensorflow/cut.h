@@ -1,0 +1,43 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "tensorflow/body.h"
+#include "tensorflow/source.h"
+
+namespace thaw::tf {
+
+struct TensorName {
+  std::string node;
+  size_t port = 0;
+
+  /// From "node" or "node:port".
+  static TensorName parse(std::string_view spelled);
+  auto operator<=>(const TensorName&) const = default;
+};
+
+/// "node:port"
+std::string to_string(const TensorName& name);
+
+/// Finds nodes by name.
+class NodeIndex {
+ public:
+  explicit NodeIndex(const std::vector<SourceNode>& nodes);
+
+  /// Null if there is none. Refuses a name that several nodes have.
+  const SourceNode* find(std::string_view name) const;
+
+ private:
+  std::unordered_map<std::string_view, const SourceNode*> nodes_;
+};
+
+/// The part of the graph that the fetches need. Feed i becomes argument i, and nothing behind it is looked at.
+Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const std::vector<TensorName>& fetches);
+
+Body cut_function(const Source& source, const SourceFunction& function);
+
+}  // namespace thaw::tf

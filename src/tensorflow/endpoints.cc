@@ -1,0 +1,150 @@
+#include "tensorflow/endpoints.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "tensorflow/op_outputs.h"
+
+namespace thaw::tf {
+namespace {
+
+using Keys = std::map<std::string, std::string>;
+
+template <class Map>
+std::string quoted_keys(const Map& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.push_back(text("'{}'", entry.first));
+  return keys.empty() ? "none" : join(keys, ", ");
+}
+
+Signature choose_signature(const Source& source, const LoadOptions& options) {
+  const auto& all = source.signatures;
+  const auto found = all.find(options.signature.empty() ? "serving_default" : options.signature);
+  if (found != all.end()) return found->second;
+  require(options.signature.empty(), "there is no signature '{}'. The model has {}", options.signature,
+          quoted_keys(all));
+  if (all.size() == 1) return all.begin()->second;
+  require(all.empty() || !options.outputs.empty(), "choose a signature: the model has {}", quoted_keys(all));
+  return {};
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+std::string nearest_names(std::string_view name, const Source& source, const Keys& keys) {
+  constexpr size_t kShown = 3;
+  constexpr size_t kLongestCompared = 200;
+  std::set<std::pair<size_t, std::string_view>> nearest;
+  const auto consider = [&](std::string_view candidate) {
+    // A name that only lacks its scope is as near as one typing error.
+    const size_t distance = candidate.ends_with(name) ? 1 : edit_distance(name.substr(0, kLongestCompared), candidate);
+    nearest.emplace(distance, candidate);
+    if (nearest.size() > kShown) nearest.erase(std::prev(nearest.end()));
+  };
+  for (const auto& entry : keys) consider(entry.first);
+  for (const SourceNode& node : source.nodes) consider(node.name);
+  std::vector<std::string_view> names;
+  names.reserve(nearest.size());
+  for (const auto& entry : nearest) names.push_back(entry.second);
+  return text("'{}'", join(names, "', '"));
+}
+
+class Resolver {
+ public:
+  explicit Resolver(const Source& source) : source_(source), index_(source.nodes) {}
+
+  TensorName resolve(const std::string& name, const Keys& keys) const {
+    const auto key = keys.find(name);
+    require(key == keys.end() || !key->second.empty(), "'{}' is a sparse or composite tensor; name its parts", name);
+    TensorName tensor = TensorName::parse(key != keys.end() ? key->second : name);
+    if (!index_.find(tensor.node)) {
+      fail("there is no tensor '{}'. The nearest names are {}", name, nearest_names(tensor.node, source_, keys));
+    }
+    return tensor;
+  }
+
+ private:
+  const Source& source_;
+  NodeIndex index_;
+};
+
+bool is_placeholder(const SourceNode& node) { return node.op == "Placeholder" || node.op == "PlaceholderV2"; }
+
+std::vector<std::string> spellings_of(const TensorName& tensor, const Keys& keys) {
+  std::vector<std::string> spellings;
+  for (const auto& [key, name] : keys) {
+    if (TensorName::parse(name) == tensor) spellings.push_back(key);
+  }
+  if (tensor.port == 0 && !keys.contains(tensor.node)) spellings.push_back(tensor.node);
+  spellings.push_back(to_string(tensor));
+  return spellings;
+}
+
+std::vector<std::string> or_keys(std::vector<std::string> names, const Keys& keys) {
+  if (!names.empty()) return names;
+  for (const auto& entry : keys) names.push_back(entry.first);
+  return names;
+}
+
+}  // namespace
+
+Endpoints find_endpoints(const Source& source, const LoadOptions& options) {
+  const Signature signature = choose_signature(source, options);
+  const Resolver resolver(source);
+  Endpoints endpoints;
+  std::set<TensorName> fed;
+  for (const std::string& name : or_keys(options.inputs, signature.inputs)) {
+    const TensorName tensor = resolver.resolve(name, signature.inputs);
+    const bool is_new = fed.insert(tensor).second;
+    require(is_new || options.inputs.empty(), "the tensor '{}' is named as an input twice", tensor);
+    if (is_new) endpoints.feeds.push_back({{name, tensor}, spellings_of(tensor, signature.inputs), true});
+  }
+  for (const SourceNode& node : source.nodes) {
+    const TensorName tensor{node.name, 0};
+    if (!is_placeholder(node) || !fed.insert(tensor).second) continue;
+    const std::vector<std::string> spellings = spellings_of(tensor, signature.inputs);
+    endpoints.feeds.push_back({{spellings[0], tensor}, spellings});
+  }
+  for (const auto& entry : options.shapes) {
+    require(fed.contains(resolver.resolve(entry.first, signature.inputs)),
+            "a shape is given for '{}', which is no input", entry.first);
+  }
+
+  for (const std::string& name : or_keys(options.outputs, signature.outputs)) {
+    endpoints.fetches.push_back({name, resolver.resolve(name, signature.outputs)});
+  }
+  if (endpoints.fetches.empty()) endpoints.fetches = likely_outputs(source);
+  require(!endpoints.fetches.empty(), "the graph has no obvious output; name one");
+  return endpoints;
+}
+
+Type feed_type(const Source& source, const SourceNode& producer, const Feed& feed, const LoadOptions& options) {
+  const std::vector<OpOutput> outputs = declared_outputs(producer, source);
+  const bool is_declared = outputs.empty() || !outputs[0].name.empty();
+  require(!is_declared || feed.tensor.port < outputs.size(), "node '{}' has no output {}", producer.name,
+          feed.tensor.port);
+  const DType dtype = decode_dtype(outputs[std::min(feed.tensor.port, outputs.size() - 1)].type.number);
+  for (const std::string& spelling : feed.spellings) {
+    if (const auto given = options.shapes.find(spelling); given != options.shapes.end())
+      return Type::of(dtype, given->second);
+  }
+  PartialShape shape = producer.op.starts_with("Placeholder") ? producer.attrs->shape("shape") : std::nullopt;
+  // Until version 22 a placeholder could not be a scalar, and an empty shape meant any.
+  constexpr int kFirstWithScalars = 22;
+  if (producer.op == "Placeholder" && source.producer < kFirstWithScalars && shape && shape->empty()) shape.reset();
+  return Type::of(dtype, shape);
+}
+
+}  // namespace thaw::tf

@@ -1,0 +1,77 @@
+#include "tensorflow/import.h"
+
+#include "tensorflow/control_flow.h"
+#include "tensorflow/translate/scope.h"
+
+namespace thaw::tf {
+namespace {
+
+template <class Named>
+std::vector<TensorName> tensors_of(const std::vector<Named>& endpoints) {
+  std::vector<TensorName> tensors;
+  tensors.reserve(endpoints.size());
+  for (const Endpoint& endpoint : endpoints) tensors.push_back(endpoint.tensor);
+  return tensors;
+}
+
+Symbols add_feeds(Translation& translation, const Endpoints& endpoints, const LoadOptions& options,
+                  Imported& imported) {
+  const NodeIndex index(translation.source().nodes);
+  Symbols arguments;
+  for (const Feed& feed : endpoints.feeds) {
+    const SourceNode& producer = *index.find(feed.tensor.node);
+    try {
+      arguments.push_back(
+          {imported.graph->add_input(feed.name, feed_type(translation.source(), producer, feed, options))});
+      imported.feeds.push_back(feed);
+    } catch (const Error& error) {
+      require(!feed.is_named, "cannot feed '{}': {}", feed.name, error.what());
+      arguments.push_back({.obstacle = translation.add({producer.name, producer.op, error.what()})});
+    }
+  }
+  return arguments;
+}
+
+void add_state(Scope& scope, Imported& imported) {
+  for (Variable* variable : scope.translation().written()) {
+    Symbol value = scope.read(*variable);
+    if (value.value) {
+      imported.state.push_back(variable->saved);
+      value.value = imported.graph->add_input(variable->name, Type::of(variable->dtype, variable->shape));
+    }
+    scope.state.emplace_back(variable, value);
+  }
+}
+
+}  // namespace
+
+Imported import_model(const Source& source, const LoadOptions& options) {
+  const Endpoints endpoints = find_endpoints(source, options);
+  const Body body = recover_control_flow(cut_graph(source, tensors_of(endpoints.feeds), tensors_of(endpoints.fetches)));
+  Translation translation(source, options.custom_ops);
+  for (;;) {
+    Imported imported{std::make_unique<Graph>()};
+    Scope scope(translation, *imported.graph);
+    const Symbols arguments = add_feeds(translation, endpoints, options, imported);
+    add_state(scope, imported);
+    Symbols results = scope.translate(body, arguments);
+    if (scope.state.size() < translation.written().size()) continue;
+
+    for (Symbol& result : results) result = scope.resolve(result);
+    for (const auto& [variable, value] : scope.state) {
+      // A variable with no saved value can still pass a tensor on within a run.
+      if (variable->saved.has_value()) results.push_back(value);
+    }
+    if (const Obstacle* obstacle = translation.join(results)) throw Error(explain(*obstacle));
+    Values outputs;
+    for (const Symbol& result : results) outputs.push_back(result.value);
+    imported.graph->set_outputs(outputs);
+    for (size_t i = 0; i < endpoints.fetches.size(); ++i) {
+      imported.fetches.push_back(endpoints.fetches[i].name);
+      require(!outputs[i]->type.list, "'{}' is a list, which cannot be fetched", imported.fetches[i]);
+    }
+    return imported;
+  }
+}
+
+}  // namespace thaw::tf

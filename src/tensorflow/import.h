@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "tensorflow/endpoints.h"
+#include "tensorflow/source.h"
+
+namespace thaw::tf {
+
+struct Imported {
+  /// Its inputs are the feeds and then the state; its outputs are the fetches and then the next state.
+  std::unique_ptr<Graph> graph;
+  std::vector<Feed> feeds;
+  std::vector<std::string> fetches;
+  /// The saved values of the variables that a run writes.
+  std::vector<Tensor> state;
+};
+
+/// Cuts the source as the options say, and translates what is left. Refuses, in one message, all that stands in the
+/// way.
+Imported import_model(const Source& source, const LoadOptions& options);
+
+}  // namespace thaw::tf

@@ -1,0 +1,223 @@
+// Function calls, If, Case and While.
+#include <algorithm>
+
+#include "ops/control.h"
+#include "ops/rules.h"
+#include "tensorflow/translate/scope.h"
+#include "tensorflow/translate/table.h"
+
+namespace thaw::tf {
+namespace {
+
+using ops::part;
+using Callee = std::function<Symbols(Scope&, const Symbols&)>;
+
+Callee callee(const FunctionRef& function) {
+  return [=](Scope& scope, const Symbols& arguments) {
+    return scope.translate(scope.translation().body_of(function), arguments);
+  };
+}
+
+Symbols with_state(Symbols symbols, const Scope& scope) {
+  for (const auto& entry : scope.state) symbols.push_back(entry.second);
+  return symbols;
+}
+
+/// Moves the last symbols into the scope's state.
+Symbols without_state(Symbols symbols, Scope& scope) {
+  for (size_t i = scope.state.size(); i > 0; --i, symbols.pop_back()) scope.state[i - 1].second = symbols.back();
+  return symbols;
+}
+
+Values values_among(const Symbols& symbols) {
+  Values values;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.value) values.push_back(symbol.value);
+  }
+  return values;
+}
+
+/// A callee, translated into a graph of its own. Arguments and results end with the state.
+struct Region {
+  /// An argument that `varies` keeps only its dtype.
+  Region(Scope& outer, const Callee& callee, Symbols given, const std::vector<bool>& varies = {})
+      : scope(outer.translation(), *graph), arguments(std::move(given)) {
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      Value*& value = arguments[i].value;
+      if (value)
+        value = graph->add_input("", i < varies.size() && varies[i] ? value->type.without_shape() : value->type);
+    }
+    scope.builder().set_name(outer.builder().name());
+    scope.state = outer.state;
+    results = callee(scope, without_state(arguments, scope));
+    results = with_state(std::move(results), scope);
+  }
+
+  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
+  Scope scope;
+  Symbols arguments;
+  Symbols results;
+};
+
+/// Gives the values among `results` the outputs of a node with these regions.
+Symbols emit_with_regions(Scope& scope, const Op& op, const Values& inputs, Region& first, Region& second,
+                          Symbols results) {
+  Regions regions;
+  regions.push_back(std::move(first.graph));
+  regions.push_back(std::move(second.graph));
+  const Values outputs = scope.builder().emit_all(op, inputs, std::move(regions));
+  auto output = outputs.begin();
+  for (Symbol& result : results) {
+    if (result.value) result.value = *output++;
+  }
+  return without_state(std::move(results), scope);
+}
+
+/// What one branch cannot compute is refused only in a run that takes it.
+Symbol join_branches(std::array<Region, 2>& branches, size_t index) {
+  Symbol& a = branches[0].results[index];
+  Symbol& b = branches[1].results[index];
+  if (a.variable && a.variable == b.variable) return a;
+  a = branches[0].scope.resolve(a);
+  b = branches[1].scope.resolve(b);
+  if (a.obstacle && b.obstacle) return {.obstacle = branches[0].scope.translation().join({a, b})};
+  for (Region& branch : branches) {
+    Symbol& result = branch.results[index];
+    if (!result.obstacle) continue;
+    const Type type = (a.value ? a : b).value->type.without_shape();
+    result = {branch.scope.builder().emit(ops::Refusal{explain(*result.obstacle), type}, {})};
+  }
+  return a;
+}
+
+Symbols emit_if(Scope& scope, Symbol condition, const Callee& then, const Callee& otherwise, const Symbols& given) {
+  condition = scope.resolve(condition);
+  if (const Tensor* known = condition.value ? condition.value->constant() : nullptr) {
+    return (ops::is_true(*known) ? then : otherwise)(scope, given);
+  }
+  const Symbols arguments = with_state(given, scope);
+  std::array<Region, 2> branches{Region(scope, then, arguments), Region(scope, otherwise, arguments)};
+  require(branches[0].results.size() == branches[1].results.size(), "its branches give different numbers of results");
+  Symbols results(branches[0].results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] =
+        condition.value
+            ? join_branches(branches, i)
+            : Symbol{.obstacle = scope.translation().join({condition, branches[0].results[i], branches[1].results[i]})};
+  }
+  if (!condition.value) return without_state(std::move(results), scope);
+  for (Region& branch : branches) branch.graph->set_outputs(values_among(branch.results));
+  const Values inputs = ops::joined({condition.value}, values_among(arguments));
+  return emit_with_regions(scope, ops::If{}, inputs, branches[0], branches[1], std::move(results));
+}
+
+Results translate_if(Context& c) {
+  const Symbol condition = c.symbol(0);
+  return emit_if(c.scope(), condition, callee(c.attrs().function("then_branch")),
+                 callee(c.attrs().function("else_branch")), part(c.symbols(), 1));
+}
+
+/// Takes the index and then the arguments. The last branch is also the default, so the search ends there.
+Callee choose_among(const std::vector<FunctionRef>& branches, int64_t first, int64_t end) {
+  return [&branches, first, end](Scope& scope, const Symbols& symbols) {
+    if (end - first == 1) return callee(branches[first])(scope, part(symbols, 1));
+    const int64_t middle = (first + end) / 2;
+    Symbol below = scope.resolve(symbols[0]);
+    if (below.value) {
+      const Expr unsigned_index = cast(Expr(scope.builder(), below.value), DType::UInt32);
+      below.value = binary(ops::Binary::Kind::Less, unsigned_index, static_cast<double>(middle)).value();
+    }
+    return emit_if(scope, below, choose_among(branches, first, middle), choose_among(branches, middle, end), symbols);
+  };
+}
+
+Results translate_case(Context& c) {
+  const std::vector<FunctionRef> branches = c.attrs().functions("branches");
+  require(!branches.empty() && c.input_count() > 0, "it has no branches, or no index");
+  return choose_among(branches, 0, std::ssize(branches))(c.scope(), c.symbols());
+}
+
+bool passes_on(const Body& body, size_t index) {
+  const BodyNode& source = body.nodes[skip_identities(body, body.results[index]).node];
+  return source.op == BodyNode::kArgument && source.attrs->integer("index") == static_cast<int64_t>(index);
+}
+
+/// Makes the body's results fit its arguments. Where it cannot compute one, the loop cannot give it or read it either:
+/// then the argument becomes an obstacle, and the result is false.
+bool close_loop(Region& body, Symbols& arguments, const std::vector<bool>& varies) {
+  bool is_closed = true;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Symbol& result = body.results[i];
+    if (!varies[i]) result = body.arguments[i];
+    if (arguments[i].variable) {
+      require(result.variable == arguments[i].variable || result.obstacle, "a loop exchanges one variable for another");
+      continue;
+    }
+    result = body.scope.resolve(result);
+    if (!result.obstacle && !arguments[i].obstacle) continue;
+    is_closed = is_closed && arguments[i].obstacle;
+    result = arguments[i] = {.obstacle = body.scope.translation().join({arguments[i], result})};
+  }
+  return is_closed;
+}
+
+Results translate_while(Context& c) {
+  Scope& scope = c.scope();
+  const FunctionRef step = c.attrs().function("body");
+  const Body& definition = scope.translation().body_of(step);
+  require(definition.results.size() == c.input_count(), "its body must give {} values", c.input_count());
+  Symbols arguments = with_state(c.symbols(), scope);
+  std::vector<bool> varies(arguments.size(), true);
+  for (size_t i = 0; i < c.input_count(); ++i) {
+    varies[i] = !passes_on(definition, i);
+    if (varies[i] && arguments[i].variable && arguments[i].variable->is_reference)
+      arguments[i] = scope.resolve(arguments[i]);
+  }
+  for (;;) {
+    Region body(scope, callee(step), arguments, varies);
+    if (!close_loop(body, arguments, varies)) continue;
+    Region condition(scope, callee(c.attrs().function("cond")), arguments, varies);
+    require(condition.results.size() == scope.state.size() + 1, "its condition must give one value");
+    const Symbol goes_on = condition.scope.resolve(condition.results[0]);
+    if (goes_on.obstacle) {
+      for (Symbol& argument : arguments) argument = {.obstacle = scope.translation().join({goes_on, argument})};
+      return without_state(std::move(arguments), scope);
+    }
+    condition.graph->set_outputs({goes_on.value});
+    body.graph->set_outputs(values_among(body.results));
+    return emit_with_regions(scope, ops::While{}, values_among(arguments), condition, body, arguments);
+  }
+}
+
+Results translate_assert(Context& c) {
+  // A check that cannot be computed does not change the outputs.
+  const Symbol condition = c.scope().resolve(c.symbol(0));
+  if (!condition.value) return {};
+  std::vector<std::string> words;
+  for (const Value* value : values_among(c.symbols())) {
+    const Tensor* data = value->constant();
+    if (data && data->dtype() == DType::String && data->size() == 1) words.push_back(*data->data<std::string>());
+  }
+  c.scope().builder().emit_all(ops::Assert{join(words, " ")}, {condition.value});
+  return {};
+}
+
+}  // namespace
+
+Results translate_direct_call(Context& context) { return callee({context.op()})(context.scope(), context.symbols()); }
+
+void add_call_ops(Table& table) {
+  table.add_symbolic("PartitionedCall StatefulPartitionedCall",
+                     [](Context& c) { return callee(c.attrs().function("f"))(c.scope(), c.symbols()); });
+  table.add_symbolic("If StatelessIf", translate_if);
+  table.add_symbolic("Case StatelessCase", translate_case);
+  table.add_symbolic("While StatelessWhile", translate_while);
+  table.add_symbolic("Assert", translate_assert);
+  table.add_symbolic("NoOp ControlTrigger PrintV2", [](Context&) { return Results(); });
+  table.add_symbolic("Identity RefIdentity PlaceholderWithDefault Print",
+                     [](Context& c) { return Symbols{c.symbol(0)}; });
+  table.add_symbolic("IdentityN", [](Context& c) { return c.symbols(); });
+  table.add("_Refusal", [](Context& c) -> Results { throw Error(c.attrs().string("reason")); });
+}
+
+}  // namespace thaw::tf

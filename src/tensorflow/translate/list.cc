@@ -1,0 +1,105 @@
+#include "ops/list.h"
+
+#include "ops/rules.h"
+#include "tensorflow/translate/table.h"
+
+namespace thaw::tf {
+namespace {
+
+using enum ops::Binary::Kind;
+
+Expr hint(const Context& c, const PartialShape& shape) {
+  return c.constant(shape ? vector_tensor(*shape) : scalar_tensor(-1));
+}
+
+Expr length_of(Expr list) { return emit(ops::ListLength{}, {list}); }
+
+Expr at_least(Expr list, Expr length) {
+  return emit(ops::ListResize{}, {list, binary(Maximum, length_of(list), length)});
+}
+
+bool grows(Expr list) { return list.type().list && list.type().list->grows; }
+
+// TensorFlow 1 threads a "flow" through the ops of a TensorArray to order them. Here the flow is the list itself, and
+// the handle goes unread.
+void add_tensor_array_ops(Table& table) {
+  table.add("TensorArrayV3", [](Context& c) {
+    const ops::ListReserve op{c.attrs().dtype("dtype"), c.attrs().flag("dynamic_size", false)};
+    return Exprs{c.input(0).integer(0), emit(op, {c.input(0), hint(c, c.attrs().shape("element_shape"))})};
+  });
+  table.add("TensorArrayWriteV3", [](Context& c) {
+    return emit(ops::ListSet{}, {c.input(3), c.input(1), c.input(2)});
+  });
+  table.add("TensorArrayScatterV3", [](Context& c) {
+    return emit(ops::ListScatter{}, {c.input(3), c.input(1), c.input(2)});
+  });
+  table.add("TensorArraySplitV3", [](Context& c) {
+    return emit(ops::ListSplit{grows(c.input(3))}, {c.input(1), c.input(2)});
+  });
+  table.add("TensorArrayReadV3 TensorArrayGatherV3", [](Context& c) {
+    return emit(ops::ListGet{}, {c.input(2), c.input(1), hint(c, c.attrs().shape("element_shape"))});
+  });
+  table.add("TensorArrayConcatV3", [](Context& c) {
+    const PartialShape rest = c.attrs().shape("element_shape_except0");
+    return emit_all(ops::ListConcat{}, {c.input(1), hint(c, rest ? PartialShape(ops::joined({-1}, *rest)) : rest)});
+  });
+  table.add("TensorArraySizeV3", [](Context& c) { return length_of(c.input(1)); });
+  table.add("TensorArrayCloseV3", [](Context&) { return Results(); });
+}
+
+Expr reserve(Context& c, Expr length, Expr element_shape) {
+  return emit(ops::ListReserve{c.attrs().dtype("element_dtype")}, {length, element_shape});
+}
+
+/// The list first grows to hold every index.
+Expr scatter(Expr list, Expr x, Expr indices) {
+  const Expr last = reduce(ops::Reduce::Kind::Max, concat({indices, list.with(vector_tensor<int32_t>({-1}))}, 0), {0});
+  return emit(ops::ListScatter{}, {at_least(list, last + 1), indices, x});
+}
+
+Results set_item(Context& c) {
+  const Expr list =
+      c.attrs().flag("resize_if_index_out_of_bounds", false) ? at_least(c.input(0), c.input(1) + 1) : c.input(0);
+  return emit(ops::ListSet{}, {list, c.input(1), c.input(2)});
+}
+
+Results push_back(Context& c) {
+  const Expr length = length_of(c.input(0));
+  return emit(ops::ListSet{}, {emit(ops::ListResize{}, {c.input(0), length + 1}), length, c.input(1)});
+}
+
+Results pop_back(Context& c) {
+  const Expr last = length_of(c.input(0)) - 1;
+  return Exprs{emit(ops::ListResize{}, {c.input(0), last}), emit(ops::ListGet{}, {c.input(0), last, c.input(1)})};
+}
+
+}  // namespace
+
+void add_list_ops(Table& table) {
+  add_tensor_array_ops(table);
+  table.add("TensorListReserve", [](Context& c) { return reserve(c, c.input(1), c.input(0)); });
+  table.add("EmptyTensorList", [](Context& c) { return reserve(c, c.input(0).integer(0), c.input(0)); });
+  table.add_same("TensorListFromTensor", ops::ListFromTensor{}, 1);
+  table.add_same("TensorListLength", ops::ListLength{}, 1);
+  table.add_same("TensorListResize", ops::ListResize{}, 2);
+  table.add_same("TensorListGetItem TensorListGather", ops::ListGet{}, 3);
+  table.add("TensorListStack", [](Context& c) {
+    return emit(ops::ListGet{}, {c.input(0), range_to(length_of(c.input(0))), c.input(1)});
+  });
+  table.add("TensorListSetItem", set_item);
+  table.add("TensorListPushBack", push_back);
+  table.add("TensorListPopBack", pop_back);
+  table.add("TensorListScatter TensorListScatterV2", [](Context& c) {
+    const Expr length = c.input_count() > 3 ? binary(Maximum, c.input(3), 0) : c.input(0).integer(0);
+    return scatter(reserve(c, length, c.input(2)), c.input(0), c.input(1));
+  });
+  table.add("TensorListScatterIntoExistingList",
+            [](Context& c) { return scatter(c.input(0), c.input(1), c.input(2)); });
+  table.add("TensorListSplit", [](Context& c) { return emit(ops::ListSplit{}, {c.input(0), c.input(2)}); });
+  table.add("TensorListConcat", [](Context& c) {
+    return emit_all(ops::ListConcat{}, {c.input(0), hint(c, c.attrs().shape("element_shape"))});
+  });
+  table.add_same("TensorListConcatV2", ops::ListConcat{}, 2);
+}
+
+}  // namespace thaw::tf

@@ -1,0 +1,128 @@
+#include "tensorflow/translate/scope.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tensorflow/control_flow.h"
+#include "tensorflow/cut.h"
+#include "tensorflow/translate/table.h"
+
+namespace thaw::tf {
+
+const Body& Translation::body_of(const FunctionRef& function) {
+  if (function.body) return *function.body;
+  if (const auto known = functions_.find(function.name); known != functions_.end()) return known->second;
+  const auto found = source_.library.find(function.name);
+  require(found != source_.library.end(), "the function '{}' is not in the file", function.name);
+  return functions_[function.name] = recover_control_flow(cut_function(source_, found->second));
+}
+
+const Obstacle* Translation::join(const Symbols& symbols) {
+  std::vector<const Obstacle*> causes;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.obstacle && (causes.empty() || causes.back() != symbol.obstacle)) causes.push_back(symbol.obstacle);
+  }
+  if (causes.size() > 1) return add({.causes = std::move(causes)});
+  return causes.empty() ? nullptr : causes[0];
+}
+
+Variable& Translation::declare(Variable variable) {
+  const std::string name = variable.name;
+  return variables_.try_emplace(name, std::move(variable)).first->second;
+}
+
+const Tensor& Translation::saved_value(Variable& variable) {
+  if (variable.saved.has_value()) return variable.saved;
+  const Tensor value = saved_.read(variable.name);
+  require(value.dtype() == variable.dtype && compatible(variable.shape, value.shape()),
+          "the variable '{}' is {}, but the checkpoint holds {}", variable.name,
+          Type::of(variable.dtype, variable.shape), value);
+  return variable.saved = value;
+}
+
+void Translation::note_written(Variable& variable) {
+  if (std::ranges::find(written_, &variable) == written_.end()) written_.push_back(&variable);
+}
+
+Symbol Scope::read(Variable& variable) {
+  const auto written = std::ranges::find(state, &variable, &std::pair<Variable*, Symbol>::first);
+  if (written != state.end()) return written->second;
+  try {
+    return {builder_.constant(translation_.saved_value(variable))};
+  } catch (const Error& error) {
+    return {.obstacle = translation_.add({variable.name, "_Variable", error.what()})};
+  }
+}
+
+void Scope::write(Variable& variable, Symbol value) {
+  translation_.note_written(variable);
+  const auto written = std::ranges::find(state, &variable, &std::pair<Variable*, Symbol>::first);
+  if (written != state.end()) written->second = value;
+}
+
+/// A node's outputs, or the obstacle that stands for however many it has.
+struct Scope::Outcome {
+  Symbols outputs;
+  const Obstacle* obstacle = nullptr;
+};
+
+Symbols Scope::translate(const Body& body, const Symbols& arguments) {
+  constexpr int kMostDepth = 100;
+  require(translation_.depth < kMostDepth, "functions call themselves, or are nested more than {} deep", kMostDepth);
+  ++translation_.depth;
+  const std::string caller = builder_.name();
+  std::vector<Outcome> outcomes;
+  outcomes.reserve(body.nodes.size());
+  const auto symbols_at = [&](const std::vector<Edge>& edges) {
+    Symbols symbols;
+    for (const Edge& edge : edges) {
+      const Outcome& outcome = outcomes[edge.node];
+      const BodyNode& node = body.nodes[edge.node];
+      if (edge.port < outcome.outputs.size()) {
+        symbols.push_back(outcome.outputs[edge.port]);
+      } else {
+        const Obstacle missing{node.name, node.op, text("it has no output {}", edge.port)};
+        symbols.push_back({.obstacle = outcome.obstacle ? outcome.obstacle : translation_.add(missing)});
+      }
+    }
+    return symbols;
+  };
+  for (const BodyNode& node : body.nodes) {
+    builder_.set_name(node.name);
+    if (node.op == BodyNode::kArgument && node.attrs->has("index") &&
+        std::cmp_less(node.attrs->integer("index"), arguments.size())) {
+      outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
+    } else {
+      outcomes.push_back(translate(node, symbols_at(node.inputs)));
+    }
+  }
+  builder_.set_name(caller);
+  --translation_.depth;
+  return symbols_at(body.results);
+}
+
+Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
+  const Table::Entry* entry = find_translator(node.op, translation_);
+  Symbols symbols = inputs;
+  if (entry && !entry->takes_symbols) {
+    for (Symbol& symbol : symbols) symbol = resolve(symbol);
+    if (const Obstacle* obstacle = translation_.join(symbols)) return {.obstacle = obstacle};
+  }
+  Obstacle failure{node.name, node.op};
+  try {
+    Context context(*this, node, symbols);
+    if (entry) return {entry->translator(context).symbols};
+  } catch (const Error& error) {
+    failure.reason = error.what();
+  }
+  if (const Obstacle* earlier = translation_.join(symbols)) failure.causes = {earlier};
+  const Obstacle* obstacle = translation_.add(std::move(failure));
+  // The op may be one that writes the variables that it is given.
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    Variable* variable = symbols[i].variable;
+    if (variable && (i == 0 || !variable->is_reference)) write(*variable, {.obstacle = obstacle});
+  }
+  return {.obstacle = obstacle};
+}
+
+}  // namespace thaw::tf

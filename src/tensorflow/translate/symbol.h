@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ops/expr.h"
+
+namespace thaw::tf {
+
+/// Why a tensor cannot be computed. It is no error until an output turns out to need the tensor.
+struct Obstacle {
+  /// Empty where it only joins other obstacles.
+  std::string node;
+  std::string op;
+  /// Empty where the op is not supported at all.
+  std::string reason;
+  std::vector<const Obstacle*> causes;
+};
+
+/// One message for all that stands behind an obstacle: every unsupported op, or else the first fault.
+std::string explain(const Obstacle& obstacle);
+
+struct Variable {
+  std::string name;
+  /// A TensorFlow 1 variable, which any op may read as if it were a tensor.
+  bool is_reference = false;
+  DType dtype = DType::Float32;
+  PartialShape shape;
+  /// Read when first needed.
+  Tensor saved;
+};
+
+/// What a TensorFlow tensor became. Exactly one field is set.
+struct Symbol {
+  Value* value = nullptr;
+  Variable* variable = nullptr;
+  const Obstacle* obstacle = nullptr;
+};
+
+using Symbols = std::vector<Symbol>;
+
+/// A node's outputs, from whatever a translator has at hand.
+struct Results {
+  Results() = default;
+  Results(ops::Expr value) : symbols{{value.value()}} {}
+  Results(const ops::Exprs& values) {
+    for (const ops::Expr& value : values) symbols.push_back({value.value()});
+  }
+  Results(Symbols symbols) : symbols(std::move(symbols)) {}
+
+  Symbols symbols;
+};
+
+}  // namespace thaw::tf
