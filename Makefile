@@ -10,7 +10,7 @@ PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thaw/bench/venv
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
-.PHONY: build demo test lint clean everything bench microbench test-aarch64
+.PHONY: build demo test lint docs clean everything bench microbench test-aarch64
 .NOTPARALLEL:
 
 # Leaves the command at build/thaw.
@@ -48,6 +48,10 @@ bench: build
 microbench: everything
 	cmake --build $(BUILD) --target microbench
 	$(BUILD)/bench/microbench
+
+# The pages that are written from the code.
+docs: everything
+	$(BUILD)/tests/list_ops > docs/ops.md
 
 clean:
 	rm -rf $(BUILD)

@@ -14,6 +14,12 @@ endif()
 add_test(NAME command COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/command/test_command.py)
 set_tests_properties(command PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
 
+add_executable(list_ops ${PROJECT_SOURCE_DIR}/scripts/list_ops.cc)
+target_link_libraries(list_ops PRIVATE thaw_tensorflow)
+add_test(NAME ops_page COMMAND sh -c "\"$0\" | diff docs/ops.md - || { echo 'Run: make docs'; exit 1; }"
+                               $<TARGET_FILE:list_ops>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # thaw_cases(FOLDER devices...) runs the cases in FOLDER through the command, on each device.
 function(thaw_cases folder)
   cmake_path(GET folder FILENAME name)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -59,6 +60,14 @@ class Attrs {
   PartialShape shape(std::string_view name) const;
   Tensor tensor(std::string_view name) const;
   FunctionRef function(std::string_view name) const;
+  /// A string that is one of `spellings`, which are in the order of the enumerators.
+  template <class Enum>
+  Enum choice(std::string_view name, std::initializer_list<std::string_view> spellings, std::string otherwise) const {
+    const std::string spelled = string(name, std::move(otherwise));
+    const auto* found = std::find(spellings.begin(), spellings.end(), spelled);
+    require(found != spellings.end(), "the {} '{}' is not supported", name, spelled);
+    return static_cast<Enum>(found - spellings.begin());
+  }
 
   // Lists are empty where absent.
   Ints ints(std::string_view name) const;

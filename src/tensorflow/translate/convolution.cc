@@ -93,12 +93,7 @@ Results max_pool_with_inputs(Context& c) {
 }
 
 Expr resize(Context& c, Method method, std::string_view corners_attribute) {
-  const bool corners = c.attrs().flag(corners_attribute, false);
-  const bool centres = c.attrs().flag("half_pixel_centers", false);
-  require(!corners || !centres, "align_corners and half_pixel_centers exclude each other");
-  ops::Resize op{method};
-  if (corners) op.sampling = ops::Sampling::AlignCorners;
-  if (centres) op.sampling = ops::Sampling::HalfPixel;
+  const ops::Resize op{method, sampling_of(c.attrs(), corners_attribute)};
   return emit(op, {method == Method::Bilinear ? cast(c.input(0), DType::Float32) : c.input(0), c.input(1)});
 }
 

@@ -40,15 +40,24 @@ Ints axis_list(const Attrs& attrs, std::string_view name, int64_t spatial_rank) 
   return to_channels_last(std::move(list), attrs, 1);
 }
 
+Ints spatial_list(const Attrs& attrs, std::string_view name, int64_t spatial_rank) {
+  const Ints list = axis_list(attrs, name, spatial_rank);
+  require(list.front() == 1 && list.back() == 1, "{} along the batch or the channels are not supported", name);
+  return ops::spatial(list);
+}
+
+ops::Sampling sampling_of(const Attrs& attrs, std::string_view corners_attribute) {
+  const bool corners = attrs.flag(corners_attribute, false);
+  const bool centres = attrs.flag("half_pixel_centers", false);
+  require(!corners || !centres, "align_corners and half_pixel_centers exclude each other");
+  if (corners) return ops::Sampling::AlignCorners;
+  return centres ? ops::Sampling::HalfPixel : ops::Sampling::Legacy;
+}
+
 ops::Window window_of(const Attrs& attrs, int64_t spatial_rank) {
-  const auto spatial_entries = [&](std::string_view name) {
-    const Ints list = axis_list(attrs, name, spatial_rank);
-    require(list.front() == 1 && list.back() == 1, "{} along the batch or the channels are not supported", name);
-    return ops::spatial(list);
-  };
   ops::Window window = ops::Window::plain(spatial_rank);
-  window.strides = spatial_entries("strides");
-  window.dilations = spatial_entries("dilations");
+  window.strides = spatial_list(attrs, "strides", spatial_rank);
+  window.dilations = spatial_list(attrs, "dilations", spatial_rank);
   const std::string padding = attrs.string("padding");
   window.same = padding == "SAME";
   if (window.same || padding == "VALID") return window;

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "ops/resize.h"
 #include "ops/window.h"
 #include "tensorflow/translate/table.h"
 
@@ -15,6 +16,12 @@ Expr in_channels_last(const Attrs& attrs, int64_t spatial_rank, Expr x, const st
 
 /// A list attribute with an entry for every axis, in channels-last order. All ones where it is absent.
 Ints axis_list(const Attrs& attrs, std::string_view name, int64_t spatial_rank);
+
+/// The spatial entries of such a list, whose others must be 1.
+Ints spatial_list(const Attrs& attrs, std::string_view name, int64_t spatial_rank);
+
+/// What a resize's `half_pixel_centers` and its attribute for aligned corners say.
+ops::Sampling sampling_of(const Attrs& attrs, std::string_view corners_attribute = "align_corners");
 
 /// The spatial entries of `strides`, `dilations`, `padding` and `explicit_paddings`.
 ops::Window window_of(const Attrs& attrs, int64_t spatial_rank);

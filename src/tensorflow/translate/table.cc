@@ -23,6 +23,12 @@ Exprs Context::inputs(size_t first, std::optional<size_t> end) const {
 
 Expr Context::constant(Tensor tensor) const { return {scope_.builder(), scope_.builder().constant(std::move(tensor))}; }
 
+Ints Context::constant_ints(size_t index) const {
+  const Tensor* value = input(index).constant();
+  require(value != nullptr, "input {} must be a constant", index);
+  return to_ints(*value);
+}
+
 void Table::add(std::string_view ops, const Entry& entry) {
   while (!ops.empty()) {
     const std::string_view op = ops.substr(0, ops.find(' '));
@@ -42,12 +48,17 @@ const Table& builtin_translators() {
     add_call_ops(table);
     add_convolution_ops(table);
     add_detection_ops(table);
+    add_diagonal_ops(table);
+    add_filter_ops(table);
     add_index_ops(table);
     add_list_ops(table);
     add_math_ops(table);
     add_normalization_ops(table);
+    add_quantization_ops(table);
     add_random_ops(table);
     add_recurrent_ops(table);
+    add_signal_ops(table);
+    add_sparse_ops(table);
     add_variable_ops(table);
     return table;
   }();

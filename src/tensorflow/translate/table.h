@@ -33,6 +33,8 @@ class Context {
   /// Inputs [first, end), by default all.
   Exprs inputs(size_t first = 0, std::optional<size_t> end = std::nullopt) const;
   Expr constant(Tensor tensor) const;
+  /// For an input that becomes an attribute. Refuses one that is not constant.
+  Ints constant_ints(size_t index) const;
 
   // For the translators that take symbols.
   const Symbols& symbols() const { return inputs_; }
@@ -81,12 +83,17 @@ void add_array_ops(Table& table);
 void add_call_ops(Table& table);
 void add_convolution_ops(Table& table);
 void add_detection_ops(Table& table);
+void add_diagonal_ops(Table& table);
+void add_filter_ops(Table& table);
 void add_index_ops(Table& table);
 void add_list_ops(Table& table);
 void add_math_ops(Table& table);
 void add_normalization_ops(Table& table);
+void add_quantization_ops(Table& table);
 void add_random_ops(Table& table);
 void add_recurrent_ops(Table& table);
+void add_signal_ops(Table& table);
+void add_sparse_ops(Table& table);
 void add_variable_ops(Table& table);
 
 Results translate_custom_op(Context& context);
