@@ -8,12 +8,11 @@ namespace thaw::cli {
 
 std::string bench(const Arguments& arguments) {
   Job job = load_job(arguments);
-  tools::Benchmark benchmark = naming_the_model(arguments, [&] {
-    for (const TensorInfo& input : job.model.inputs()) {
-      if (!job.feeds.contains(input.name)) job.feeds[input.name] = tools::invent_feed(input);
-    }
-    return tools::bench(job.model, arguments.session, job.feeds, arguments.bench);
-  });
+  for (const TensorInfo& input : job.model.inputs()) {
+    if (job.feeds.contains(input.name)) continue;
+    job.feeds[input.name] = naming_the_model(arguments, [&] { return tools::invent_feed(input); });
+  }
+  tools::Benchmark benchmark = tools::bench(job.model, arguments.session, job.feeds, arguments.bench);
   benchmark.load_ms += tools::Milliseconds(job.load_time).count();
   return arguments.json ? tools::to_json(benchmark) : tools::to_text(benchmark);
 }

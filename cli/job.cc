@@ -56,11 +56,8 @@ Job load_job(const Arguments& arguments) {
     const auto source = sources.find(input.name);
     if (source == sources.end()) continue;
     const Tensor tensor = arrays.contains(input.name) ? arrays[input.name] : tools::read_feed(input, source->second);
-    try {
-      job.feeds[input.name] = fit_feed(input, tensor, source->second.string());
-    } catch (const Error& error) {
-      fail("{}: {}", arguments.model.string(), error.what());
-    }
+    job.feeds[input.name] =
+        naming_the_model(arguments, [&] { return fit_feed(input, tensor, source->second.string()); });
   }
   return job;
 }

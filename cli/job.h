@@ -17,7 +17,7 @@ struct Job {
 /// Inputs that the command line does not feed are left out of `feeds`.
 Job load_job(const Arguments& arguments);
 
-/// The result of `action`, whose errors are made to name the model's file, as those of Model::load do.
+/// The result of `action`, whose errors are made to name the model's file, as the library's own do.
 template <class Action>
 auto naming_the_model(const Arguments& arguments, const Action& action) {
   try {

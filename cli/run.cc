@@ -25,10 +25,8 @@ std::string run(const Arguments& arguments) {
   require(!as_picture || outputs.size() == 1, "a PNG holds one output, but there are {}. Choose one with --output.",
           outputs.size());
 
-  const Tensors results = naming_the_model(arguments, [&] {
-    require_all_fed(job);
-    return Session(job.model, arguments.session).run(job.feeds);
-  });
+  naming_the_model(arguments, [&] { require_all_fed(job); });
+  const Tensors results = Session(job.model, arguments.session).run(job.feeds);
 
   std::string summary;
   if (arguments.save.empty()) {

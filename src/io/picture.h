@@ -19,6 +19,10 @@ struct PictureOptions {
   /// UInt8 or UInt16; either way the full range is used.
   DType dtype = DType::UInt8;
 
+  /// PNG: an added alpha is the largest sample of the file's own depth, as in TensorFlow. Under 8 bits that is not
+  /// opaque.
+  bool alpha_at_file_depth = false;
+
   /// JPEG: the fast integer DCT, which is TensorFlow's default, in place of the accurate one.
   bool fast_dct = false;
   /// JPEG: interpolate the chroma planes instead of repeating their samples.
@@ -27,7 +31,7 @@ struct PictureOptions {
   int shrink = 1;
 };
 
-/// Decodes a JPEG, PNG or BMP file to [height, width, channels], with the values that TensorFlow gives.
+/// Decodes a JPEG, PNG or BMP file to [height, width, channels].
 Tensor decode_picture(std::string_view bytes, const PictureOptions& options = {});
 Tensor read_picture(const std::filesystem::path& path, const PictureOptions& options = {});
 

@@ -60,7 +60,8 @@ void choose_conversions(png_structp png, png_infop info, const PictureOptions& o
   if (channels % 2 != 0) {
     png_set_strip_alpha(png);
   } else if (!has_alpha && !has_transparent_colours) {
-    png_set_add_alpha(png, 0xFFFF, PNG_FILLER_AFTER);
+    const unsigned depth = options.alpha_at_file_depth ? png_get_bit_depth(png, info) : 16;
+    png_set_add_alpha(png, (1U << depth) - 1, PNG_FILLER_AFTER);
   }
   if (has_colour && channels < 3) png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
   if (!has_colour && channels >= 3) png_set_gray_to_rgb(png);

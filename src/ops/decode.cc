@@ -56,7 +56,12 @@ OutputTypes DecodePicture::infer(const Operands& in) const {
 void DecodePicture::evaluate(Inputs in, Outputs out) const {
   const std::string& bytes = *in[0].data<std::string>();
   const bool deep = dtype != DType::UInt8 && io::picture_format(bytes) == io::PictureFormat::Png;
-  const io::PictureOptions options{channels, deep ? DType::UInt16 : DType::UInt8, fast_dct, fancy_upsampling, shrink};
+  const io::PictureOptions options{.channels = channels,
+                                   .dtype = deep ? DType::UInt16 : DType::UInt8,
+                                   .alpha_at_file_depth = true,
+                                   .fast_dct = fast_dct,
+                                   .fancy_upsampling = fancy_upsampling,
+                                   .shrink = shrink};
   out[0] = converted(io::decode_picture(bytes, options), dtype);
   if (dtype == DType::Float32) {
     for (float& sample : out[0].values<float>()) sample *= deep ? 1.0F / 65535 : 1.0F / 255;

@@ -170,6 +170,11 @@ class BadInput(CommandTest):
             np.save(self.folder / "wrong.npy", wrong)
             self.assert_refused(["run", "model.pbtxt", "wrong.npy", "b.npy"], "'a'", "float32[?,3]", "wrong.npy")
 
+    def test_a_failure_in_the_run_names_the_file_once_and_the_node(self):
+        for name, rows in (("a.npy", 2), ("b.npy", 3)):
+            np.save(self.folder / name, np.zeros((rows, 3), "f4"))
+        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy"], "thaw: model.pbtxt: node 'gap'")
+
     def test_unsupported_ops_are_listed_together(self):
         unknown = (
             node("first", "Shuffle9", "a") + node("second", "Shuffle9", "first") + node("third", "Twist9", "second")
@@ -198,7 +203,7 @@ class BadInput(CommandTest):
             self.assertIn(r"\x1b[2J", self.output(*words))
 
     def test_half_precision_on_the_cpu(self):
-        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "--precision", "f16"], "f16")
+        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "--precision", "f16"], "f32 only")
 
     def test_bad_command_lines(self):
         for words in ([], ["walk"], ["run"], ["inspect", "model.pbtxt", "--profile"]):
