@@ -7,6 +7,7 @@
 #include "passes/simplify.h"
 #include "tensorflow/formats/model_file.h"
 #include "tensorflow/import.h"
+#include "tensorflow/opencv/dialect.h"
 
 namespace thaw {
 namespace {
@@ -80,17 +81,25 @@ tf::Source read_source(const std::filesystem::path& path, const LoadOptions& opt
   return concerning(file, [&] { return tf::parse_model(content, options.tags, file); });
 }
 
+tf::Source with_config(tf::Source source, const LoadOptions& options) {
+  if (options.config.empty()) return source;
+  return tf::opencv::combine(read_source(options.config, {}), std::move(source));
+}
+
 }  // namespace
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  tf::Source source = read_source(path, options);
+  tf::Source source = with_config(read_source(path, options), options);
   const auto model = concerning(path, [&] { return prepare(std::move(source), options); });
   model->origin = path.string() + ": ";
   return Model(model);
 }
 
-Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> /*config*/) {
-  return Model(prepare(tf::parse_model(as_text(bytes), options.tags), options));
+Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> config) {
+  require(config.empty() || options.config.empty(), "a text graph is given both from memory and as a file");
+  tf::Source source = tf::parse_model(as_text(bytes), options.tags);
+  if (!config.empty()) source = tf::opencv::combine(tf::parse_model(as_text(config), {}), std::move(source));
+  return Model(prepare(with_config(std::move(source), options), options));
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }

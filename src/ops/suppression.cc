@@ -44,6 +44,11 @@ std::vector<Detection> Suppression::select(int64_t count, const float* boxes, in
   for (int32_t i = 0; i < count; ++i) {
     if (scores[i * score_step] > score_threshold) candidates.push_back({{i, scores[i * score_step]}});
   }
+  if (most_candidates >= 0 && most_candidates < std::ssize(candidates)) {
+    const auto first_kept = candidates.end() - most_candidates;
+    std::nth_element(candidates.begin(), first_kept, candidates.end());
+    candidates.erase(candidates.begin(), first_kept);
+  }
   std::priority_queue queue(std::less<>(), std::move(candidates));
   std::vector<Detection> kept;
   std::vector<Box> kept_boxes;
@@ -102,7 +107,7 @@ OutputTypes CombinedSuppression::infer(const Operands& in) const {
 }
 
 void CombinedSuppression::evaluate(Inputs in, Outputs out) const {
-  const Suppression rule{to_int(in[2]), to_float(in[4]), to_float(in[5])};
+  const Suppression rule{to_int(in[2]), to_float(in[4]), to_float(in[5]), 0, most_candidates};
   const int64_t count = in[1].shape()[1];
   const int64_t classes = in[1].shape()[2];
   const int64_t box_step = 4 * in[0].shape()[2];

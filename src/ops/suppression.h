@@ -22,6 +22,8 @@ struct Suppression {
   float score_threshold;
   /// Where positive, an overlap lowers a box's score instead of removing the box.
   float sigma = 0;
+  /// Unless negative, only this many of the best boxes take part.
+  int64_t most_candidates = -1;
 
   /// Greedy selection among the boxes that score above the threshold, best first; the earlier of equals comes first.
   /// Box i lies at `boxes + i * box_step`, and its score at `scores + i * score_step`.
@@ -43,6 +45,8 @@ struct CombinedSuppression {
   static constexpr std::string_view kName = "CombinedSuppression";
   bool pad_per_class = false;
   bool clip_boxes = true;
+  /// For each class, as in Suppression.
+  int64_t most_candidates = -1;
 
   OutputTypes infer(const Operands& in) const;
   void evaluate(Inputs in, Outputs out) const;

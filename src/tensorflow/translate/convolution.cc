@@ -1,8 +1,11 @@
 // Convolutions, pools and resizes.
+#include <algorithm>
+
 #include "ops/blocks.h"
 #include "ops/conv.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
+#include "ops/slice.h"
 #include "tensorflow/translate/layers.h"
 
 namespace thaw::tf {
@@ -16,10 +19,23 @@ int64_t spatial_rank(const Context& c) {
   return rank;
 }
 
+/// Where SAME leaves pixels over, TensorFlow's 3-D kernels split them between both ends, and its 2-D kernels leave all
+/// at the end. This drops those at the start.
+Expr as_3d_kernels_see(Expr x, const ops::Window& window, Expr kernel) {
+  if (window.rank() != 3 || !window.same || std::ranges::max(window.strides) < 3) return x;
+  using enum ops::Binary::Kind;
+  const Expr reach = (kernel - 1) * x.ints(window.dilations) + 1;
+  const Expr spare = binary(FloorMod, slice(shape_of(x), 1, 4) - 1, x.ints(window.strides)) + 1 - reach;
+  const Expr starts = concat({x.ints({0}), binary(Maximum, spare, 0) / 2, x.ints({0})}, 0);
+  return emit(ops::Slice{}, {x, starts, x.ints(Ints(5, -1))});
+}
+
 Expr convolve(const Context& c, Expr x, Expr weights, int64_t groups = 0) {
   const int64_t rank = spatial_rank(c);
   const ops::Conv op{window_of(c.attrs(), rank), groups};
-  return in_channels_last(c.attrs(), rank, x, [&](Expr image) { return emit(op, {image, weights}); });
+  return in_channels_last(c.attrs(), rank, x, [&](Expr image) {
+    return emit(op, {as_3d_kernels_see(image, op.window, slice(shape_of(weights), 0, rank)), weights});
+  });
 }
 
 Expr convolution(Context& c) {
@@ -68,8 +84,10 @@ Expr pool(const Attrs& attrs, ops::Pool::Kind kind, Expr x, int64_t rank) {
   const Ints strides = axis_list(attrs, "strides", rank);
   require(kernel[0] == 1 && strides[0] == 1, "pooling along the batch is not supported");
   return in_channels_last(attrs, rank, x, [&](Expr image) {
-    if (kernel.back() == 1 && strides.back() == 1)
-      return emit(ops::Pool{kind, ops::spatial(kernel), window_of(attrs, rank)}, {image});
+    if (kernel.back() == 1 && strides.back() == 1) {
+      const ops::Pool op{kind, ops::spatial(kernel), window_of(attrs, rank)};
+      return emit(op, {as_3d_kernels_see(image, op.window, image.ints(op.kernel))});
+    }
     // The channels become one more spatial axis.
     ops::Window window = ops::Window::plain(rank + 1);
     window.strides = ops::part(strides, 1);

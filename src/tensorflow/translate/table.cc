@@ -1,5 +1,6 @@
 #include "tensorflow/translate/table.h"
 
+#include "tensorflow/opencv/dialect.h"
 #include "tensorflow/translate/scope.h"
 
 namespace thaw::tf {
@@ -60,6 +61,7 @@ const Table& builtin_translators() {
     add_signal_ops(table);
     add_sparse_ops(table);
     add_variable_ops(table);
+    opencv::add_ops(table);
     return table;
   }();
   return kTable;
