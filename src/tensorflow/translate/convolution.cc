@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/blocks.h"
+#include "ops/control.h"
 #include "ops/conv.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
@@ -74,9 +75,17 @@ Results depthwise_deconvolution(Context& c) {
   return deconvolve(c, as_grouped(c.input(1)), channels.number());
 }
 
+/// TensorFlow's fused kernel does not refill its 8 MB cache of rows for the next picture, so it gives every picture of
+/// a batch the result of the first. Where a picture outgrows the cache, it gives nothing that could be repeated.
 Expr mirrored_convolution(Context& c, Expr x, size_t paddings_input) {
   const auto mode = c.attrs().string("mode") == "REFLECT" ? ops::Pad::Mode::Reflect : ops::Pad::Mode::Symmetric;
-  return convolve(c, emit(ops::Pad{mode}, {x, c.input(paddings_input)}), c.input(paddings_input + 1));
+  using enum ops::Binary::Kind;
+  constexpr double kSurelyCached = 1 << 19;
+  const Expr first = emit(ops::Pad{mode}, {slice(x, 0, 1), c.input(paddings_input)});
+  emit_all(ops::Assert{"TensorFlow computes this op wrongly on a batch of large pictures; run them one by one"},
+           {binary(Or, binary(LessEqual, dim_of(x, 0), 1), binary(LessEqual, size_of(first), kSurelyCached))});
+  const Expr result = convolve(c, first, c.input(paddings_input + 1));
+  return broadcast_to(result, concat({slice(shape_of(x), 0, 1), slice(shape_of(result), 1)}, 0));
 }
 
 Expr pool(const Attrs& attrs, ops::Pool::Kind kind, Expr x, int64_t rank) {
