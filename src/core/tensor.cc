@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/pages.h"
 
 namespace thaw {
 
-#ifdef MADV_HUGEPAGE
 namespace {
 
 constexpr size_t kHugePage = 2 << 20;
@@ -25,17 +25,20 @@ std::shared_ptr<void> allocate_huge_pages(size_t count) {
   void* aligned = block;
   size_t room = mapped;
   std::align(kHugePage, count, aligned, room);
-  madvise(aligned, count, MADV_HUGEPAGE);
+  prefer_huge_pages(aligned, count);
   return {aligned, [block, mapped](void* /*aligned*/) { munmap(block, mapped); }};
 }
 
 }  // namespace
+
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t count) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, memory, count) != nullptr) madvise(memory, count, MADV_HUGEPAGE);
 #endif
+}
 
 std::shared_ptr<void> allocate_bytes(size_t count) {
-#ifdef MADV_HUGEPAGE
   if (count >= kHugePage && count <= std::numeric_limits<size_t>::max() / 2) return allocate_huge_pages(count);
-#endif
   // malloc and a shift, because the aligned allocators are several times slower on small blocks.
   size_t room = count + kAlignment;
   void* const block = room > count ? std::malloc(room) : nullptr;

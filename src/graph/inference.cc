@@ -52,6 +52,14 @@ void set_types(Node& node, OutputTypes types) {
   for (size_t i = 0; i < types.size(); ++i) node.output(i)->type = std::move(types[i]);
 }
 
+// Arithmetic on a loop's shapes cannot be folded before they are known to stay the same, and they are not known to
+// until it has been evaluated.
+void evaluate_integers(Node& node) {
+  if (node.output_count() != 1 || node.output()->type.is_constant() || !is_trackable(node.output()->type)) return;
+  if (const auto folded = fold(node.op(), node.inputs(), {node.output()->type}))
+    node.output()->type = Type::of(folded->front());
+}
+
 }  // namespace
 
 OutputTypes infer_types(const Op& op, const Operands& operands) {
@@ -96,7 +104,7 @@ void refresh_region(Graph& region, const std::vector<Type>& input_types) {
           region.inputs().size(), input_types.size());
   for (size_t i = 0; i < input_types.size(); ++i) region.inputs()[i]->type = input_types[i];
   for (Node& node : region.nodes()) {
-    if (!node.is_erased() && !node.as<Constant>()) try_refresh_types(node);
+    if (!node.is_erased() && !node.as<Constant>() && try_refresh_types(node)) evaluate_integers(node);
   }
 }
 

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "core/error.h"
+#include "core/pages.h"
 
 namespace thaw::io {
 namespace {
@@ -32,7 +33,10 @@ std::string read_file(const fs::path& path) {
   if (!stream) fail_with_errno(path);
   std::string content;
   std::error_code no_size;
-  if (const auto size = fs::file_size(path, no_size); !no_size) content.reserve(size);
+  if (const auto size = fs::file_size(path, no_size); !no_size) {
+    content.reserve(size);
+    prefer_huge_pages(content.data(), size);
+  }
   std::array<char, 1U << 16U> block;
   while (const size_t count = std::fread(block.data(), 1, block.size(), stream.get())) {
     content.append(block.data(), count);

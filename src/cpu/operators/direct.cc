@@ -10,7 +10,7 @@ class Direct final : public Convolution {
       : shape_(shape),
         transposed_(transposed),
         activation_(std::move(activation)),
-        input_(shape.windows, shape.inputs),
+        input_(shape.windows, shape.inputs, shape.groups),
         depth_(shape.windows.taps() * shape.inputs / shape.groups),
         columns_(shape.outputs / shape.groups) {
     find_runs();
@@ -36,7 +36,7 @@ class Direct final : public Convolution {
       return GemmBlock{
           .rows = shape_.windows.output_pixels(),
           .columns = columns_,
-          .a = {input + group * shape_.inputs / shape_.groups, shape_.inputs,
+          .a = {input + group * input_.group_size(), shape_.inputs / shape_.groups,
                 corners_.empty() ? nullptr : corners_.data()},
           .runs = runs_,
           .run_length = depth_ / std::ssize(runs_),
@@ -58,7 +58,7 @@ class Direct final : public Convolution {
   /// Taps that adjoin in memory make one run, which matters where channels are few, as in a first layer.
   void find_runs() {
     const auto& [batch, z, y, x] = shape_.windows;
-    const int64_t runs_in_row = shape_.groups == 1 && x.dilation == 1 ? 1 : x.kernel;
+    const int64_t runs_in_row = x.dilation == 1 ? 1 : x.kernel;
     for (int64_t tap_z = 0; tap_z < z.kernel; ++tap_z) {
       for (int64_t tap_y = 0; tap_y < y.kernel; ++tap_y) {
         for (int64_t tap_x = 0; tap_x < runs_in_row; ++tap_x) {
@@ -70,11 +70,12 @@ class Direct final : public Convolution {
 
   void find_corners() {
     const Windows& windows = shape_.windows;
+    const int64_t step = input_.offset(0, 0, 0, windows.x.stride);
     corners_.reserve(windows.output_pixels());
     for (int64_t index = 0; index < windows.output_rows(); ++index) {
       const Windows::Row row = windows.output_row(index);
       const int64_t first = input_.offset(row.image, row.z * windows.z.stride, row.y * windows.y.stride, 0);
-      for (int64_t x = 0; x < windows.x.output; ++x) corners_.push_back(first + x * windows.x.stride * shape_.inputs);
+      for (int64_t x = 0; x < windows.x.output; ++x) corners_.push_back(first + x * step);
     }
   }
 

@@ -9,9 +9,13 @@ namespace thaw::cpu {
 /// so a product can read it in place, with neither an im2col copy nor a table of pointers for each pixel.
 class PaddedInput {
  public:
-  PaddedInput(const Windows& windows, int64_t channels) : windows_(windows), channels_(channels) {}
+  /// With several `groups`, the channels of each become a batch of their own, so that its taps adjoin.
+  PaddedInput(const Windows& windows, int64_t channels, int64_t groups = 1)
+      : windows_(windows), channels_(channels / groups), groups_(groups) {}
 
-  /// The offset of a pixel whose coordinates include the padding.
+  int64_t group_size() const { return offset(windows_.batch, 0, 0, 0); }
+
+  /// The offset within a group of a pixel whose coordinates include the padding.
   int64_t offset(int64_t image, int64_t z, int64_t y, int64_t x) const {
     return (((image * windows_.z.padded() + z) * windows_.y.padded() + y) * windows_.x.padded() + x) * channels_;
   }
@@ -20,8 +24,11 @@ class PaddedInput {
   const float* stage(const float* input, Workers& workers) const;
 
  private:
+  float* copy_row(const float* from, float* to) const;
+
   Windows windows_;
   int64_t channels_;
+  int64_t groups_;
 };
 
 }  // namespace thaw::cpu

@@ -8,7 +8,8 @@ namespace thaw::cpu {
 
 void fuse(Graph& graph, int threads) {
   // What fits into a layer's registers goes there first, before it could become part of a formula.
-  rewrite(graph, std::array<Pattern, 7>{{
+  rewrite(graph, std::array<Pattern, 8>{{
+                     {"hoist_input_products", hoist_input_products},
                      {"spell_out_normalization", spell_out_normalization},
                      {"make_layer", make_layer},
                      {"fuse_addition", fuse_addition},

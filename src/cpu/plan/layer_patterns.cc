@@ -17,19 +17,19 @@ bool is_product(const Node& node, const Tensor& weights) {
   if (const auto* transposed = node.as<ops::ConvTranspose>())
     return transposed->window.rank() <= 3 && transposed->groups == 1;
   const auto* matmul = node.as<ops::MatMul>();
-  return matmul && !matmul->transpose_a && weights.rank() == 2;
+  return matmul != nullptr && !matmul->transpose_a && weights.rank() == 2;
 }
 
 /// Whether each output channel reads one input channel, or may do so for all that is known.
 bool may_be_depthwise(const Node& layer) {
   const Shape& weights = layer.input(1)->constant()->shape();
-  return layer.as<Layer>()->product.as<ops::Conv>() && weights[weights.size() - 2] == 1;
+  return layer.as<Layer>()->product.as<ops::Conv>() != nullptr && weights[weights.size() - 2] == 1;
 }
 
 /// Whether `vector` is a constant with one number for each channel of `x`, and adds no axis to it.
 bool is_per_channel(const Value* vector, const Value* x) {
   const Tensor* constant = vector->constant();
-  return constant && x->type.has_rank() && constant->rank() >= 1 && constant->rank() <= x->type.rank() &&
+  return constant != nullptr && x->type.has_rank() && constant->rank() >= 1 && constant->rank() <= x->type.rank() &&
          constant->size() == constant->shape().back() && x->type.dim(-1) == constant->size();
 }
 

@@ -13,7 +13,7 @@ bool spell_out_normalization(Node& node, Rewriter& rewriter) {
   const ops::Expr x(rewriter, node.input(0));
   std::optional<ops::Expr> result;
   if (const auto* softmax = node.as<ops::Softmax>();
-      softmax && (softmax->log || !is_last_axis({softmax->axis}, x.type()))) {
+      softmax != nullptr && (softmax->log || !is_last_axis({softmax->axis}, x.type()))) {
     const ops::Expr shifted = x - reduce(Max, x, {softmax->axis}, true);
     const ops::Expr powers = unary(Exp, shifted);
     const ops::Expr total = reduce(Sum, powers, {softmax->axis}, true);

@@ -5,6 +5,8 @@
 // The rewrites into fused ops. Each is drawn where it is defined, and fusion.cc gives their order.
 namespace thaw::cpu {
 
+bool hoist_input_products(Node& loop, Rewriter& rewriter);
+
 bool make_layer(Node& node, Rewriter& rewriter);
 bool fuse_addition(Node& add, Rewriter& rewriter);
 bool fuse_clamp(Node& clamp, Rewriter& rewriter);

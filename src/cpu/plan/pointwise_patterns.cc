@@ -108,7 +108,7 @@ bool is_number(const Value* value, const Node& node) {
   const Tensor* constant = value->constant();
   if (!constant || constant->size() != 1) return false;
   return std::ranges::any_of(node.inputs(), [&](const Value* other) {
-    return !other->constant() && (other->type.has_rank() ? other->type.rank() : 0) >= constant->rank();
+    return other->constant() == nullptr && (other->type.has_rank() ? other->type.rank() : 0) >= constant->rank();
   });
 }
 

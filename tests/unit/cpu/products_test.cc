@@ -4,6 +4,7 @@
 #include "cpu/machine.h"
 #include "cpu/operators/convolution.h"
 #include "cpu/plan/weight_cache.h"
+#include "ops/control.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/rules.h"
@@ -195,6 +196,35 @@ TEST(Fusion, LeavesAnAdditionThatBroadcastsOrFollowsTheClamp) {
   trial.check(
       {matmul(x, trial.constant({8, 8})) + trial.constant({8, 1}), relu6(matmul(x, trial.constant({8, 8}))) + x});
   EXPECT_EQ(trial.fused_ops(), "Layer Pointwise Layer Pointwise");
+}
+
+TEST(Fusion, HoistsTheInputsProductOutOfARecurrentLoop) {
+  for_trials(6, [](Trial& trial) {
+    const bool joins_state = trial.chance(2);
+    const Expr sequence = trial.input(Shape{9, 2, 5});
+    const Exprs values = {sequence.integer(0), trial.input(Shape{2, 7}), sequence};
+    Regions regions;
+    const auto add_region = [&](const std::function<Exprs(const Exprs&)>& build) {
+      Builder builder(*regions.emplace_back(std::make_unique<Graph>()));
+      Exprs in;
+      for (const Expr& value : values)
+        in.emplace_back(builder, builder.graph().add_input("", value.type().without_content()));
+      Values outputs;
+      for (const Expr& output : build(in)) outputs.push_back(output.value());
+      builder.graph().set_outputs(outputs);
+    };
+    add_region([](const Exprs& in) { return Exprs{binary(Binary::Kind::Less, in[0], 8)}; });
+    add_region([&](const Exprs& in) {
+      const Expr x = gather(in[2], in[0]);
+      const Expr sum = joins_state ? matmul(concat({x, in[1]}, 1), x.with(trial.numbers({12, 7})))
+                                   : matmul(x, x.with(trial.numbers({5, 7}))) + in[1];
+      return Exprs{in[0] + 1, unary(Unary::Kind::Tanh, sum), in[2]};
+    });
+    const Values results = sequence.builder().emit_all(
+        While(), {values[0].value(), values[1].value(), values[2].value()}, std::move(regions));
+    trial.check({sequence.with(results[1])});
+    EXPECT_EQ(trial.fused_ops(), "Layer While");
+  });
 }
 
 TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
