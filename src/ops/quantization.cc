@@ -244,9 +244,17 @@ OutputTypes FakeQuantize::infer(const Operands& in) const {
   return {in[0].without_content()};
 }
 
-void FakeQuantize::evaluate(Inputs in, Outputs out) const {
+FakeQuantize::Levels FakeQuantize::levels(float min, float max) const {
   const float lowest = narrow_range ? 1 : 0;
   const auto highest = static_cast<float>((1 << bits) - 1);
+  const float step = (max - min) / (highest - lowest);
+  const float per_unit = (highest - lowest) / (max - min);
+  const float zero_level = std::round(bounded(lowest - min / step, lowest, highest));
+  const float low = (lowest - zero_level) * step;
+  return {low, (highest - zero_level) * step, step, per_unit, std::floor(-low * per_unit + 0.5F)};
+}
+
+void FakeQuantize::evaluate(Inputs in, Outputs out) const {
   const auto* x = in[0].data<float>();
   auto* y = out[0].data<float>();
   const Channels channels(in[0], axis);
@@ -256,15 +264,9 @@ void FakeQuantize::evaluate(Inputs in, Outputs out) const {
       channels.for_each(channel, [&](int64_t i) { y[i] = 0; });
       continue;
     }
-    const float step = (range.max - range.min) / (highest - lowest);
-    const float per_unit = (highest - lowest) / (range.max - range.min);
-    const float zero_level = std::round(bounded(lowest - range.min / step, lowest, highest));
-    const float low = (lowest - zero_level) * step;
-    const float high = (highest - zero_level) * step;
-    const float below_zero = std::floor(-low * per_unit + 0.5F);
-    channels.for_each(channel, [=, divides = divides](int64_t i) {
-      const float above_low = bounded(x[i], low, high) - low;
-      y[i] = std::floor((divides ? above_low / step : above_low * per_unit) - below_zero + 0.5F) * step;
+    channels.for_each(channel, [=, divides = divides, to = levels(range.min, range.max)](int64_t i) {
+      const float above_low = bounded(x[i], to.low, to.high) - to.low;
+      y[i] = std::floor((divides ? above_low / to.step : above_low * to.per_unit) - to.below_zero + 0.5F) * to.step;
     });
   }
 }

@@ -54,6 +54,16 @@ struct FakeQuantize {
   bool divides = false;
   std::optional<int64_t> axis;
 
+  /// The result is floor((clamp(x, low, high) - low) * per_unit - below_zero + 0.5) * step.
+  struct Levels {
+    float low;
+    float high;
+    float step;
+    float per_unit;
+    float below_zero;
+  };
+  Levels levels(float min, float max) const;
+
   OutputTypes infer(const Operands& in) const;
   void evaluate(Inputs in, Outputs out) const;
   bool operator==(const FakeQuantize&) const = default;

@@ -39,9 +39,10 @@ class Winograd final : public Convolution {
         zeros_(shape.inputs) {}
 
   int64_t cycles() const {
+    // A transform takes about five cycles for each vector and plane, and finding a tile's pixels as long as one vector.
     const int64_t vectors =
-        ceil_div(shape_.outputs, lanes()) + shape_.windows.z.kernel * ceil_div(shape_.inputs, lanes());
-    const int64_t transforms = tiles_ * planes_ * vectors * 4;
+        ceil_div(shape_.outputs, lanes()) + shape_.windows.z.kernel * (ceil_div(shape_.inputs, lanes()) + 1);
+    const int64_t transforms = tiles_ * planes_ * vectors * 5;
     return transforms + planes_ * product_cycles(tiles_, depth_, shape_.outputs);
   }
 

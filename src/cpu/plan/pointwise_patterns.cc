@@ -4,6 +4,7 @@
 #include "cpu/plan/fused_ops.h"
 #include "cpu/plan/patterns.h"
 #include "ops/elementwise.h"
+#include "ops/quantization.h"
 
 namespace thaw::cpu {
 namespace {
@@ -64,12 +65,23 @@ std::optional<Argument> spell(ops::Binary::Kind kind, Argument x, Argument y, Fo
   }
 }
 
+// Each step rounds by itself, as the reference does, since the last bit may decide a level.
+std::optional<Argument> spell(const ops::FakeQuantize& op, Argument x, Argument min, Argument max, Formula& f) {
+  if (min.kind != Argument::Kind::Number || max.kind != Argument::Kind::Number || min.value >= max.value)
+    return std::nullopt;
+  const auto [low, high, step, per_unit, below_zero] = op.levels(min.value, max.value);
+  const Argument above_low = f.add(Subtract, f.add(Clamp, x, low, high), low);
+  const Argument units = op.divides ? f.add(Divide, above_low, step) : f.add(Multiply, above_low, per_unit);
+  return f.add(Multiply, f.add(Floor, f.add(Add, f.add(Subtract, units, below_zero), 0.5F)), step);
+}
+
 std::optional<Argument> spell(const Op& op, const std::vector<Argument>& in, Formula& f) {
   if (const auto* unary = op.as<ops::Unary>()) return spell(unary->kind, in[0], f);
   if (const auto* binary = op.as<ops::Binary>()) return spell(binary->kind, in[0], in[1], f);
   if (const auto* clamp = op.as<ops::Clamp>()) {
     return f.add(Clamp, in[0], static_cast<float>(clamp->low), static_cast<float>(clamp->high));
   }
+  if (const auto* quantize = op.as<ops::FakeQuantize>()) return spell(*quantize, in[0], in[1], in[2], f);
   if (op.as<ops::PRelu>()) return f.add(LeakyRelu, in[0], in[1]);
   if (op.as<ops::Affine>()) return f.add(MultiplyAdd, in[0], in[1], in[2]);
   return std::nullopt;

@@ -6,6 +6,7 @@
 #include "ops/conv.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
+#include "ops/quantization.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
 
@@ -62,6 +63,15 @@ TEST(Pointwise, Activations) {
     const Expr x = trial.input(awkward_numbers(8));
     trial.check({unary(kind, x), emit(Clamp{0, 6}, {x}), emit(Clamp{0}, {x}), binary(Binary::Kind::Pow, x, 3)});
   }
+}
+
+TEST(Pointwise, FakeQuantizeFindsTheSameLevels) {
+  for_trials(10, [](Trial& trial) {
+    const Expr x = with_nan(trial, {5000});
+    const FakeQuantize op{trial.between(2, 12), trial.chance(2), trial.chance(2)};
+    trial.check({emit(op, {x, x.scalar(-0.1 * trial.between(0, 9)), x.scalar(0.8)})}, {.elementwise = true});
+    EXPECT_EQ(trial.fused_ops(), "Pointwise");
+  });
 }
 
 TEST(Pointwise, ChainsBroadcastAndPassNanOn) {
