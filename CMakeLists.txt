@@ -45,6 +45,7 @@ add_subdirectory(cli)
 
 if(THAW_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()

@@ -36,7 +36,13 @@ foreach(folder ${folders})
 endforeach()
 
 set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/ and wild/")
+set(resizing ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear
+             ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear_factor
+             ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/ops/resize_bilinear_modes)
 if(THAW_CORPUS)
+  list(APPEND resizing ${THAW_CORPUS}/nets/east)
   thaw_cases(${THAW_CORPUS}/nets cpu)
   thaw_cases(${THAW_CORPUS}/wild cpu reference)
 endif()
+add_test(NAME custom_op_example COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_cases.py
+                                        --thaw $<TARGET_FILE:resize_bilinear> --jobs 1 ${resizing})

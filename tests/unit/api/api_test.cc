@@ -1,0 +1,227 @@
+#include <cfenv>
+#include <thread>
+
+#include "core/tensor.h"
+#include "support/files.h"
+#include "thaw/thaw.h"
+
+namespace thaw {
+namespace {
+
+std::string node(const std::string& name, const std::string& op, const std::vector<std::string>& inputs = {},
+                 const std::string& attrs = "") {
+  std::string listed;
+  for (const std::string& input : inputs) listed += text("input: '{}' ", input);
+  return text("node {{ name: '{}' op: '{}' {}{} }}\n", name, op, listed, attrs);
+}
+
+std::string attr(const std::string& key, const std::string& value) {
+  return text("attr {{ key: '{}' value {{ {} }} }} ", key, value);
+}
+
+std::string placeholder(const std::string& name, const std::string& type = "DT_FLOAT") {
+  return node(name, "Placeholder", {}, attr("dtype", "type: " + type));
+}
+
+std::string constant(const std::string& name, float value, const std::vector<std::string>& controls = {}) {
+  return node(
+      name, "Const", controls,
+      attr("dtype", "type: DT_FLOAT") + attr("value", text("tensor {{ dtype: DT_FLOAT float_val: {} }}", value)));
+}
+
+Model load(const std::string& graph, const LoadOptions& options = {}) {
+  return Model::load(std::as_bytes(std::span(graph)), options);
+}
+
+Tensor floats(const std::vector<float>& values) { return vector_tensor(values); }
+
+const std::string kSquarePlusOne =
+    placeholder("x") + node("square", "Square", {"x"}) + constant("one", 1) + node("y", "Add", {"square", "one"});
+
+/// Counts from x up to limit.
+const std::string kCounter =
+    placeholder("x") + placeholder("limit") + node("enter", "Enter", {"x"}, attr("frame_name", "s: 'f'")) +
+    node("bound", "Enter", {"limit"}, attr("frame_name", "s: 'f'")) + node("merge", "Merge", {"enter", "next"}) +
+    node("less", "Less", {"merge", "bound"}) + node("cond", "LoopCond", {"less"}) +
+    node("switch", "Switch", {"merge", "cond"}) + node("now", "Identity", {"switch:1"}) + constant("one", 1, {"^now"}) +
+    node("sum", "Add", {"now", "one"}) + node("next", "NextIteration", {"sum"}) + node("y", "Exit", {"switch"});
+
+TEST(Model, FindsItsInputsAndOutputs) {
+  const Model model = load(kSquarePlusOne + placeholder("unused"));
+  ASSERT_EQ(model.inputs().size(), 1);
+  ASSERT_EQ(model.outputs().size(), 1);
+  EXPECT_EQ(model.inputs()[0].name, "x");
+  EXPECT_TRUE(
+      identical(Session(model).run({{"x:0", floats({2, 3})}, {"unused", floats({})}}).at("y"), floats({5, 10})));
+}
+
+TEST(Model, IsCutAtTheInputsNamedAtLoad) {
+  Session session(load(kSquarePlusOne, {.inputs = {"square"}, .outputs = {"y:0"}}));
+  EXPECT_TRUE(identical(session.run({{"square", floats({2})}}).at("y:0"), floats({3})));
+  EXPECT_TRUE(refuses(
+      [&] {
+        session.run({{"square", floats({2})}, {"one", floats({2})}});
+      },
+      "'one' is fed, but was not named"));
+  EXPECT_TRUE(refuses([&] { session.run({}); }, "'square' (float32[*]) is needed"));
+}
+
+TEST(Model, ListsEveryUnsupportedOpThatTheOutputsNeed) {
+  const std::string graph = placeholder("x") + node("a", "Odd", {"x"}) + node("b", "Odd", {"a"}) +
+                            node("c", "PyFunc", {"b"}) + node("y", "Relu", {"c"}) + node("aside", "Other", {"x"});
+  EXPECT_TRUE(
+      refuses([&] { load(graph, {.outputs = {"y"}}); },
+              "Odd: 2 nodes, such as 'a'\n  PyFunc: 1 node, 'c' (a model may not touch files or run code)\nFeed"));
+  EXPECT_NO_THROW(load(graph, {.inputs = {"c"}, .outputs = {"y"}}));
+}
+
+TEST(Model, RefusesBrokenGraphsByName) {
+  EXPECT_TRUE(refuses([] { load(node("a", "Relu", {"b"}) + node("b", "Relu", {"a"}), {.outputs = {"a"}}); },
+                      "depends on itself"));
+  EXPECT_TRUE(refuses([] { load(node("a", "Relu", {"gone"})); }, "'gone', which is not in the file"));
+  EXPECT_TRUE(refuses([] { load(kSquarePlusOne, {.outputs = {"sqare"}}); }, "nearest names are 'square'"));
+  EXPECT_TRUE(refuses([] { load(kSquarePlusOne, {.outputs = {"y:1"}}); }, "no output 1"));
+  EXPECT_TRUE(refuses([] { load(kSquarePlusOne.substr(0, 40)); }, "truncated or damaged at line 1"));
+  EXPECT_TRUE(refuses([] { load(node("v", "VariableV2", {}, attr("dtype", "type: DT_FLOAT")), {.outputs = {"v"}}); },
+                      "not frozen"));
+}
+
+TEST(Model, TakesATextGraphFromMemory) {
+  const std::string config =
+      node("in", "Placeholder") + node("flat", "Flatten", {"in"}) + node("out", "Add", {"flat", "one"});
+  const Model model = Model::load(std::as_bytes(std::span(kSquarePlusOne)), {}, std::as_bytes(std::span(config)));
+  const Tensor result = Session(model).run({{"in", floats({1, 2}).reshaped({1, 2, 1})}}).at("out");
+  EXPECT_TRUE(identical(result, floats({2, 3}).reshaped({1, 2})));
+}
+
+TEST(Session, RefusesABranchOnlyWhenItIsTaken) {
+  Session session(load(placeholder("x") + placeholder("flag", "DT_BOOL") + node("switch", "Switch", {"x", "flag"}) +
+                       node("odd", "Odd", {"switch:1"}) + node("y", "Merge", {"switch", "odd"})));
+  EXPECT_TRUE(refuses([&] { session.run({{"x", floats({1})}, {"flag", scalar_tensor(true)}}); }, "Odd: 1 node"));
+  EXPECT_TRUE(identical(session.run({{"x", floats({1})}, {"flag", scalar_tensor(false)}}).at("y"), floats({1})));
+}
+
+TEST(Session, EnforcesTheModelsOwnChecks) {
+  Session session(load(placeholder("x") + node("finite", "IsFinite", {"x"}) + node("check", "Assert", {"finite"}) +
+                       node("y", "Identity", {"x", "^check"})));
+  EXPECT_NO_THROW(session.run({{"x", scalar_tensor(1.0F)}}));
+  EXPECT_TRUE(refuses([&] { session.run({{"x", scalar_tensor(HUGE_VALF)}}); }, "node 'check'"));
+}
+
+TEST(Session, ResultsOutliveTheNextRunAndShareNothing) {
+  Session session(load(kSquarePlusOne, {.outputs = {"y", "x", "one"}}));
+  Tensor x = floats({2});
+  Tensors first = session.run({{"x", x}});
+  x.data<float>()[0] = 3;
+  first["one"].data<float>()[0] = 100;
+  for (int64_t size = 1; size < 20; ++size) session.run({{"x", Tensor(DType::Float32, {size})}});
+  EXPECT_TRUE(identical(session.run({{"x", x}}).at("y"), floats({10})));
+  EXPECT_TRUE(identical(first["y"], floats({5})));
+  EXPECT_TRUE(identical(first["x"], floats({2})));
+}
+
+TEST(Session, WritesIntoTheCallersBuffers) {
+  Session session(load(kSquarePlusOne));
+  const Tensor buffer = floats({0, 0});
+  session.run({{"x", floats({1, 2})}}, {.outputs = {{"y", buffer}}});
+  EXPECT_TRUE(identical(buffer, floats({2, 5})));
+  EXPECT_TRUE(refuses(
+      [&] {
+        session.run({{"x", floats({1})}}, {.outputs = {{"y", buffer}}});
+      },
+      "its buffer is float32[2]"));
+}
+
+TEST(Session, CastsAFeedOnlyWhereNoValueChanges) {
+  Session session(load(kSquarePlusOne));
+  EXPECT_TRUE(identical(session.run({{"x", vector_tensor<int64_t>({3})}}).at("y"), floats({10})));
+  EXPECT_TRUE(refuses([&] { session.run({{"x", vector_tensor<int64_t>({(1 << 24) + 1})}}); }, "Convert it to float32"));
+}
+
+TEST(Session, StopsAnEndlessLoopAndStaysUsable) {
+  Session session(load(kCounter));
+  const Tensors endless{{"x", scalar_tensor(0.0F)}, {"limit", scalar_tensor(HUGE_VALF)}};
+  EXPECT_TRUE(refuses(
+      [&] { session.run(endless, {.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(20)}); },
+      "deadline"));
+  std::stop_source source;
+  const std::jthread stopper([&] { source.request_stop(); });
+  EXPECT_TRUE(refuses([&] { session.run(endless, {.cancellation = source.get_token()}); }, "cancelled"));
+  EXPECT_EQ(to_double(session.run({{"x", scalar_tensor(0.0F)}, {"limit", scalar_tensor(7.0F)}}).at("y")), 7);
+}
+
+TEST(Session, RestoresTheFloatingPointEnvironment) {
+  Session session(load(kSquarePlusOne));
+  std::feclearexcept(FE_ALL_EXCEPT);
+  std::fesetround(FE_UPWARD);
+  session.run({{"x", floats({1e30F})}});
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  EXPECT_EQ(std::fetestexcept(FE_OVERFLOW), 0);
+  std::fesetround(FE_TONEAREST);
+}
+
+TEST(Session, KeepsWrittenVariablesUntilItIsReset) {
+  const Model model = Model::load(test_data("accumulator"));
+  Session session(model);
+  const auto add = [](Session& to, int32_t times) {
+    return to_double(to.run({{"x", scalar_tensor(2.0F)}, {"times", scalar_tensor(times)}}).at("total"));
+  };
+  EXPECT_EQ(add(session, 1), 12);
+  EXPECT_EQ(add(session, 3), 18);
+  Session other(model);
+  EXPECT_EQ(add(other, 0), 10);
+  session.reset();
+  EXPECT_EQ(add(session, 2), 14);
+}
+
+TEST(Model, NamesWhatASavedModelLacks) {
+  EXPECT_TRUE(refuses([] { Model::load(test_data("accumulator"), {.signature = "other"}); },
+                      "The model has 'serving_default'"));
+  EXPECT_TRUE(
+      refuses([] { Model::load(test_data("accumulator"), {.tags = {"train"}}); }, "The SavedModel has 'serve'"));
+  const ScratchFolder folder;
+  std::filesystem::copy(test_data("accumulator") / "saved_model.pb", folder.path());
+  EXPECT_TRUE(refuses([&] { Model::load(folder.path()); }, "variables"));
+}
+
+TEST(CustomOp, SeesAttributesAndSizesComputedFromShapes) {
+  int plans = 0;
+  CustomOp repeat;
+  repeat.shapes = [&](const Attributes& attributes, std::span<const KnownInput> inputs) {
+    ++plans;
+    return std::vector<Shape>{{to_int(inputs[0].value) * std::get<int64_t>(attributes.at("times"))}};
+  };
+  repeat.kernel = [](const Attributes&, std::span<const Tensor>, std::span<Tensor> outputs) {
+    outputs[0].data<int32_t>()[0] = 7;
+  };
+  const std::string graph =
+      placeholder("x") + node("size", "Size", {"x"}) + node("y", "Relu", {"size"}, attr("times", "i: 3"));
+  Session session(load(graph, {.custom_ops = {{"Relu", repeat}}}));
+  EXPECT_EQ(plans, 0);
+  EXPECT_EQ(to_ints(session.run({{"x", floats({1})}}).at("y")), (Ints{7, 0, 0}));
+  const int after_planning = plans;
+  session.run({{"x", floats({2})}});
+  EXPECT_EQ(plans, after_planning);
+  EXPECT_EQ(session.run({{"x", floats({1, 2})}}).at("y").size(), 6);
+  EXPECT_EQ(Session(load(graph)).run({{"x", floats({1, 2})}}).at("y").size(), 1);
+}
+
+TEST(CustomOp, ItsExceptionsNameTheNode) {
+  const CustomOp failing{
+      .shapes = [](const Attributes&,
+                   std::span<const KnownInput> inputs) { return std::vector<Shape>{inputs[0].shape}; },
+      .kernel = [](const Attributes&, std::span<const Tensor>,
+                   std::span<Tensor>) { throw std::out_of_range("too far"); }};
+  Session session(load(placeholder("x") + node("y", "Mine", {"x"}), {.custom_ops = {{"Mine", failing}}}));
+  EXPECT_TRUE(refuses([&] { session.run({{"x", floats({1})}}); }, "node 'y' (Mine): too far"));
+}
+
+TEST(Model, LoadsAVeryDeepGraph) {
+  constexpr int kDepth = 30000;
+  std::string graph = placeholder("n0") + constant("one", 1);
+  for (int i = 1; i <= kDepth; ++i) graph += node(text("n{}", i), "Add", {text("n{}", i - 1), "one"});
+  EXPECT_EQ(to_double(Session(load(graph)).run({{"n0", scalar_tensor(0.0F)}}).begin()->second), kDepth);
+}
+
+}  // namespace
+}  // namespace thaw
