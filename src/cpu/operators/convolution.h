@@ -16,6 +16,8 @@ struct ConvShape {
   int64_t inputs = 1;
   int64_t outputs = 1;
   int64_t groups = 1;
+  /// The floats that are left alone after each pixel that is written, since they are other layers' channels.
+  int64_t gap = 0;
 };
 
 /// output = activation(input * weights + bias + residual)
@@ -56,7 +58,7 @@ std::unique_ptr<Convolution> make_direct(const ConvShape& shape, Activation acti
 std::unique_ptr<Convolution> make_dense(int64_t rows, int64_t depth, int64_t columns, bool transposed,
                                         Activation activation);
 
-/// For one input channel in each group. It takes no residual.
+/// For one input channel in each group. It takes no residual and leaves no gap.
 std::unique_ptr<Convolution> make_depthwise(const ConvShape& shape, Activation activation);
 
 /// Roughly how many cycles this form takes. Absent where it does not apply.

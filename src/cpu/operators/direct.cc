@@ -41,7 +41,7 @@ class Direct final : public Convolution {
           .runs = runs_,
           .run_length = depth_ / std::ssize(runs_),
           .b = operands.weights + group * packed_size(depth_, columns_),
-          .c = {operands.output + column, shape_.outputs},
+          .c = {operands.output + column, shape_.outputs + shape_.gap},
           .bias = operands.bias ? operands.bias + column : nullptr,
           .residual = operands.residual ? operands.residual + column : nullptr,
           .bounds = activation_.bounds,

@@ -54,6 +54,7 @@ class Transposed final : public Convolution {
         reach_{forward_.batch, reach_of(forward_.z), reach_of(forward_.y), reach_of(forward_.x)},
         inputs_(forward.outputs),
         outputs_(forward.inputs),
+        pixel_stride_(outputs_ + forward.gap),
         activation_(std::move(activation)),
         input_(reach_, inputs_) {
     for (const AxisPhase& z : phases_of(forward_.z)) {
@@ -131,7 +132,7 @@ class Transposed final : public Convolution {
           forward_.input_row({row.image, z.first + row.z * forward_.z.stride, y.first + row.y * forward_.y.stride});
       for (int64_t column = 0; column < x.count; ++column) {
         phase.sources.push_back(input_.offset(row.image, row.z, row.y, column));
-        phase.targets.push_back((target_row * forward_.x.input + x.first + column * forward_.x.stride) * outputs_);
+        phase.targets.push_back((target_row * forward_.x.input + x.first + column * forward_.x.stride) * pixel_stride_);
       }
     }
   }
@@ -140,6 +141,7 @@ class Transposed final : public Convolution {
   Windows reach_;
   int64_t inputs_;
   int64_t outputs_;
+  int64_t pixel_stride_;
   Activation activation_;
   PaddedInput input_;
   std::vector<Phase> phases_;

@@ -1,5 +1,6 @@
 // A block of tiles is transformed, multiplied with the transformed weights point by point, and transformed back, all
-// while it is in the cache. The taps along z count as more input channels, and a dilated kernel takes dilated tiles.
+// while it is in the cache. A dilated kernel takes dilated tiles. The taps along z count as more input channels; tiles
+// go along z first, so that the rows of the product overlap and each slice of the input is transformed once.
 #include <algorithm>
 
 #include "cpu/machine.h"
@@ -10,6 +11,13 @@ namespace {
 
 /// The outputs that are multiplied and transformed back at once. A multiple of every panel_width().
 constexpr int64_t kColumnsAtOnce = 64;
+
+/// Enough tiles in a block to hide the fetching of weights from a cache, and from memory.
+constexpr int64_t kTilesForCache = 24;
+constexpr int64_t kTilesForMemory = 48;
+
+template <class T>
+using Square = std::array<T, kMostWinogradPoints * kMostWinogradPoints>;
 
 /// The first output of each tile along an axis.
 Ints tile_origins(const WindowAxis& axis, int tile) {
@@ -34,14 +42,13 @@ class Winograd final : public Convolution {
         tiles_(shape.windows.batch * shape.windows.z.output * std::ssize(origins_y_) * std::ssize(origins_x_)),
         planes_(form.points() * form.points()),
         depth_(shape.windows.z.kernel * shape.inputs),
-        // A whole vector is stored at the end of each tap's channels.
-        row_stride_(depth_ - shape.inputs + round_up(shape.inputs, lanes())),
+        new_taps_(shape.windows.z.dilation == 1 ? std::min(shape.windows.z.stride, shape.windows.z.kernel)
+                                                : shape.windows.z.kernel),
         zeros_(shape.inputs) {}
 
   int64_t cycles() const {
     // A transform takes about five cycles for each vector and plane, and finding a tile's pixels as long as one vector.
-    const int64_t vectors =
-        ceil_div(shape_.outputs, lanes()) + shape_.windows.z.kernel * (ceil_div(shape_.inputs, lanes()) + 1);
+    const int64_t vectors = ceil_div(shape_.outputs, lanes()) + new_taps_ * (ceil_div(shape_.inputs, lanes()) + 1);
     const int64_t transforms = tiles_ * planes_ * vectors * 5;
     return transforms + planes_ * product_cycles(tiles_, depth_, shape_.outputs);
   }
@@ -77,15 +84,16 @@ class Winograd final : public Convolution {
     const bool tiles_go_round = tile_blocks >= 4 * workers.size() || tile_blocks % workers.size() == 0;
     const int64_t column_parts = tiles_go_round ? 1 : std::min<int64_t>(column_blocks, workers.size());
 
-    const int64_t input_stride = plane_stride(block_size * row_stride_);
+    // The last channels are stored as a whole vector.
+    const int64_t input_stride = plane_stride(block_size * depth_ + lanes());
     const int64_t product_stride = plane_stride(block_size * packed_size(1, std::min(kColumnsAtOnce, shape_.outputs)));
     const PerThread<float> scratch = workers.per_thread<float>(planes_ * (input_stride + product_stride));
     workers.for_each(tile_blocks * column_parts, [&](int64_t task, int thread) {
       const int64_t first = task % tile_blocks * block_size;
-      const Block block{first,
-                        std::min(block_size, tiles_ - first),
-                        {scratch[thread], input_stride},
-                        {scratch[thread] + planes_ * input_stride, product_stride}};
+      Block block{first,
+                  std::min(block_size, tiles_ - first),
+                  {scratch[thread], input_stride},
+                  {scratch[thread] + planes_ * input_stride, product_stride}};
       transform_input(operands.input, block);
       const int64_t part = task / tile_blocks;
       for (int64_t i = column_blocks * part / column_parts; i < column_blocks * (part + 1) / column_parts; ++i) {
@@ -100,6 +108,8 @@ class Winograd final : public Convolution {
     int64_t tiles;
     Planes inputs;
     Planes products;
+    /// Where each tile starts in a plane of the inputs.
+    std::array<int64_t, kTilesForMemory> rows;
   };
 
   struct Origin {
@@ -107,42 +117,46 @@ class Winograd final : public Convolution {
     int64_t x;
   };
 
-  /// Enough tiles to hide the fetching of weights, and few enough for the second cache.
   int64_t tiles_at_once() const {
-    const int64_t weights = planes_ * depth_ * shape_.outputs;
-    return weights > 8 * caches().level2 ? 48 : 24;
+    return planes_ * depth_ * shape_.outputs > 8 * caches().level2 ? kTilesForMemory : kTilesForCache;
   }
 
   Origin origin_of(int64_t tile) const {
-    const int64_t row = tile / std::ssize(origins_x_);
-    const int64_t plane = row / std::ssize(origins_y_);
-    const int64_t depth = shape_.windows.z.output;
-    return {{plane / depth, plane % depth, origins_y_[row % std::ssize(origins_y_)]},
-            origins_x_[tile % std::ssize(origins_x_)]};
+    const int64_t stack = tile / shape_.windows.z.output;
+    const int64_t row = stack / std::ssize(origins_x_);
+    return {{row / std::ssize(origins_y_), tile % shape_.windows.z.output, origins_y_[row % std::ssize(origins_y_)]},
+            origins_x_[stack % std::ssize(origins_x_)]};
   }
 
-  void transform_input(const float* input, const Block& block) const {
-    const Windows& windows = shape_.windows;
-    const int points = form_.points();
-    std::array<const float*, kMostWinogradPoints * kMostWinogradPoints> pixels;
+  void transform_input(const float* input, Block& block) const {
+    const int64_t taps = shape_.windows.z.kernel;
+    int64_t filled = 0;
     for (int64_t tile = 0; tile < block.tiles; ++tile) {
       const Origin origin = origin_of(block.first_tile + tile);
-      for (int64_t tap = 0; tap < windows.z.kernel; ++tap) {
-        for (int i = 0; i < points; ++i) {
-          const Windows::Row row{origin.row.image, windows.z.source(origin.row.z, tap),
-                                 windows.y.source(origin.row.y, i)};
-          const bool row_exists = windows.z.contains(row.z) && windows.y.contains(row.y);
-          const int64_t first = windows.input_row(row) * windows.x.input;
-          for (int j = 0; j < points; ++j) {
-            const int64_t x = windows.x.source(origin.x, j);
-            pixels[i * points + j] =
-                row_exists && windows.x.contains(x) ? input + (first + x) * shape_.inputs : zeros_.data();
-          }
-        }
-        winograd_input(form_, pixels.data(), shape_.inputs,
-                       {block.inputs.data + tile * row_stride_ + tap * shape_.inputs, block.inputs.stride});
+      for (int64_t tap = tile > 0 && origin.row.z > 0 ? taps - new_taps_ : 0; tap < taps; ++tap) {
+        winograd_input(form_, find_inputs(input, origin, tap).data(), shape_.inputs,
+                       {block.inputs.data + filled, block.inputs.stride});
+        filled += shape_.inputs;
+      }
+      block.rows[tile] = filled - depth_;
+    }
+  }
+
+  Square<const float*> find_inputs(const float* input, const Origin& origin, int64_t tap) const {
+    const Windows& windows = shape_.windows;
+    const int points = form_.points();
+    Square<const float*> pixels;
+    for (int i = 0; i < points; ++i) {
+      const Windows::Row row{origin.row.image, windows.z.source(origin.row.z, tap), windows.y.source(origin.row.y, i)};
+      const bool row_exists = windows.z.contains(row.z) && windows.y.contains(row.y);
+      const int64_t first = windows.input_row(row) * windows.x.input;
+      for (int j = 0; j < points; ++j) {
+        const int64_t x = windows.x.source(origin.x, j);
+        pixels[i * points + j] =
+            row_exists && windows.x.contains(x) ? input + (first + x) * shape_.inputs : zeros_.data();
       }
     }
+    return pixels;
   }
 
   void compute_columns(const ConvOperands& operands, const Block& block, int64_t first) const {
@@ -150,17 +164,17 @@ class Winograd final : public Convolution {
     const int64_t width = packed_size(1, columns);
     GemmBlock product{.rows = block.tiles, .columns = width, .run_length = depth_};
     for (int64_t plane = 0; plane < planes_; ++plane) {
-      product.a = {block.inputs.data + plane * block.inputs.stride, row_stride_};
+      product.a = {.data = block.inputs.data + plane * block.inputs.stride, .offsets = block.rows.data()};
       product.b = operands.weights + (first * planes_ + plane * width) * depth_;
       product.c = {block.products.data + plane * block.products.stride, width};
       gemm(product);
     }
 
-    std::array<int64_t, kMostWinogradPoints * kMostWinogradPoints> offsets;
+    Square<int64_t> offsets;
     const std::span pixels(offsets.data(), form_.tile * form_.tile);
     const WinogradOutput output{.output = operands.output + first,
                                 .pixels = pixels.data(),
-                                .next_tile = form_.tile * shape_.outputs,
+                                .next_tile = form_.tile * (shape_.outputs + shape_.gap),
                                 .channels = columns,
                                 .bias = operands.bias ? operands.bias + first : nullptr,
                                 .residual = operands.residual ? operands.residual + first : nullptr,
@@ -183,7 +197,8 @@ class Winograd final : public Convolution {
         const int64_t row = origin.row.y + i * y.dilation;
         const int64_t column = origin.x + j * x.dilation;
         const bool exists = row < y.output && column < x.output;
-        pixels[i * form_.tile + j] = exists ? ((plane * y.output + row) * x.output + column) * shape_.outputs : -1;
+        pixels[i * form_.tile + j] =
+            exists ? ((plane * y.output + row) * x.output + column) * (shape_.outputs + shape_.gap) : -1;
       }
     }
   }
@@ -196,7 +211,8 @@ class Winograd final : public Convolution {
   int64_t tiles_;
   int64_t planes_;
   int64_t depth_;
-  int64_t row_stride_;
+  /// The taps along z that a tile does not share with the one before it.
+  int64_t new_taps_;
   std::vector<float> zeros_;
 };
 

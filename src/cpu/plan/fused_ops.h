@@ -42,6 +42,22 @@ struct SeparableBlock {
   OutputTypes infer(const Operands& in) const;
 };
 
+/// (the inputs of each part in turn): a Concat along the channels, for known shapes, in which the parts that are layers
+/// write straight into their places.
+struct JoinedLayers {
+  static constexpr std::string_view kName = "JoinedLayers";
+  struct Part {
+    /// Absent for a tensor that is copied.
+    std::optional<Layer> layer;
+    size_t inputs = 1;
+    int64_t channels = 0;
+  };
+  std::vector<Part> parts;
+  Shape shape;
+
+  OutputTypes infer(const Operands&) const { return {Type::of(DType::Float32, shape)}; }
+};
+
 /// (x, scale, shift): Standardize over the last axis, then an Affine along it.
 struct LayerNorm {
   static constexpr std::string_view kName = "LayerNorm";

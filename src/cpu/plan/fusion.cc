@@ -20,7 +20,7 @@ void fuse(Graph& graph, int threads) {
                  }});
   rewrite(graph, std::array<Pattern, 1>{{{"fuse_activation", fuse_activation}}});
   const auto separable = [&](Node& node, Rewriter& rewriter) { return fuse_separable(node, rewriter, threads); };
-  rewrite(graph, std::array<Pattern, 1>{{{"fuse_separable", separable}}});
+  rewrite(graph, std::array<Pattern, 2>{{{"fuse_separable", separable}, {"join_layers", join_layers}}});
 }
 
 }  // namespace thaw::cpu

@@ -4,6 +4,7 @@
 #include "cpu/plan/patterns.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
+#include "ops/movement.h"
 
 namespace thaw::cpu {
 namespace {
@@ -157,6 +158,28 @@ bool fuse_layer_norm(Node& affine, Rewriter& rewriter) {
   const LayerNorm fused{static_cast<float>(standardize->epsilon)};
   return Rewriter::replace(affine,
                            rewriter.emit(fused, {normal->producer().input(0), affine.input(1), affine.input(2)}));
+}
+
+// Concat(Layer, ...) along the channels  ->  JoinedLayers
+bool join_layers(Node& concat, Rewriter& rewriter) {
+  if (!concat.as<ops::Concat>() || concat.output()->dtype() != DType::Float32) return false;
+  const Tensor* axis = concat.input(0)->constant();
+  const std::optional<Shape> shape = concat.output()->type.shape();
+  if (!axis || !shape || !is_last_axis({to_int(*axis)}, concat.output()->type)) return false;
+  const auto has_shape = [](const Value* value) { return value->type.shape().has_value(); };
+  if (!std::ranges::all_of(concat.inputs(), has_shape)) return false;
+  JoinedLayers joined{.shape = *shape};
+  Values inputs;
+  for (Value* part : std::span(concat.inputs()).subspan(1)) {
+    const Layer* layer = private_layer(part);
+    const Node& producer = part->producer();
+    const bool joins = layer != nullptr && !layer->has_residual && layer->product.as<ops::MatMul>() == nullptr &&
+                       !may_be_depthwise(producer) && std::ranges::all_of(producer.inputs(), has_shape);
+    const Values read = joins ? producer.inputs() : Values{part};
+    joined.parts.push_back({joins ? std::optional(*layer) : std::nullopt, read.size(), part->type.dim(-1).number()});
+    inputs.insert(inputs.end(), read.begin(), read.end());
+  }
+  return inputs.size() > joined.parts.size() && Rewriter::replace(concat, rewriter.emit(joined, inputs));
 }
 
 // [pointwise Layer ->] depthwise Layer [-> pointwise Layer]  ->  SeparableBlock, where its cost model says so.

@@ -12,6 +12,7 @@ bool fuse_addition(Node& add, Rewriter& rewriter);
 bool fuse_clamp(Node& clamp, Rewriter& rewriter);
 bool fuse_activation(Node& pointwise, Rewriter& rewriter);
 bool fuse_layer_norm(Node& affine, Rewriter& rewriter);
+bool join_layers(Node& concat, Rewriter& rewriter);
 bool fuse_separable(Node& last, Rewriter& rewriter, int threads);
 
 bool spell_out_normalization(Node& node, Rewriter& rewriter);

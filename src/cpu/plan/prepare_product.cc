@@ -9,7 +9,8 @@ namespace thaw::cpu {
 namespace {
 
 /// Null where no operator takes this product.
-std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation& activation, const Request& request) {
+std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation& activation, int64_t gap,
+                                             const Request& request) {
   const Shape x = request.input_shape(0);
   const Shape weights = request.input_shape(1);
   const Shape y = request.output_shape();
@@ -18,13 +19,13 @@ std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation
     if (!windows) return nullptr;
     // Weights that change would have to be transformed in every run.
     const bool winograd = request.winograd && request.inputs[1].is_constant();
-    return make_convolution({*windows, x.back(), y.back(), x.back() / weights[weights.size() - 2]}, activation,
+    return make_convolution({*windows, x.back(), y.back(), x.back() / weights[weights.size() - 2], gap}, activation,
                             winograd);
   }
   if (const auto* transposed = product.as<ops::ConvTranspose>()) {
     const std::optional<Windows> windows = windows_of(x[0], transposed->sliding(y, weights));
     if (!windows || transposed->groups != 1) return nullptr;
-    return make_transposed({*windows, y.back(), x.back()}, activation);
+    return make_transposed({*windows, y.back(), x.back(), 1, gap}, activation);
   }
   return make_dense(element_count(y) / y.back(), x.back(), y.back(), product.as<ops::MatMul>()->transpose_b,
                     activation);
@@ -39,24 +40,63 @@ std::shared_ptr<const float> packed_once(const Convolution& convolution, size_t 
                              [&](float* packed) { convolution.pack(source.data<float>(), packed, request.workers); });
 }
 
-KernelPtr prepare_layer(const Layer& layer, const Request& request) {
-  std::unique_ptr<Convolution> convolution = convolution_for(layer.product, layer.activation, request);
+/// Computes a layer from its inputs into some memory.
+using RunLayer = std::function<void(Inputs, float*, Workers&)>;
+
+/// Empty where no operator takes the layer.
+RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
+  const std::shared_ptr<Convolution> convolution = convolution_for(layer.product, layer.activation, gap, request);
   if (!convolution) return nullptr;
   const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
   const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
-  const size_t bias = layer.bias_input();
-  auto run = [convolution = std::move(convolution), packed, packed_in_run, bias](Inputs in, Outputs out,
-                                                                                 Workers& workers) {
-    const auto optional = [&](size_t index) { return index < in.size() ? in[index].data<float>() : nullptr; };
+  return [=, bias = layer.bias_input(), count = request.inputs.size()](Inputs in, float* output, Workers& workers) {
+    const auto optional = [&](size_t index) { return index < count ? in[index].data<float>() : nullptr; };
     const float* weights = packed ? packed.get() : in[1].data<float>();
     if (packed_in_run > 0) {
       float* fresh = workers.weights.reserve(packed_in_run);
       convolution->pack(weights, fresh, workers);
       weights = fresh;
     }
-    convolution->run({in[0].data<float>(), weights, optional(bias), optional(bias + 1), out[0].data<float>()}, workers);
+    convolution->run({in[0].data<float>(), weights, optional(bias), optional(bias + 1), output}, workers);
   };
-  return request.kernel(std::move(run), bias + 1);
+}
+
+KernelPtr prepare_layer(const Layer& layer, const Request& request) {
+  const RunLayer bound = bind_layer(layer, 0, request);
+  if (!bound) return nullptr;
+  const auto run = [bound](Inputs in, Outputs out, Workers& workers) { bound(in, out[0].data<float>(), workers); };
+  return request.kernel(run, layer.bias_input() + 1);
+}
+
+RunLayer bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
+  return [=](Inputs in, float* output, Workers& workers) {
+    const auto* input = in[0].data<float>();
+    workers.for_ranges(pixels, channels / 2, [&](int64_t begin, int64_t end, int) {
+      for (int64_t i = begin; i < end; ++i) std::copy_n(input + i * channels, channels, output + i * (channels + gap));
+    });
+  };
+}
+
+KernelPtr prepare_joined(const JoinedLayers& op, const Request& request) {
+  std::vector<RunLayer> runs;
+  std::span<const Type> inputs = request.inputs;
+  for (const JoinedLayers::Part& part : op.parts) {
+    const Type output = Type::of(DType::Float32, ops::joined(ops::part(op.shape, 0, -1), {part.channels}));
+    const Request own{
+        {request.node, inputs.first(part.inputs), {&output, 1}}, request.workers, request.weights, request.winograd};
+    const int64_t gap = op.shape.back() - part.channels;
+    runs.push_back(part.layer ? bind_layer(*part.layer, gap, own)
+                              : bind_copy(element_count(op.shape) / op.shape.back(), part.channels, gap));
+    inputs = inputs.subspan(part.inputs);
+  }
+  return request.kernel([parts = op.parts, runs](Inputs in, Outputs out, Workers& workers) {
+    auto* output = out[0].data<float>();
+    for (size_t i = 0; i < parts.size(); ++i) {
+      runs[i](in, output, workers);
+      in = in.from(parts[i].inputs);
+      output += parts[i].channels;
+    }
+  });
 }
 
 KernelPtr prepare_separable(const SeparableBlock& op, const Request& request) {
@@ -102,6 +142,7 @@ KernelPtr prepare_matmul(const ops::MatMul& op, const Request& request) {
 KernelPtr prepare_product(const Request& request) {
   const Node& node = request.node;
   if (const auto* layer = node.as<Layer>()) return prepare_layer(*layer, request);
+  if (const auto* joined = node.as<JoinedLayers>()) return prepare_joined(*joined, request);
   if (const auto* block = node.as<SeparableBlock>()) return prepare_separable(*block, request);
   if (node.as<ops::Conv>() || node.as<ops::ConvTranspose>()) {
     return request.has_empty_input() ? nullptr : prepare_layer({node.op()}, request);

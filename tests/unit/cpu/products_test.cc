@@ -82,9 +82,10 @@ TEST(Convolution, Depthwise) {
 TEST(Convolution, WinogradAsTheCostModelChooses) {
   for_trials(30, [](Trial& trial) {
     const int64_t side = trial.one_of({3, 3, 5});
-    const Shape kernel = trial.chance(5) ? Shape{trial.between(1, 3), 3, 3} : Shape{side, side};
-    check_conv(trial, {kernel, trial.window(kernel, 1, trial.one_of({1, 1, 2})), 1, trial.between(14, 40),
-                       trial.between(20, 90)});
+    const Shape kernel = trial.chance(3) ? Shape{trial.between(1, 3), 3, 3} : Shape{side, side};
+    Window window = trial.window(kernel, 1, trial.one_of({1, 1, 2}));
+    if (kernel.size() == 3) window.strides[0] = trial.between(1, 2);
+    check_conv(trial, {kernel, window, 1, trial.between(14, 40), trial.between(20, 90)});
   });
 }
 
@@ -159,6 +160,22 @@ TEST(Convolution, SeparableBlocks) {
     if (!trial.chance(4)) y = same_conv(trial, y, {1, 1, wide, narrow});
     trial.check({same_shape(x.type(), y.type()) ? x + y : y});
     EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
+  });
+}
+
+TEST(Convolution, LayersWriteIntoAConcat) {
+  for_trials(10, [](Trial& trial) {
+    const int64_t side = 2 * trial.between(1, 7);
+    const Expr x = trial.input(Shape{2, side, side, 24});
+    Window doubling = Window::plain(2);
+    doubling.strides = {2, 2};
+    const Expr small = trial.input(Shape{2, side / 2, side / 2, 5});
+    const Expr grown =
+        emit(ConvTranspose{doubling, 1, Ints{0, 0}}, {small, trial.constant({2, 2, trial.between(1, 20), 5})});
+    const Expr wide = unary(Unary::Kind::Swish, same_conv(trial, x, {3, 3, 24, trial.between(30, 70)}));
+    const Expr narrow = relu6(same_conv(trial, x, {1, 1, trial.one_of({24, 12}), 2 * trial.between(1, 20)}));
+    trial.check({concat({wide, x, grown, same_conv(trial, x, {3, 3, 1, 24}), narrow}, 3)});
+    EXPECT_EQ(trial.fused_ops(), "Layer JoinedLayers");
   });
 }
 
