@@ -1,5 +1,7 @@
 #include "cpu/plan/fused_ops.h"
 
+#include <algorithm>
+
 #include "ops/rules.h"
 
 namespace thaw::cpu {
@@ -31,6 +33,14 @@ OutputTypes SeparableBlock::infer(const Operands& /*in*/) const {
 
 bool is_last_axis(const Ints& axes, const Type& type) {
   return type.has_rank() && type.rank() > 0 && (axes == Ints{-1} || axes == Ints{type.rank() - 1});
+}
+
+bool is_supported(const ops::Window& window) {
+  const auto is_small = [](const Ints& sizes) {
+    return std::ranges::all_of(sizes, [](int64_t size) { return size <= 256; });
+  };
+  return window.rank() <= 3 && is_small(window.strides) && is_small(window.dilations) && is_small(window.before) &&
+         is_small(window.after);
 }
 
 std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding) {

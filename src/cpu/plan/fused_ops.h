@@ -70,6 +70,9 @@ struct LayerNorm {
 /// Whether `axes` is the last axis of this type and no other.
 bool is_last_axis(const Ints& axes, const Type& type);
 
+/// Whether the convolution operators take this window. They write padding out, so it must not be absurdly wide.
+bool is_supported(const ops::Window& window);
+
 /// The same windows over three axes. Absent where there are more.
 std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding);
 

@@ -14,9 +14,9 @@ const Layer* private_layer(const Value* value) { return value->has_one_reader() 
 
 /// Whether a layer can compute this node, given its constant weights.
 bool is_product(const Node& node, const Tensor& weights) {
-  if (const auto* conv = node.as<ops::Conv>()) return conv->window.rank() <= 3;
+  if (const auto* conv = node.as<ops::Conv>()) return is_supported(conv->window);
   if (const auto* transposed = node.as<ops::ConvTranspose>())
-    return transposed->window.rank() <= 3 && transposed->groups == 1;
+    return is_supported(transposed->window) && transposed->groups == 1;
   const auto* matmul = node.as<ops::MatMul>();
   return matmul != nullptr && !matmul->transpose_a && weights.rank() == 2;
 }

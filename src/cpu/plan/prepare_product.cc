@@ -15,17 +15,17 @@ std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation
   const Shape weights = request.input_shape(1);
   const Shape y = request.output_shape();
   if (const auto* conv = product.as<ops::Conv>()) {
-    const std::optional<Windows> windows = windows_of(x[0], conv->sliding(x, weights));
-    if (!windows) return nullptr;
+    if (!is_supported(conv->window)) return nullptr;
+    const Windows windows = *windows_of(x[0], conv->sliding(x, weights));
     // Weights that change would have to be transformed in every run.
     const bool winograd = request.winograd && request.inputs[1].is_constant();
-    return make_convolution({*windows, x.back(), y.back(), x.back() / weights[weights.size() - 2], gap}, activation,
+    return make_convolution({windows, x.back(), y.back(), x.back() / weights[weights.size() - 2], gap}, activation,
                             winograd);
   }
   if (const auto* transposed = product.as<ops::ConvTranspose>()) {
-    const std::optional<Windows> windows = windows_of(x[0], transposed->sliding(y, weights));
-    if (!windows || transposed->groups != 1) return nullptr;
-    return make_transposed({*windows, y.back(), x.back(), 1, gap}, activation);
+    if (!is_supported(transposed->window) || transposed->groups != 1) return nullptr;
+    const Windows windows = *windows_of(x[0], transposed->sliding(y, weights));
+    return make_transposed({windows, y.back(), x.back(), 1, gap}, activation);
   }
   return make_dense(element_count(y) / y.back(), x.back(), y.back(), product.as<ops::MatMul>()->transpose_b,
                     activation);

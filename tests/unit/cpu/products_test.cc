@@ -131,6 +131,13 @@ TEST(Convolution, OfNoPixelsGivesTheBias) {
                same_conv(trial, trial.input(Shape{0, 5, 5, 4}), {3, 3, 4, 5})});
 }
 
+TEST(Convolution, WithAHugeDilationIsLeftToTheReference) {
+  Trial trial(0);
+  const Window window{{1, 1}, {1 << 28, 1 << 28}, true, {0, 0}, {0, 0}};
+  trial.check({emit(Conv{window}, {trial.input(Shape{1, 4, 4, 3}), trial.constant({3, 3, 3, 5})})});
+  EXPECT_EQ(trial.fused_ops(), "Conv");
+}
+
 TEST(Convolution, Transposed) {
   for_trials(120, [](Trial& trial) {
     const int64_t rank = trial.between(1, 3);
