@@ -76,9 +76,8 @@ class Winograd final : public Convolution {
   }
 
   void run(const ConvOperands& operands, Workers& workers) const override {
-    const int64_t blocks = ceil_div(tiles_, tiles_at_once());
-    const int64_t block_size = std::min(tiles_, round_up(ceil_div(tiles_, blocks), kTileRows));
-    const int64_t tile_blocks = ceil_div(tiles_, block_size);
+    const int64_t tile_blocks = count_blocks(workers.size());
+    const int64_t block_size = ceil_div(tiles_, tile_blocks);
     // Where tiles are too few to go round, threads share a block's columns, and each transforms the input anew.
     const int64_t column_blocks = ceil_div(shape_.outputs, kColumnsAtOnce);
     const bool tiles_go_round = tile_blocks >= 4 * workers.size() || tile_blocks % workers.size() == 0;
@@ -89,9 +88,9 @@ class Winograd final : public Convolution {
     const int64_t product_stride = plane_stride(block_size * packed_size(1, std::min(kColumnsAtOnce, shape_.outputs)));
     const PerThread<float> scratch = workers.per_thread<float>(planes_ * (input_stride + product_stride));
     workers.for_each(tile_blocks * column_parts, [&](int64_t task, int thread) {
-      const int64_t first = task % tile_blocks * block_size;
+      const int64_t first = tiles_ * (task % tile_blocks) / tile_blocks;
       Block block{first,
-                  std::min(block_size, tiles_ - first),
+                  tiles_ * (task % tile_blocks + 1) / tile_blocks - first,
                   {scratch[thread], input_stride},
                   {scratch[thread] + planes_ * input_stride, product_stride}};
       transform_input(operands.input, block);
@@ -117,8 +116,12 @@ class Winograd final : public Convolution {
     int64_t x;
   };
 
-  int64_t tiles_at_once() const {
-    return planes_ * depth_ * shape_.outputs > 8 * caches().level2 ? kTilesForMemory : kTilesForCache;
+  /// As many for each thread, unless that leaves the blocks too small.
+  int64_t count_blocks(int threads) const {
+    const int64_t most = planes_ * depth_ * shape_.outputs > 8 * caches().level2 ? kTilesForMemory : kTilesForCache;
+    const int64_t fewest = ceil_div(tiles_, most);
+    const int64_t even = round_up(fewest, threads);
+    return tiles_ / even >= most / 2 ? even : fewest;
   }
 
   Origin origin_of(int64_t tile) const {
