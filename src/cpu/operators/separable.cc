@@ -112,11 +112,13 @@ class Band {
 
 bool Separable::pays(int threads) const {
   const int64_t between = (expand.outputs > 0 ? windows.input_pixels() : windows.output_pixels()) * depthwise.outputs;
+  // The weights are read again in every step, so the tensors between the stages must be the larger load.
+  const int64_t weights = inputs * expand.outputs + depthwise.outputs * project.outputs;
   // Neighbouring threads both expand the rows at their border, which must be a small share.
   const int64_t border = expand.outputs > 0 ? (windows.y.kernel - 1) * windows.y.dilation : 0;
   const bool splits_well = windows.output_rows() >= threads * rows_in_step(*this) &&
                            (threads - 1) * border * 12 <= windows.batch * windows.y.input;
-  return windows.y.kernel <= kTallestKernel && splits_well && between > caches().level2 &&
+  return windows.y.kernel <= kTallestKernel && splits_well && between > std::max(caches().level2, 2 * weights) &&
          ring_size(*this) + step_size(*this) < caches().level2;
 }
 

@@ -23,6 +23,17 @@ struct Request : runtime::KernelRequest {
     return std::ranges::any_of(inputs, [](const Type& type) { return element_count(*type.shape()) == 0; });
   }
 
+  /// `prepare(op)` if the node's op is one of these, else null.
+  template <class... Ops, class Prepare>
+  KernelPtr for_one_of(const Prepare& prepare) const {
+    KernelPtr found;
+    const auto attempt = [&](const auto* op) {
+      if (op) found = prepare(*op);
+    };
+    (attempt(node.as<Ops>()), ...);
+    return found;
+  }
+
   /// A kernel that calls `run(inputs, outputs, workers)`. Its output may replace any input from `first_overwritable`
   /// on.
   template <class Run>

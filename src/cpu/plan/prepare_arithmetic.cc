@@ -141,18 +141,11 @@ KernelPtr prepare(const ops::CropAndResize& op, const Request& request) {
   });
 }
 
-template <class... Ops>
-KernelPtr prepare_one_of(const Request& request) {
-  KernelPtr kernel;
-  (void)((request.node.as<Ops>() && (kernel = prepare(*request.node.as<Ops>(), request))) || ...);
-  return kernel;
-}
-
 }  // namespace
 
 KernelPtr prepare_arithmetic(const Request& request) {
-  return prepare_one_of<Pointwise, ops::Pool, ops::Softmax, ops::Standardize, LayerNorm, ops::Lrn, ops::Reduce,
-                        ops::Resize, ops::CropAndResize>(request);
+  return request.for_one_of<Pointwise, ops::Pool, ops::Softmax, ops::Standardize, LayerNorm, ops::Lrn, ops::Reduce,
+                            ops::Resize, ops::CropAndResize>([&](const auto& op) { return prepare(op, request); });
 }
 
 }  // namespace thaw::cpu

@@ -168,5 +168,19 @@ TEST(Movement, TransposeAndConcat) {
   });
 }
 
+TEST(Movement, SplitGatherAndSelect) {
+  for_trials(60, [](Trial& trial) {
+    Shape shape = trial.shape(3, 1, 2);
+    const int64_t axis = trial.between(0, 2);
+    shape[axis] = 6;
+    const Expr x = trial.input(shape);
+    Exprs outputs = split(x, axis, 3);
+    outputs.push_back(gather(x, trial.input(scalar_tensor(static_cast<int32_t>(trial.between(0, 5)))), axis));
+    outputs.push_back(
+        select(trial.input(scalar_tensor(trial.chance(2))), x, trial.input(trial.chance(2) ? shape : Shape{})));
+    trial.check(outputs);
+  });
+}
+
 }  // namespace
 }  // namespace thaw::cpu
