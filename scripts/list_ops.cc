@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tensorflow/opencv/dialect.h"
 #include "tensorflow/translate/table.h"
 
 namespace {
@@ -29,6 +30,8 @@ branches and loops before translation, and a node may call a function of its fil
 | DecodeImage, DecodeJpeg, DecodePng, DecodeBmp | GIF files are refused, and so are truncated ones, whatever `try_recover_truncated` says. |
 | DecodeWav | 16-bit PCM only, as in TensorFlow. |
 | Dilation2D | Floats only, and the filter's shape must be known at load. |
+| HashTable, LookupTableFind (V2) | The table must be filled from constants, not from a file. |
+| Cholesky, MatrixInverse and the other solvers | Real matrices only. |
 | MatrixDiag, MatrixDiagPart, MatrixSetDiag (V2, V3) | `k` must be a constant. |
 | UniqueV2, UniqueWithCountsV2 | `axis` must be a constant. |
 | MaxPoolGradV2 | `ksize` and `strides` must be constants. |
@@ -41,7 +44,7 @@ int main() {
   const auto& entries = thaw::tf::builtin_translators().entries();
   size_t count = 0;
   for (const auto& [op, entry] : entries) {
-    if (op == "_Refusal") continue;  // The importer makes it; no file has it.
+    if (op == "_Refusal" || op.starts_with(thaw::tf::opencv::kPrefix)) continue;  // The importer makes these.
     by_initial[op.front()].push_back("`" + op + "`");
     ++count;
   }

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "ops/arithmetic.h"
 #include "ops/elementwise.h"
@@ -63,7 +64,7 @@ T floor_remainder(T a, T b) {
 template <class T>
 T power(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
-    require(exponent > 0 || exponent == 0, "an integer cannot be raised to a negative power");
+    require(std::cmp_greater_equal(exponent, 0), "an integer cannot be raised to a negative power");
     T result = 1;
     for (; exponent > 0; exponent /= 2, base = wrapping_mul(base, base)) {
       if (exponent % 2 != 0) result = wrapping_mul(result, base);

@@ -63,6 +63,8 @@ Expr select(Expr condition, const Operand& if_true, const Operand& if_false);
 Expr cast(Expr x, DType dtype);
 Expr reduce(Reduce::Kind kind, Expr x, const Ints& axes, bool keep_dims = false);
 Expr matmul(Expr a, Expr b);
+/// x itself, unless it is complex.
+inline Expr conjugate(Expr x) { return is_complex(x.dtype()) ? unary(Unary::Kind::Conj, x) : x; }
 
 // These give int64, and fold as far as the shape is known.
 Expr shape_of(Expr x);

@@ -92,7 +92,7 @@ Einsum::Labels Einsum::labels(const Ints& ranks) const {
     const size_t dots = term.find("...");
     if (dots == std::string::npos || axes < 0 || axes >= ' ') return axes == 0;
     term.erase(dots, 3);
-    for (char label = 1; label <= axes; ++label) term.insert(dots, 1, label);
+    for (int64_t label = 1; label <= axes; ++label) term.insert(dots, 1, static_cast<char>(label));
     return true;
   };
   int64_t widest = 0;

@@ -65,7 +65,8 @@ namespace {
 Dims split_sizes(const Operands& in, const Dim& whole, int64_t count) {
   if (in.size() == 2) {
     require(!conflict(floor_mod(whole, count), 0), "cannot split a size of {} into {} equal parts", whole, count);
-    return Dims(count, floor_div(whole, count).as_size());
+    Dims sizes(count, floor_div(whole, count).as_size());
+    return sizes;
   }
   Dims sizes = in.elements(2, count);
   const auto open = std::ranges::find(sizes, Dim(-1));

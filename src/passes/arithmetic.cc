@@ -12,7 +12,7 @@ using enum Binary::Kind;
 
 // x + 0, x - 0, x * 1, x / 1, x and true, x or false  ->  x
 bool drop_neutral_operand(Node& node, Rewriter& /*rewriter*/) {
-  const Binary* op = node.as<Binary>();
+  const auto* op = node.as<Binary>();
   if (!op) return false;
   const bool is_bool = node.input(0)->dtype() == DType::Bool;
   const bool by_zero = op->kind == Add || op->kind == Sub || op->kind == Or;
@@ -32,7 +32,7 @@ bool shrink_operand(Node& node, Rewriter& rewriter) {
   for (size_t side = 0; side < 2; ++side) {
     const Value* operand = node.input(side);
     const bool is_single = operand->constant() && operand->constant()->size() == 1 && operand->type.rank() > 0;
-    if (!(is_single || operand->made_by<ops::Broadcast>()) || !keeps_shape(node.input(1 - side), operand)) continue;
+    if ((!is_single && !operand->made_by<ops::Broadcast>()) || !keeps_shape(node.input(1 - side), operand)) continue;
     Values inputs = node.inputs();
     inputs[side] = is_single ? rewriter.constant(operand->constant()->reshaped({})) : input_of<ops::Broadcast>(operand);
     return Rewriter::replace(node, rewriter.emit(node.op(), inputs));
@@ -44,7 +44,7 @@ bool shrink_operand(Node& node, Rewriter& rewriter) {
 bool find_square(Node& node, Rewriter& rewriter) {
   const auto [a, b] = inputs_of(only_output(node), Mul);
   const auto [base, exponent] = inputs_of(only_output(node), Pow);
-  if (!(a && a == b) && scalar_of(exponent) != 2) return false;
+  if ((!a || a != b) && scalar_of(exponent) != 2) return false;
   return replace(node, unary(Unary::Kind::Square, {rewriter, node.input(0)}));
 }
 

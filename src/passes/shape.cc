@@ -37,7 +37,7 @@ std::optional<Ints> constant_shape(const Type& x, const Type& result) {
 // A view, slice, pad, tile or reduction that keeps every element  ->  x, or Reshape(x)
 bool drop_idle_move(Node& node, Rewriter& rewriter) {
   if (node.as<ops::Concat>() && node.inputs().size() == 2) return Rewriter::replace(node, node.input(1));
-  if (node.output_count() != 1 || !(node.op().is_view() || keeps_order(node))) return false;
+  if (node.output_count() != 1 || (!node.op().is_view() && !keeps_order(node))) return false;
   Value* x = node.input(0);
   if (same_shape(x->type, node.output()->type)) return Rewriter::replace(node, x);
   if (node.op().is_view() || node.as<ops::Resize>()) return false;

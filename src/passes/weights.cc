@@ -71,7 +71,7 @@ struct Adjustment {
 
 Adjustment adjustment_at(const Node& node) {
   if (node.as<ops::Affine>()) return {node.input(0), node.input(1), node.input(2)};
-  const Binary* op = node.as<Binary>();
+  const auto* op = node.as<Binary>();
   if (!op) return {};
   const size_t side = (op->kind == Add || op->kind == Mul) && node.input(0)->constant() ? 1 : 0;
   if (op->kind == Mul || op->kind == Div) return {node.input(side), node.input(1 - side), nullptr, op->kind == Div};
@@ -96,7 +96,7 @@ Tensor scaled_along(const Tensor& weights, int64_t axis, const Tensor& scale) {
 bool fold_into_layer(Node& node, Rewriter& rewriter) {
   const auto [x, scale, shift, is_inverse] = adjustment_at(node);
   const std::optional<Layer> layer = x ? Layer::ending_in(x) : std::nullopt;
-  if (!layer || (scale && !(is_per_channel(scale, x) && layer->can_scale())) || (shift && !is_per_channel(shift, x)))
+  if (!layer || (scale && (!is_per_channel(scale, x) || !layer->can_scale())) || (shift && !is_per_channel(shift, x)))
     return false;
   if (layer->is_matmul() && !scale && !layer->bias) return false;
   if (scale && is_inverse &&

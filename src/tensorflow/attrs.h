@@ -46,8 +46,8 @@ class Attrs {
   const Map& all() const { return attrs_; }
   void set(std::string name, Attr attr) { attrs_.insert_or_assign(std::move(name), std::move(attr)); }
   template <class T>
-  void set_one(std::string name, T value) {
-    set(std::move(name), {std::vector<T>{std::move(value)}});
+  void set_one(std::string_view name, T value) {
+    set(std::string(name), {std::vector<T>{std::move(value)}});
   }
 
   int64_t integer(std::string_view name, std::optional<int64_t> otherwise = {}) const;

@@ -87,7 +87,7 @@ def build(recipe):
 
 
 def is_steady(graph_def, runs, fetches):
-    """Whether TensorFlow agrees with itself when the inputs move by a few roundings. Otherwise no answer is the right one."""
+    """Whether TensorFlow agrees with itself when the inputs move by a few roundings."""
     rng = np.random.RandomState(0)
     moved = [
         {name: value * np.float32(1 + 5e-7 * rng.standard_normal(value.shape)) for name, value in feeds.items()}

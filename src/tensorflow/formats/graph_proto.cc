@@ -25,18 +25,18 @@ Attr list_attr(const proto::AttrValue::List& list) {
   return list_of<int64_t>(list.i(), std::identity());
 }
 
-void take_attr(std::string name, proto::AttrValue& value, Attrs& attrs) {
+void take_attr(const std::string& name, proto::AttrValue& value, Attrs& attrs) {
   switch (value.value_case()) {
-    case proto::AttrValue::kList: return attrs.set(std::move(name), list_attr(value.list()));
-    case proto::AttrValue::kS: return attrs.set_one(std::move(name), value.s());
-    case proto::AttrValue::kI: return attrs.set_one<int64_t>(std::move(name), value.i());
-    case proto::AttrValue::kF: return attrs.set_one(std::move(name), value.f());
-    case proto::AttrValue::kB: return attrs.set_one(std::move(name), value.b());
-    case proto::AttrValue::kType: return attrs.set_one(std::move(name), DataType{value.type()});
-    case proto::AttrValue::kShape: return attrs.set_one(std::move(name), decode_shape(value.shape()));
-    case proto::AttrValue::kFunc: return attrs.set_one(std::move(name), FunctionRef{value.func().name()});
+    case proto::AttrValue::kList: return attrs.set(name, list_attr(value.list()));
+    case proto::AttrValue::kS: return attrs.set_one(name, value.s());
+    case proto::AttrValue::kI: return attrs.set_one<int64_t>(name, value.i());
+    case proto::AttrValue::kF: return attrs.set_one(name, value.f());
+    case proto::AttrValue::kB: return attrs.set_one(name, value.b());
+    case proto::AttrValue::kType: return attrs.set_one(name, DataType{value.type()});
+    case proto::AttrValue::kShape: return attrs.set_one(name, decode_shape(value.shape()));
+    case proto::AttrValue::kFunc: return attrs.set_one(name, FunctionRef{value.func().name()});
     case proto::AttrValue::kTensor:
-      return attrs.set_one<StoredTensor>(std::move(name), std::shared_ptr<const proto::Tensor>(value.release_tensor()));
+      return attrs.set_one<StoredTensor>(name, std::shared_ptr<const proto::Tensor>(value.release_tensor()));
     case proto::AttrValue::VALUE_NOT_SET: return;
   }
 }
@@ -48,7 +48,7 @@ std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Nod
     auto attrs = std::make_shared<Attrs>();
     for (proto::Node::Attr& attr : *message.mutable_attr()) {
       // Those with an underscore are hints, such as _output_shapes, which are often stale.
-      if (!attr.key().starts_with('_')) take_attr(std::move(*attr.mutable_key()), *attr.mutable_value(), *attrs);
+      if (!attr.key().starts_with('_')) take_attr(attr.key(), *attr.mutable_value(), *attrs);
     }
     auto& inputs = *message.mutable_input();
     nodes.push_back({std::move(*message.mutable_name()),

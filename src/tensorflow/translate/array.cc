@@ -86,6 +86,21 @@ Results roll(Context& c) {
   return x;
 }
 
+/// Its input has an entry for each axis, or for each spatial one.
+Results reorder_for_format(Context& c) {
+  std::string from = c.attrs().string("src_format", "NHWC");
+  std::string to = c.attrs().string("dst_format", "NCHW");
+  const Dim count = c.input(0).type().dim(0);
+  require(count.is_number(), "the length of its input must be known when the model is loaded");
+  if (count != std::ssize(from)) {
+    for (std::string* format : {&from, &to})
+      std::erase_if(*format, [](char axis) { return axis == 'N' || axis == 'C'; });
+  }
+  Ints order;
+  for (const char axis : to) order.push_back(static_cast<int64_t>(from.find(axis)));
+  return gather(c.input(0), c.input(0).ints(order));
+}
+
 template <class BlockOp>
 Results with_square_block(Context& c) {
   return emit(BlockOp{}, {c.input(0), c.input(0).ints(Ints(2, c.attrs().integer("block_size"))), c.input(1)});
@@ -96,16 +111,14 @@ Results with_square_block(Context& c) {
 void add_array_ops(Table& table) {
   add_shape_ops(table);
   table.add_same("Transpose", ops::Transpose{}, 2);
-  table.add("ConjugateTranspose", [](Context& c) {
-    const Expr turned = emit(ops::Transpose{}, c.inputs(0, 2));
-    return is_complex(turned.dtype()) ? unary(ops::Unary::Kind::Conj, turned) : turned;
-  });
+  table.add("ConjugateTranspose", [](Context& c) { return conjugate(emit(ops::Transpose{}, c.inputs(0, 2))); });
   table.add("Concat", [](Context& c) { return emit(ops::Concat{}, c.inputs()); });
   table.add("ConcatV2", [](Context& c) {
     const Exprs inputs = c.inputs();
     return emit(ops::Concat{}, ops::joined({inputs.back()}, ops::part(inputs, 0, -1)));
   });
   table.add("Pack", [](Context& c) { return stack(c.inputs(), c.attrs().integer("axis", 0)); });
+  table.add("ParallelConcat", [](Context& c) { return concat(c.inputs(), 0); });
   table.add("Unpack", unpack);
   table.add("Split", [](Context& c) {
     return emit_all(ops::Split{c.attrs().integer("num_split")}, {c.input(1), c.input(0)});
@@ -125,6 +138,7 @@ void add_array_ops(Table& table) {
     return emit(ops::ReverseSequence{c.attrs().integer("batch_dim", 0), c.attrs().integer("seq_dim")}, c.inputs(0, 2));
   });
   table.add("Roll", roll);
+  table.add("DataFormatVecPermute", reorder_for_format);
   table.add_same("SpaceToBatchND", ops::SpaceToBatch{}, 3);
   table.add_same("BatchToSpaceND", ops::BatchToSpace{}, 3);
   table.add("SpaceToBatch", with_square_block<ops::SpaceToBatch>);

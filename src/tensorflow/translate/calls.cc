@@ -207,11 +207,15 @@ Results translate_assert(Context& c) {
 Results translate_direct_call(Context& context) { return callee({context.op()})(context.scope(), context.symbols()); }
 
 void add_call_ops(Table& table) {
-  table.add_symbolic("PartitionedCall StatefulPartitionedCall",
+  table.add_symbolic("PartitionedCall StatefulPartitionedCall BatchFunction",
                      [](Context& c) { return callee(c.attrs().function("f"))(c.scope(), c.symbols()); });
   table.add_symbolic("If StatelessIf", translate_if);
   table.add_symbolic("Case StatelessCase", translate_case);
   table.add_symbolic("While StatelessWhile", translate_while);
+  table.add("DeviceIndex", [](Context& c) {
+    const std::vector<std::string> devices = c.attrs().strings("device_names");
+    return c.constant(scalar_tensor(static_cast<int32_t>(std::ranges::find(devices, "CPU") - devices.begin())));
+  });
   table.add_symbolic("Assert", translate_assert);
   table.add_symbolic("NoOp ControlTrigger PrintV2", [](Context&) { return Results(); });
   table.add_symbolic("Identity RefIdentity PlaceholderWithDefault Print",

@@ -15,8 +15,7 @@ Expr strided_slice(Context& c, Expr x) {
   return emit(op, {x, c.input(1), c.input(2), c.input(3)});
 }
 
-Results update_strided_slice(Context& c) {
-  const Expr x = c.input(0);
+Expr update_strided_slice(Context& c, Expr x) {
   const Expr positions = strided_slice(c, reshape(range_to(size_of(x)), shape_of(x)));
   const Expr updates = broadcast_to(c.input(4), shape_of(positions));
   return reshape(emit(ops::ScatterNd{}, {reshape(x, {-1}), expand_dims(positions, -1), updates}), shape_of(x));
@@ -38,6 +37,13 @@ Results one_hot(Context& c) {
   return select(binary(ops::Binary::Kind::Equal, labels, classes), c.input(2), c.input(3));
 }
 
+Results unravel(Context& c) {
+  const Expr sizes = padded_to_rank(c.input(1), rank_of(c.input(0)) + 1);
+  const Expr strides =
+      emit(ops::Cumulative{.product = true, .exclusive = true, .reverse = true}, {sizes, sizes.integer(0)});
+  return binary(ops::Binary::Kind::FloorMod, c.input(0) / strides, sizes);
+}
+
 Results invert_permutation(Context& c) {
   const Expr order = c.input(0);
   return emit(ops::ScatterNd{}, {order, expand_dims(order, 1), range_to(cast(size_of(order), order.dtype()))});
@@ -48,7 +54,10 @@ Results invert_permutation(Context& c) {
 void add_index_ops(Table& table) {
   table.add_same("Slice", ops::Slice{}, 3);
   table.add("StridedSlice", [](Context& c) { return strided_slice(c, c.input(0)); });
-  table.add("TensorStridedSliceUpdate", update_strided_slice);
+  table.add("TensorStridedSliceUpdate", [](Context& c) { return update_strided_slice(c, c.input(0)); });
+  table.add("StridedSliceGrad",
+            [](Context& c) { return update_strided_slice(c, broadcast_to(c.input(4).scalar(0), c.input(0))); });
+  table.add("UnravelIndex", unravel);
   table.add("Gather", [](Context& c) { return gather(c.input(0), c.input(1)); });
   table.add("GatherV2",
             [](Context& c) { return emit(ops::Gather{c.attrs().integer("batch_dims", 0)}, c.inputs(0, 3)); });

@@ -36,6 +36,12 @@ void add_unary_ops(Table& table) {
     require(!narrows || !c.attrs().flag("Truncate", false), "truncating casts between floats are not supported");
     return cast(c.input(0), to);
   });
+  table.add("ToBool", [](Context& c) {
+    const Expr x = c.input(0);
+    const Expr any_set =
+        reduce(Reduce::Kind::Max, reshape(binary(NotEqual, x, c.constant(Tensor(x.dtype(), {}))), {-1}), {0});
+    return select(binary(Equal, rank_of(x), 0), any_set, binary(Greater, size_of(x), 0));
+  });
   table.add("Bitcast", [](Context& c) { return emit(ops::Bitcast{c.attrs().dtype("type")}, {c.input(0)}); });
   table.add("CheckNumerics CheckNumericsV2", [](Context& c) {
     emit_all(ops::Assert{c.attrs().string("message", "") + " (NaN or infinity)"}, {unary(IsFinite, c.input(0))});
@@ -94,14 +100,19 @@ Expr reduced(Context& c, Reduce::Kind kind, Expr x) {
 
 Results euclidean_norm(Context& c) {
   const Expr x = is_integer(c.input(0).dtype()) ? cast(c.input(0), DType::Float64) : c.input(0);
-  const Expr squares = is_complex(x.dtype()) ? x * unary(Conj, x) : unary(Square, x);
-  return cast(unary(Sqrt, reduced(c, Reduce::Kind::Sum, squares)), c.input(0).dtype());
+  return cast(unary(Sqrt, reduced(c, Reduce::Kind::Sum, x * conjugate(x))), c.input(0).dtype());
 }
 
 Results top_k(Context& c) {
   const Exprs best =
       emit_all(ops::TopK{}, {c.input(0), c.op() == "TopK" ? c.input(0).integer(c.attrs().integer("k")) : c.input(1)});
   return Exprs{best[0], cast(best[1], c.attrs().dtype("index_type", DType::Int32))};
+}
+
+Results nth_element(Context& c) {
+  const Expr length = dim_of(c.input(0), -1);
+  const Expr n = cast(c.input(1), DType::Int64);
+  return gather(emit(ops::TopK{}, {c.input(0), length}), c.attrs().flag("reverse", false) ? n : length - 1 - n, -1);
 }
 
 /// For each row, the element that its index names.
@@ -142,19 +153,20 @@ void add_reductions(Table& table) {
         c.inputs(0, 2));
   });
   table.add("TopK TopKV2", top_k);
+  table.add("NthElement", nth_element);
   table.add("InTopK InTopKV2", in_top_k);
   table.add("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", cross_entropy);
 }
 
-Expr matrix_product(Context& c) {
-  return emit(ops::MatMul{c.attrs().flag("transpose_a", false), c.attrs().flag("transpose_b", false)}, c.inputs(0, 2));
+Expr matrix_product(const Context& c, Expr a, Expr b) {
+  return emit(ops::MatMul{c.attrs().flag("transpose_a", false), c.attrs().flag("transpose_b", false)}, {a, b});
 }
 
 Results batch_product(Context& c) {
   const ops::MatMul op{c.attrs().flag("adj_x", false), c.attrs().flag("adj_y", false)};
   const auto operand = [&](size_t index, bool is_adjoint) {
     const Expr x = cast(c.input(index), c.attrs().dtype("Tout", c.input(0).dtype()));
-    return is_adjoint && is_complex(x.dtype()) ? unary(Conj, x) : x;
+    return is_adjoint ? conjugate(x) : x;
   };
   return emit(op, {operand(0, op.transpose_a), operand(1, op.transpose_b)});
 }
@@ -165,8 +177,12 @@ void add_math_ops(Table& table) {
   add_unary_ops(table);
   add_binary_ops(table);
   add_reductions(table);
-  table.add("MatMul", matrix_product);
-  table.add("_FusedMatMul", [](Context& c) { return apply_fused_ops(c, matrix_product(c), false); });
+  table.add("MatMul", [](Context& c) { return matrix_product(c, c.input(0), c.input(1)); });
+  table.add("SparseMatMul", [](Context& c) {
+    return matrix_product(c, cast(c.input(0), DType::Float32), cast(c.input(1), DType::Float32));
+  });
+  table.add("_FusedMatMul",
+            [](Context& c) { return apply_fused_ops(c, matrix_product(c, c.input(0), c.input(1)), false); });
   table.add("BatchMatMul BatchMatMulV2 BatchMatMulV3", batch_product);
   table.add("Einsum", [](Context& c) { return emit(ops::Einsum{c.attrs().string("equation")}, c.inputs()); });
 }

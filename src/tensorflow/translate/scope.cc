@@ -32,6 +32,7 @@ Variable& Translation::declare(Variable variable) {
 }
 
 const Tensor& Translation::saved_value(Variable& variable) {
+  require(!variable.is_table, "it is a table, and no tensor");
   if (variable.saved.has_value()) return variable.saved;
   const Tensor value = saved_.read(variable.name);
   require(value.dtype() == variable.dtype && compatible(variable.shape, value.shape()),
@@ -120,7 +121,8 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
   // The op may be one that writes the variables that it is given.
   for (size_t i = 0; i < symbols.size(); ++i) {
     Variable* variable = symbols[i].variable;
-    if (variable && (i == 0 || !variable->is_reference)) write(*variable, {.obstacle = obstacle});
+    if (variable && !variable->is_table && (i == 0 || !variable->is_reference))
+      write(*variable, {.obstacle = obstacle});
   }
   return {.obstacle = obstacle};
 }

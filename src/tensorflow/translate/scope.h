@@ -39,6 +39,7 @@ class Translation {
 
   /// How many bodies are being translated inside each other.
   int depth = 0;
+  bool has_filled_tables = false;
 
  private:
   const Source& source_;

@@ -28,6 +28,9 @@ struct Variable {
   PartialShape shape;
   /// Read when first needed.
   Tensor saved;
+  /// A hash table: `keys` are in ascending order, and `saved` holds their values.
+  bool is_table = false;
+  Tensor keys;
 };
 
 /// What a TensorFlow tensor became. Exactly one field is set.

@@ -47,11 +47,14 @@ const Table& builtin_translators() {
     Table table;
     add_array_ops(table);
     add_call_ops(table);
+    add_colour_ops(table);
     add_convolution_ops(table);
     add_detection_ops(table);
     add_diagonal_ops(table);
     add_filter_ops(table);
+    add_gradient_ops(table);
     add_index_ops(table);
+    add_linear_algebra_ops(table);
     add_list_ops(table);
     add_math_ops(table);
     add_normalization_ops(table);
@@ -60,6 +63,7 @@ const Table& builtin_translators() {
     add_recurrent_ops(table);
     add_signal_ops(table);
     add_sparse_ops(table);
+    add_table_ops(table);
     add_variable_ops(table);
     opencv::add_ops(table);
     return table;

@@ -81,11 +81,14 @@ const Table::Entry* find_translator(const std::string& op, const Translation& tr
 // One family to a file.
 void add_array_ops(Table& table);
 void add_call_ops(Table& table);
+void add_colour_ops(Table& table);
 void add_convolution_ops(Table& table);
 void add_detection_ops(Table& table);
 void add_diagonal_ops(Table& table);
 void add_filter_ops(Table& table);
+void add_gradient_ops(Table& table);
 void add_index_ops(Table& table);
+void add_linear_algebra_ops(Table& table);
 void add_list_ops(Table& table);
 void add_math_ops(Table& table);
 void add_normalization_ops(Table& table);
@@ -94,6 +97,7 @@ void add_random_ops(Table& table);
 void add_recurrent_ops(Table& table);
 void add_signal_ops(Table& table);
 void add_sparse_ops(Table& table);
+void add_table_ops(Table& table);
 void add_variable_ops(Table& table);
 
 Results translate_custom_op(Context& context);

@@ -1,0 +1,51 @@
+#include "ops/lookup.h"
+
+#include <algorithm>
+
+#include "ops/rules.h"
+
+namespace thaw::ops {
+namespace {
+
+constexpr auto kKeyTypes = kIndices | Types<std::string>{};
+
+}  // namespace
+
+OutputTypes FindKey::infer(const Operands& in) {
+  require_same_dtype(in[0], in[1]);
+  return {in[0].with_dtype(DType::Int64)};
+}
+
+void FindKey::evaluate(Inputs in, Outputs out) {
+  dispatch(kKeyTypes, in[0].dtype(), [&]<class T>() {
+    const std::span<const T> keys = in[1].values<T>();
+    std::ranges::transform(in[0].values<T>(), out[0].data<int64_t>(), [&](const T& wanted) {
+      const auto found = std::ranges::lower_bound(keys, wanted);
+      return (found != keys.end() && *found == wanted ? found : keys.end()) - keys.begin();
+    });
+  });
+}
+
+Ints ascending_order(const Tensor& keys) {
+  Ints order = iota(keys.size());
+  dispatch(kKeyTypes, keys.dtype(), [&]<class T>() {
+    std::ranges::stable_sort(order, [all = keys.data<T>()](int64_t a, int64_t b) { return all[a] < all[b]; });
+  });
+  return order;
+}
+
+void AsString::evaluate(Inputs in, Outputs out) const {
+  constexpr int64_t kLongest = 4096;
+  require(width <= kLongest && precision <= kLongest, "the width {} or the precision {} is too large", width,
+          precision);
+  const std::string padding = width > 0 ? text("{}{}", pads_with_zeros ? "0" : "", width) : "";
+  const std::string pattern = is_float(in[0].dtype())
+                                  ? text("{{:{}.{}{}}}", padding, precision < 0 ? 6 : precision, notation)
+                                  : text("{{:{}}}", padding);
+  dispatch(kReals | kBool, in[0].dtype(), [&]<class T>() {
+    std::ranges::transform(in[0].values<T>(), out[0].data<std::string>(),
+                           [&](T number) { return text(std::is_same_v<T, bool> ? "{}" : pattern, number); });
+  });
+}
+
+}  // namespace thaw::ops
