@@ -32,6 +32,9 @@ branches and loops before translation, and a node may call a function of its fil
 | Dilation2D | Floats only, and the filter's shape must be known at load. |
 | HashTable, LookupTableFind (V2) | The table must be filled from constants, not from a file. |
 | Cholesky, MatrixInverse and the other solvers | Real matrices only. |
+| ParseExample (V2) | Sparse features, and dense ones of fixed shape. |
+| RaggedTensorToTensor | One ragged axis. |
+| StringLower, StringUpper, StringLength | Bytes and ASCII letters only. |
 | MatrixDiag, MatrixDiagPart, MatrixSetDiag (V2, V3) | `k` must be a constant. |
 | UniqueV2, UniqueWithCountsV2 | `axis` must be a constant. |
 | MaxPoolGradV2 | `ksize` and `strides` must be constants. |

@@ -1,4 +1,7 @@
-thaw_layer(ops USES graph io)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+find_library(FARMHASH farmhash REQUIRED)
+
+thaw_layer(ops USES graph io LINKS PkgConfig::re2 ${FARMHASH})
 # Sampling positions and rounding steps must come out as TensorFlow's do, on machines with FMA too.
 target_compile_options(thaw_ops PRIVATE -ffp-contract=off)
 set_source_files_properties(conv.cc matmul.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -51,6 +51,7 @@ Ints Attrs::ints(std::string_view name) const { return list<int64_t>(name); }
 std::vector<float> Attrs::reals(std::string_view name) const { return list<float>(name); }
 std::vector<std::string> Attrs::strings(std::string_view name) const { return list<std::string>(name); }
 std::vector<DataType> Attrs::data_types(std::string_view name) const { return list<DataType>(name); }
+std::vector<PartialShape> Attrs::shapes(std::string_view name) const { return list<PartialShape>(name); }
 std::vector<FunctionRef> Attrs::functions(std::string_view name) const { return list<FunctionRef>(name); }
 
 }  // namespace thaw::tf

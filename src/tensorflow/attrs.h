@@ -74,6 +74,7 @@ class Attrs {
   std::vector<float> reals(std::string_view name) const;
   std::vector<std::string> strings(std::string_view name) const;
   std::vector<DataType> data_types(std::string_view name) const;
+  std::vector<PartialShape> shapes(std::string_view name) const;
   std::vector<FunctionRef> functions(std::string_view name) const;
 
  private:

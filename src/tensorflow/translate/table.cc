@@ -64,6 +64,7 @@ const Table& builtin_translators() {
     add_signal_ops(table);
     add_sparse_ops(table);
     add_table_ops(table);
+    add_text_ops(table);
     add_variable_ops(table);
     opencv::add_ops(table);
     return table;

@@ -98,6 +98,7 @@ void add_recurrent_ops(Table& table);
 void add_signal_ops(Table& table);
 void add_sparse_ops(Table& table);
 void add_table_ops(Table& table);
+void add_text_ops(Table& table);
 void add_variable_ops(Table& table);
 
 Results translate_custom_op(Context& context);

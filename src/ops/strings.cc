@@ -1,0 +1,162 @@
+#include "ops/strings.h"
+
+#include <farmhash.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace thaw::ops {
+namespace {
+
+constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
+
+std::string_view without_leading_space(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(kWhiteSpace), text.size()));
+}
+
+std::string_view stripped(std::string_view text) {
+  text = without_leading_space(text);
+  return text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
+}
+
+template <class T>
+T parse(std::string_view spelled) {
+  std::string_view digits = stripped(spelled);
+  if (std::is_floating_point_v<T> && digits.starts_with('+')) digits.remove_prefix(1);
+  T number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  require(error == std::errc() && end == digits.data() + digits.size(), "'{}' is no number", spelled);
+  return number;
+}
+
+template <class T, class Function>
+void map_strings(Inputs in, Outputs out, const Function& function) {
+  std::ranges::transform(in[0].values<std::string>(), out[0].data<T>(), function);
+}
+
+void split_into(std::vector<std::string>& pieces, std::string_view rest, std::string_view separator,
+                const SplitStrings& op) {
+  const bool by_words = !op.at_any_byte && separator.empty();
+  if (by_words) rest = without_leading_space(rest);
+  if (op.at_any_byte && separator.empty()) {
+    for (const char byte : rest) pieces.emplace_back(1, byte);
+    return;
+  }
+  if (rest.empty() && (op.at_any_byte || by_words)) return;
+  for (int64_t splits = 0;; ++splits) {
+    const bool is_last = op.most_splits > 0 && splits == op.most_splits;
+    const size_t found =
+        op.at_any_byte || by_words ? rest.find_first_of(by_words ? kWhiteSpace : separator) : rest.find(separator);
+    const std::string_view piece = is_last ? rest : rest.substr(0, found);
+    if (!piece.empty() || (op.keeps_empty && (!by_words || is_last))) pieces.emplace_back(piece);
+    if (is_last || (found == std::string_view::npos && (!by_words || piece.empty()))) return;
+    rest = by_words ? without_leading_space(rest.substr(piece.size()))
+                    : rest.substr(found + (op.at_any_byte ? 1 : separator.size()));
+  }
+}
+
+}  // namespace
+
+void EditStrings::evaluate(Inputs in, Outputs out) const {
+  map_strings<std::string>(in, out, [&](std::string text) {
+    if (kind == Kind::Strip) return std::string(stripped(text));
+    const char first = kind == Kind::Lower ? 'A' : 'a';
+    for (char& letter : text)
+      letter = letter >= first && letter < first + 26 ? static_cast<char>(letter ^ ('a' - 'A')) : letter;
+    return text;
+  });
+}
+
+ReplaceMatches::ReplaceMatches(const std::string& pattern, std::string replacement, bool all)
+    : expression(std::make_shared<RE2>(pattern, RE2::Quiet)), replacement(std::move(replacement)), all(all) {
+  require(expression->ok(), "the pattern '{}' is not valid: {}", pattern, expression->error());
+}
+
+void ReplaceMatches::evaluate(Inputs in, Outputs out) const {
+  map_strings<std::string>(in, out, [&](std::string text) {
+    if (all) {
+      RE2::GlobalReplace(&text, *expression, replacement);
+    } else {
+      RE2::Replace(&text, *expression, replacement);
+    }
+    return text;
+  });
+}
+
+OutputTypes MeasureStrings::infer(const Operands& in) const {
+  if (kind == Kind::Fingerprint) return {in[0].with_dtype(DType::UInt64)};
+  return {in[0].with_dtype(kind == Kind::Real ? DType::Float64 : DType::Int64)};
+}
+
+void MeasureStrings::evaluate(Inputs in, Outputs out) const {
+  switch (kind) {
+    case Kind::Length: return map_strings<int64_t>(in, out, std::ranges::ssize);
+    case Kind::Integer: return map_strings<int64_t>(in, out, parse<int64_t>);
+    case Kind::Real: return map_strings<double>(in, out, parse<double>);
+    case Kind::Fingerprint:
+      return map_strings<std::uint64_t>(
+          in, out, [](const std::string& text) { return util::Fingerprint64(text.data(), text.size()); });
+  }
+}
+
+OutputTypes SplitStrings::infer(const Operands& in) {
+  in[0].dims_of_rank(1);
+  const Dim count = Dim::unknown();
+  return {{DType::Int64, Dims{count, 2}}, {DType::String, Dims{count}}, {DType::Int64, Dims{2}}};
+}
+
+void SplitStrings::evaluate(Inputs in, Outputs out) const {
+  const std::string& separator = *in[1].reshaped({}).data<std::string>();
+  std::vector<std::string> pieces;
+  Ints indices;
+  Ints shape{0, 0};
+  for (const std::string& text : in[0].values<std::string>()) {
+    const int64_t before = std::ssize(pieces);
+    split_into(pieces, text, separator, *this);
+    const int64_t count = std::ssize(pieces) - before;
+    for (int64_t column = 0; column < count; ++column) indices.insert(indices.end(), {shape[0], column});
+    shape = {shape[0] + 1, std::max(shape[1], count)};
+  }
+  out[0] = Tensor({std::ssize(pieces), 2}, indices);
+  out[1] = vector_tensor(pieces);
+  convert(vector_tensor(shape), out[2]);
+}
+
+OutputTypes NGrams::infer(const Operands& in) const {
+  constexpr int64_t kWidest = 1 << 16;
+  require(
+      pad_count < kWidest && std::ranges::all_of(widths, [](int64_t width) { return width > 0 && width < kWidest; }),
+      "the widths {} are not valid", widths);
+  return {{DType::String, unknown_dims(1)}, {in[1].dtype, in[1].dims_of_rank(1)}};
+}
+
+void NGrams::evaluate(Inputs in, Outputs out) const {
+  const std::span<const std::string> words = in[0].values<std::string>();
+  const Ints offsets = to_ints(in[1]);
+  require(!offsets.empty() && offsets[0] == 0 && std::ranges::is_sorted(offsets) && offsets.back() == std::ssize(words),
+          "the offsets must rise from 0 to the number of words");
+  std::vector<std::string> grams;
+  Ints ends{0};
+  for (size_t row = 1; row < offsets.size(); ++row) {
+    const int64_t length = offsets[row] - offsets[row - 1];
+    const auto add_grams = [&](int64_t width, int64_t pads) {
+      std::vector<std::string_view> padded(pads, left_pad);
+      padded.insert(padded.end(), words.begin() + offsets[row - 1], words.begin() + offsets[row]);
+      padded.insert(padded.end(), pads, right_pad);
+      for (int64_t i = 0; i + width <= std::ssize(padded); ++i)
+        grams.push_back(join(std::span(padded).subspan(i, width), separator));
+    };
+    for (const int64_t width : words.empty() ? Ints() : widths)
+      add_grams(width, pad_count < 0 ? width - 1 : std::min(pad_count, width - 1));
+    if (keeps_short_rows && length > 0 && std::ssize(grams) == ends.back()) {
+      require(pad_count >= 0, "a short row can be kept only with a given padding");
+      add_grams(length + 2 * pad_count, pad_count);
+    }
+    ends.push_back(std::ssize(grams));
+  }
+  out[0] = vector_tensor(grams);
+  convert(vector_tensor(ends), out[1]);
+}
+
+}  // namespace thaw::ops

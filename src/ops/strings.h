@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "graph/op.h"
+
+namespace re2 {
+class RE2;
+}
+
+// Strings are bytes: nothing here knows of UTF-8, except regular expressions.
+namespace thaw::ops {
+
+/// Changes each string by itself. Only ASCII letters have a case.
+struct EditStrings {
+  enum class Kind : std::uint8_t { Lower, Upper, Strip };
+  static constexpr std::string_view kName = "EditStrings";
+  Kind kind;
+
+  static OutputTypes infer(const Operands& in) { return {in[0].with_dtype(DType::String)}; }
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const EditStrings&) const = default;
+};
+
+/// Replaces the first match of an RE2 pattern in each string, or all matches.
+struct ReplaceMatches {
+  static constexpr std::string_view kName = "ReplaceMatches";
+  ReplaceMatches(const std::string& pattern, std::string replacement, bool all);
+
+  std::shared_ptr<const re2::RE2> expression;
+  std::string replacement;
+  bool all;
+
+  static OutputTypes infer(const Operands& in) { return {in[0].with_dtype(DType::String)}; }
+  void evaluate(Inputs in, Outputs out) const;
+};
+
+/// A number for each string.
+struct MeasureStrings {
+  enum class Kind : std::uint8_t {
+    Length,       ///< int64, in bytes.
+    Fingerprint,  ///< uint64, by FarmHash.
+    Integer,      ///< int64, as it is spelled. Anything else is refused.
+    Real,         ///< float64, likewise.
+  };
+  static constexpr std::string_view kName = "MeasureStrings";
+  Kind kind;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const MeasureStrings&) const = default;
+};
+
+/// (strings[n], separator) -> the pieces as a sparse tensor of [n, most pieces]: (indices, values, shape)
+struct SplitStrings {
+  static constexpr std::string_view kName = "SplitStrings";
+  /// Whether any one byte of the separator splits. An empty one then gives single bytes; otherwise it means white
+  /// space.
+  bool at_any_byte = false;
+  bool keeps_empty = true;
+  /// Unlimited unless positive.
+  int64_t most_splits = -1;
+
+  static OutputTypes infer(const Operands& in);
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const SplitStrings&) const = default;
+};
+
+/// (words, the offsets at which their rows start and end) -> (each row's n-grams, their offsets)
+struct NGrams {
+  static constexpr std::string_view kName = "NGrams";
+  Ints widths;
+  std::string separator;
+  std::string left_pad;
+  std::string right_pad;
+  /// At most the width less one, which a negative number also means.
+  int64_t pad_count = 0;
+  /// A row that is too short for any n-gram gives all its words as one.
+  bool keeps_short_rows = false;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const NGrams&) const = default;
+};
+
+}  // namespace thaw::ops

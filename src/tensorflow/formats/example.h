@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/op.h"
+
+namespace thaw::tf {
+
+/// (serialized tf.Examples) -> for each feature, (all its values, how many each example has, or -1 if it lacks the
+/// feature)
+struct ReadFeatures {
+  static constexpr std::string_view kName = "ReadFeatures";
+  std::vector<std::string> keys;
+  std::vector<DType> dtypes;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const ReadFeatures&) const = default;
+};
+
+}  // namespace thaw::tf
