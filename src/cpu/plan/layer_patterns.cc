@@ -165,7 +165,7 @@ bool join_layers(Node& concat, Rewriter& rewriter) {
   if (!concat.as<ops::Concat>() || concat.output()->dtype() != DType::Float32) return false;
   const Tensor* axis = concat.input(0)->constant();
   const std::optional<Shape> shape = concat.output()->type.shape();
-  if (!axis || !shape || !is_last_axis({to_int(*axis)}, concat.output()->type)) return false;
+  if (axis == nullptr || !shape || !is_last_axis({to_int(*axis)}, concat.output()->type)) return false;
   const auto has_shape = [](const Value* value) { return value->type.shape().has_value(); };
   if (!std::ranges::all_of(concat.inputs(), has_shape)) return false;
   JoinedLayers joined{.shape = *shape};

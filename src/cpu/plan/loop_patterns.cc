@@ -36,12 +36,12 @@ struct InputProduct {
     Values parts = {node.input(0)};
     if (const Node& concat = node.input(0)->producer(); concat.as<ops::Concat>()) {
       const Tensor* axis = concat.input(0)->constant();
-      if (!axis || !is_last_axis({to_int(*axis)}, node.input(0)->type)) return std::nullopt;
+      if (axis == nullptr || !is_last_axis({to_int(*axis)}, node.input(0)->type)) return std::nullopt;
       parts.assign(concat.inputs().begin() + 1, concat.inputs().end());
     }
     const Node& gather = parts[0]->producer();
-    if (gather.op() != Op(ops::Gather()) || !gather.input(1)->type.has_rank(0) || !gather.input(2)->constant() ||
-        to_int(*gather.input(2)->constant()) != 0) {
+    if (gather.op() != Op(ops::Gather()) || !gather.input(1)->type.has_rank(0) ||
+        gather.input(2)->constant() == nullptr || to_int(*gather.input(2)->constant()) != 0) {
       return std::nullopt;
     }
     const auto place = static_cast<size_t>(std::ranges::find(body.inputs(), gather.input(0)) - body.inputs().begin());
