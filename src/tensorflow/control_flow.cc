@@ -5,62 +5,17 @@
 #include <unordered_map>
 
 #include "tensorflow/guards.h"
+#include "tensorflow/merge_groups.h"
 
 namespace thaw::tf {
 namespace {
 
 constexpr int kMostNesting = 200;
 
-/// Which Merges make one If: those whose branches share work. Others stay apart even on one predicate, as a model's
-/// layers may each switch on its training flag and read each other.
-class MergeGroups {
- public:
-  MergeGroups(const Body& body, const Guards& guards) {
-    std::map<std::pair<Guards::Id, size_t>, size_t>
-        owners;  // For a node, seen from a guard outside it: the first Merge to reach it.
-    for (size_t merge = 0; merge < body.nodes.size(); ++merge) {
-      if (guards.role(merge) != Role::Merge || guards.live_inputs(merge).size() < 2) continue;
-      leaders_[merge] = merge;
-      const Guards::Id outside = guards.of_node(merge);
-      for (std::vector<size_t> pending{merge}; !pending.empty();) {
-        const BodyNode& node = body.nodes[pending.back()];
-        pending.pop_back();
-        std::vector<size_t> sources = node.controls;
-        for (const Edge& input : node.inputs) sources.push_back(input.node);
-        for (const size_t source : sources) {
-          if (!is_work_within(body, guards, source, outside)) continue;
-          const auto [owner, is_new] = owners.try_emplace({outside, source}, merge);
-          is_new ? pending.push_back(source) : unite(owner->second, merge);
-        }
-      }
-    }
-    for (const auto& entry : leaders_) members_[leader(entry.first)].push_back(entry.first);
-  }
-
-  const std::vector<size_t>& group_of(size_t merge) { return members_.at(leader(merge)); }
-
- private:
-  static bool is_work_within(const Body& body, const Guards& guards, size_t index, Guards::Id outside) {
-    const Guards::Id guard = guards.of_node(index);
-    if (guard == Guards::kDead || guards.contains(guard, outside) || body.nodes[index].op == "Const") return false;
-    const size_t copied = skip_identities(body, {index, 0}).node;
-    return guards.role(copied) != Role::Switch || guards.of_node(copied) != outside;
-  }
-
-  size_t leader(size_t merge) {
-    while (leaders_[merge] != merge) merge = leaders_[merge] = leaders_[leaders_[merge]];
-    return merge;
-  }
-  void unite(size_t a, size_t b) { leaders_[leader(b)] = leader(a); }
-
-  std::map<size_t, size_t> leaders_;
-  std::map<size_t, std::vector<size_t>> members_;
-};
-
 struct Original {
   const Body& body;
   const Guards& guards;
-  MergeGroups& groups;
+  const MergeGroups& groups;
 };
 
 /// What the regions of one If or While take from outside, as edges and nodes of the original body.
@@ -314,7 +269,7 @@ Body recover_control_flow(Body body) {
   for (size_t node = 0; node < body.nodes.size(); ++node) is_plain = is_plain && guards.role(node) == Role::Plain;
   if (is_plain) return body;
 
-  MergeGroups groups(body, guards);
+  const MergeGroups groups(body, guards);
   const Original original{body, guards, groups};
   Captures none;
   Extractor extractor(original, Guards::kRoot, none, 0);

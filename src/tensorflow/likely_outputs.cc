@@ -34,18 +34,27 @@ bool may_be_result(const SourceNode& node) {
 /// Who reads whom, by position in the file.
 class Readers {
  public:
-  explicit Readers(const std::vector<SourceNode>& nodes) : readers_(nodes.size()) {
+  explicit Readers(const std::vector<SourceNode>& nodes) : readers_(nodes.size()), is_awaited_(nodes.size()) {
     std::unordered_map<std::string_view, size_t> positions(nodes.size());
     for (size_t i = 0; i < nodes.size(); ++i) positions[nodes[i].name] = i;
     for (size_t i = 0; i < nodes.size(); ++i) {
       for (const std::string& input : nodes[i].inputs) {
-        const auto found = positions.find(TensorName::parse(input).node);
-        if (found != positions.end()) readers_[found->second].push_back(i);
+        const bool is_control = input.starts_with('^');
+        const auto found = positions.find(TensorName::parse(is_control ? input.substr(1) : input).node);
+        if (found == positions.end()) continue;
+        if (is_control) {
+          is_awaited_[found->second] = true;
+        } else {
+          readers_[found->second].push_back(i);
+        }
       }
     }
   }
 
   const std::vector<size_t>& of(size_t node) const { return readers_[node]; }
+
+  /// Whether another node has it as a control input.
+  bool is_awaited(size_t node) const { return is_awaited_[node]; }
 
   /// Marks the nodes that `is_start` picks, and all that depends on them.
   template <class Test>
@@ -66,6 +75,7 @@ class Readers {
 
  private:
   std::vector<std::vector<size_t>> readers_;
+  std::vector<bool> is_awaited_;
 };
 
 }  // namespace
@@ -88,7 +98,7 @@ std::vector<Endpoint> likely_outputs(const Source& source) {
     const auto is_observer = [&](size_t reader) {
       return nodes[reader].op.ends_with("Summary") || nodes[reader].op.ends_with("WithLogits");
     };
-    if (!std::ranges::all_of(readers.of(i), is_observer)) continue;
+    if (readers.is_awaited(i) || !std::ranges::all_of(readers.of(i), is_observer)) continue;
     const bool has_side_outputs = node.op.starts_with("FusedBatchNorm") || node.op.ends_with("Merge");
     const size_t count = has_side_outputs ? 1 : declared_outputs(node, source).size();
     for (size_t port = 0; port < count; ++port) {

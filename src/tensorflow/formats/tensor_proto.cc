@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/byte_reader.h"
 #include "tensorflow/formats/tensor.pb.h"
 
 namespace thaw::tf {
@@ -26,21 +27,10 @@ void fill(Tensor& tensor, const Field& field, int64_t parts = 1) {
 
 /// A string tensor's content is the lengths as varints, and then the bytes.
 void unpack_strings(std::string_view content, Tensor& tensor) {
+  io::ByteReader reader(content);
   std::vector<size_t> lengths(tensor.size());
-  for (size_t& length : lengths) {
-    for (unsigned shift = 0;; shift += 7) {
-      require(!content.empty() && shift < 35, "a string constant is truncated");
-      const auto byte = static_cast<std::uint8_t>(content.front());
-      content.remove_prefix(1);
-      length |= size_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) break;
-    }
-  }
-  for (size_t i = 0; i < lengths.size(); ++i) {
-    require(lengths[i] <= content.size(), "a string constant is truncated");
-    tensor.data<std::string>()[i] = content.substr(0, lengths[i]);
-    content.remove_prefix(lengths[i]);
-  }
+  for (size_t& length : lengths) length = reader.varint();
+  for (size_t i = 0; i < lengths.size(); ++i) tensor.data<std::string>()[i] = reader.take(lengths[i]);
 }
 
 Tensor decode_content(const std::string& content, DType dtype, Shape shape) {

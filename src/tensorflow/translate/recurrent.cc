@@ -1,4 +1,5 @@
-// The block cells, spelled out, so that they share the kernels of every other recurrent network.
+// The block cells and beam search, spelled out, so that they share the kernels of every other recurrent network.
+#include "ops/gather.h"
 #include "ops/list.h"
 #include "ops/rules.h"
 #include "tensorflow/translate/table.h"
@@ -65,9 +66,40 @@ Results gru_step(Context& c) {
   return Exprs{gates[0], gates[1], candidate, gates[1] * (hidden - candidate) + candidate};
 }
 
+/// (tokens[time, batch, beams], their parent beams, lengths[batch], end token): each beam of a search, followed back
+/// from its last step. All after its length or its first end token is the end token.
+Results gather_tree(Context& c) {
+  using enum ops::Binary::Kind;
+  enum : std::uint8_t { kStep, kBeams, kPath, kTokens, kParents, kLengths };
+  const Expr tokens = c.input(0);
+  const Expr lengths = expand_dims(cast(c.input(2), DType::Int64), 1);
+  const Expr steps = dim_of(tokens, 0);
+  const Expr step_shape = slice(shape_of(tokens), 1);
+  const Expr beams = broadcast_to(cast(range_to(dim_of(tokens, 2)), tokens.dtype()), step_shape);
+  const Exprs ends = ops::loop(
+      {steps - 1, beams, emit(ops::ListReserve{tokens.dtype()}, {steps, step_shape}), tokens, c.input(1), lengths},
+      [](const Exprs& now) { return binary(GreaterEqual, now[kStep], 0); },
+      [](Exprs now) {
+        const auto of_beams = [&](Expr all) {
+          return emit(ops::Gather{1}, {gather(all, now[kStep]), now[kBeams], all.integer(1)});
+        };
+        now[kPath] = emit(ops::ListSet{}, {now[kPath], now[kStep], of_beams(now[kTokens])});
+        now[kBeams] = select(binary(Less, now[kStep], now[kLengths]), of_beams(now[kParents]), now[kBeams]);
+        now[kStep] = now[kStep] - 1;
+        return now;
+      });
+  const Expr path = emit(ops::ListGet{}, {ends[kPath], range_to(steps), step_shape});
+  const Expr ends_so_far =
+      emit(ops::Cumulative{}, {cast(binary(Equal, path, c.input(3)), DType::Int32), path.integer(0)});
+  const Expr goes_on =
+      binary(And, binary(Equal, ends_so_far, 0), binary(Less, reshape(range_to(steps), {-1, 1, 1}), lengths));
+  return select(goes_on, path, c.input(3));
+}
+
 }  // namespace
 
 void add_recurrent_ops(Table& table) {
+  table.add("GatherTree Addons>GatherTree", gather_tree);
   table.add("LSTMBlockCell", [](Context& c) { return lstm_step(c, c.inputs(0, 8)); });
   table.add("BlockLSTM BlockLSTMV2", block_lstm);
   table.add("GRUBlockCell", gru_step);

@@ -206,6 +206,22 @@ def tf1_keras_lstm_masked(g):
     g.fetch(keras.layers.GRU(g.int(4, 5))(keras.layers.Bidirectional(keras.layers.LSTM(3, return_sequences=True))(x)))
 
 
+@graph_case
+def tf1_attention_beam_search(g):
+    """contrib's seq2seq: a beam search over an LSTM with attention, ended by GatherTree."""
+    seq2seq, beams = tf.contrib.seq2seq, 3
+    memory = g.input([(2, 3), (5, 7), 4], "memory")
+    count = tf.shape(memory)[0]
+    attention = seq2seq.BahdanauAttention(6, seq2seq.tile_batch(memory, beams))
+    cell = seq2seq.AttentionWrapper(cells.LSTMCell(6), attention, attention_layer_size=6)
+    start = cell.zero_state(count * beams, tf.float32)
+    embedding = tf.get_variable("embedding", [6, 4])
+    search = seq2seq.BeamSearchDecoder(cell, embedding, tf.fill([count], 1), 2, start, beams, layers.Dense(6))
+    found, _, _ = seq2seq.dynamic_decode(search, maximum_iterations=g.int(5, 7))
+    g.out(tokens=found.predicted_ids, scores=found.beam_search_decoder_output.scores)
+    g.required = ["GatherTree"]
+
+
 # Whole files
 
 
