@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
 #include <memory>
 #include <span>
@@ -14,12 +13,10 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  virtual size_t scratch_bytes() const { return 0; }
   /// Whether output 0 may take the place of this input, where that has its size and no other reader.
   virtual bool may_overwrite(size_t /*input*/) const { return false; }
-  /// The tensors have the shapes that the kernel was prepared for, but may lie elsewhere each time. `scratch` is
-  /// aligned, and is other kernels' between calls.
-  virtual void run(Inputs inputs, Outputs outputs, std::byte* scratch) = 0;
+  /// The tensors have the shapes that the kernel was prepared for, but may lie elsewhere each time.
+  virtual void run(Inputs inputs, Outputs outputs) = 0;
 };
 
 /// Every size is a number, the shape rule has accepted them, and some output has elements. A type has a value only

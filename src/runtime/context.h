@@ -6,7 +6,6 @@
 #include <stop_token>
 
 #include "graph/graph.h"
-#include "runtime/arena.h"
 
 namespace thaw::runtime {
 
@@ -25,7 +24,6 @@ struct RunContext {
   std::optional<std::chrono::steady_clock::time_point> deadline;
   std::stop_token cancellation;
   std::function<void(const StepReport&)> observer;
-  Buffer scratch;
 
   void throw_if_stopped() const {
     require(!cancellation.stop_requested(), "the run was cancelled");

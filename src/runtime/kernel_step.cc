@@ -27,7 +27,6 @@ class KernelStep : public Step {
     const bool is_offered = !node().op().is_view() && std::ranges::all_of(inputs, has_fixed_size) &&
                             std::ranges::all_of(outputs, has_fixed_size) && !std::ranges::all_of(outputs, is_empty);
     kernel_ = is_offered ? backend.prepare({node(), inputs, outputs}) : nullptr;
-    scratch_bytes_ = kernel_ ? kernel_->scratch_bytes() : 0;
   }
 
   bool may_overwrite(size_t input) const final { return kernel_ && kernel_->may_overwrite(input); }
@@ -35,7 +34,7 @@ class KernelStep : public Step {
   void run(Inputs inputs, Outputs outputs, std::byte* /*arena*/, RunContext& context) final {
     const Clock::time_point start = context.observer ? Clock::now() : Clock::time_point();
     try {
-      compute(inputs, outputs, context);
+      compute(inputs, outputs);
     } catch (const Error& error) {
       fail_at(node(), error);
     }
@@ -43,14 +42,13 @@ class KernelStep : public Step {
   }
 
  protected:
-  virtual void compute(Inputs inputs, Outputs outputs, RunContext& context) {
-    if (kernel_) return kernel_->run(inputs, outputs, context.scratch.at_least(scratch_bytes_));
+  virtual void compute(Inputs inputs, Outputs outputs) {
+    if (kernel_) return kernel_->run(inputs, outputs);
     node().op().evaluate(inputs, outputs);
   }
 
  private:
   std::unique_ptr<Kernel> kernel_;
-  size_t scratch_bytes_ = 0;
 };
 
 /// For a view of memory that lies elsewhere in each run.
@@ -59,9 +57,7 @@ class StaticViewStep final : public KernelStep {
   explicit StaticViewStep(const Node& node) : KernelStep(node), shape_(*node.output()->type.shape()) {}
 
  private:
-  void compute(Inputs inputs, Outputs outputs, RunContext& /*context*/) override {
-    outputs[0] = inputs[0].reshaped(shape_);
-  }
+  void compute(Inputs inputs, Outputs outputs) override { outputs[0] = inputs[0].reshaped(shape_); }
 
   Shape shape_;
 };
@@ -86,7 +82,7 @@ class DynamicStep final : public KernelStep {
     Tensor kept;  // A view of the buffer, where the output is small.
   };
 
-  void compute(Inputs inputs, Outputs outputs, RunContext& context) override {
+  void compute(Inputs inputs, Outputs outputs) override {
     if (!is_prepared_for(inputs)) prepare_for(inputs);
     if (node().op().is_view()) {
       outputs[0] = inputs[0].reshaped(results_[0].shape.value());
@@ -98,7 +94,7 @@ class DynamicStep final : public KernelStep {
       const bool allocates = result.shape && !result.kept.has_value();
       outputs[i] = allocates ? uninitialized(node().output(i)->dtype(), *result.shape) : result.kept;
     }
-    KernelStep::compute(inputs, outputs, context);
+    KernelStep::compute(inputs, outputs);
   }
 
   bool is_prepared_for(Inputs inputs) const {

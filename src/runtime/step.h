@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/arena.h"
 #include "runtime/backend.h"
 #include "runtime/context.h"
 

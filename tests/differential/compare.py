@@ -108,6 +108,9 @@ def write_case(recipe, folder):
     values = [value for _, expected in runs for value in expected.values()]
     if any(not 0 < value.size < MOST_ELEMENTS or not np.abs(value).max() > 1e-3 for value in values):
         return False
+    # What is constant by construction hides TensorFlow's own rounding from the check below.
+    if any(value.size > 1 and value.min() == value.max() for value in values):
+        return False
     if not is_steady(twin, runs, fetches):
         return False
     casekit.write_case(folder, f"A random graph ({recipe}).", "model.pb", runs, ORACLE)

@@ -42,7 +42,7 @@ struct Request : runtime::KernelRequest {
       Wrapper(Run body, Workers& workers, size_t first)
           : body(std::move(body)), workers(workers), first_overwritable(first) {}
       bool may_overwrite(size_t input) const override { return input >= first_overwritable; }
-      void run(Inputs in, Outputs out, std::byte* /*scratch*/) override { body(in, out, workers); }
+      void run(Inputs in, Outputs out) override { body(in, out, workers); }
 
       Run body;
       Workers& workers;
