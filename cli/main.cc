@@ -104,6 +104,22 @@ void add_run_options(CLI::App& verb, Arguments& arguments) {
       });
 }
 
+void add_convert_options(CLI::App& verb, Arguments& arguments) {
+  add_path(verb, "TARGET", "", arguments.save, "The .onnx, .xml (OpenVINO IR) or .tflite file to write")
+      ->required()
+      ->check([](const std::string& file) {
+        const bool is_known = file.ends_with(".onnx") || file.ends_with(".xml") || file.ends_with(".tflite");
+        return is_known ? "" : "'" + file + "' must end in .onnx, .xml or .tflite";
+      });
+  add_names(verb, "--input", arguments.load.inputs, "A tensor that will be fed");
+  verb.add_flag("--channels-first", arguments.convert.channels_first, "Take and give pictures as NCHW");
+  const auto take_weights = [&arguments](const std::string& name) {
+    arguments.convert.weights = name == "f16" ? ConvertOptions::Weights::F16 : ConvertOptions::Weights::F32;
+  };
+  verb.add_option_function<std::string>("--weights", take_weights, "How weights are stored (default: f32)")
+      ->check(CLI::IsMember({"f32", "f16"}));
+}
+
 void complain(const std::string& message) { std::fprintf(stderr, "thaw: %s\n", tools::harmless(message).c_str()); }
 
 int run_command(int count, char** words) {
@@ -135,6 +151,8 @@ int run_command(int count, char** words) {
       ->type_name("S");
   bench_verb.add_flag("--profile", arguments.bench.profile, "Show where the time goes");
   bench_verb.add_flag("--json", arguments.json, "Print JSON");
+
+  add_convert_options(add_verb("convert", convert, "Write a model as ONNX, OpenVINO IR or TFLite"), arguments);
 
   try {
     app.parse(count, words);

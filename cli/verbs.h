@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "thaw/convert.h"
 #include "thaw/model.h"
 #include "thaw/session.h"
 #include "tools/bench.h"
@@ -16,6 +17,7 @@ struct Arguments {
   std::filesystem::path model;
   LoadOptions load;
   SessionOptions session;
+  ConvertOptions convert;
   tools::BenchOptions bench;
 
   std::vector<std::filesystem::path> files;                                ///< FILE...
@@ -32,5 +34,6 @@ struct Arguments {
 std::string run(const Arguments& arguments);
 std::string inspect(const Arguments& arguments);
 std::string bench(const Arguments& arguments);
+std::string convert(const Arguments& arguments);
 
 }  // namespace thaw::cli

@@ -46,3 +46,20 @@ if(THAW_CORPUS)
 endif()
 add_test(NAME custom_op_example COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_cases.py
                                         --thaw $<TARGET_FILE:resize_bilinear> --jobs 1 ${resizing})
+
+set(THAW_CONSUMERS "" CACHE FILEPATH "A Python with export/requirements.txt, to run converted models in")
+if(THAW_CONSUMERS)
+  set(python ${THAW_CONSUMERS} -B)
+  add_test(NAME convert_options COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/export/test_options.py)
+  set_tests_properties(convert_options PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
+
+  # No case may convert and be wrong, and at least this many must be right.
+  function(thaw_exports format least)
+    add_test(NAME convert_to_${format}
+             COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/export/check_exports.py --thaw $<TARGET_FILE:thaw_command>
+                     --format ${format} --least ${least} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases)
+  endfunction()
+  thaw_exports(onnx 278)
+  thaw_exports(xml 270)
+  thaw_exports(tflite 269)
+endif()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "thaw/convert.h"
 #include "thaw/custom_op.h"
 #include "thaw/error.h"
 #include "thaw/model.h"

@@ -18,4 +18,8 @@ std::vector<Pattern> transpose_patterns();
 std::vector<Pattern> control_patterns();
 std::vector<Pattern> list_patterns();
 
+using OrderOfRank = Ints (*)(int64_t rank);
+/// Moves the transposes of this order towards the outputs, and cancels those that meet.
+std::vector<Pattern> sinking_patterns(OrderOfRank sinking);
+
 }  // namespace thaw::passes

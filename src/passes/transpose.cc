@@ -36,20 +36,27 @@ bool merge_transposes(Node& node, Rewriter& rewriter) {
                                             : replace(node, transpose({rewriter, x}, *order));
 }
 
-bool is_channels_first(const Value* value) {
+bool is_transposed(const Value* value, OrderOfRank sinking) {
   const std::optional<Ints> order = order_of(value);
-  return order && order->size() >= 4 && *order == ops::to_channels_first(std::ssize(*order));
+  return order && order->size() >= 4 && *order == sinking(std::ssize(*order));
 }
 
-/// Restates a node that reads a channels-first tensor for the channels-last tensor behind it.
+Ints inverse_of(const Ints& order) {
+  Ints inverse(order.size());
+  for (int64_t axis = 0; axis < std::ssize(order); ++axis) inverse[order[axis]] = axis;
+  return inverse;
+}
+
+/// Restates a node that reads a transposed tensor for the tensor behind it.
 class Sinker {
  public:
-  Sinker(Node& node, Rewriter& rewriter, int64_t rank)
+  Sinker(Node& node, Rewriter& rewriter, int64_t rank, OrderOfRank sinking)
       : node_(node),
         rewriter_(rewriter),
         rank_(rank),
-        to_first_(ops::to_channels_first(rank)),
-        to_last_(ops::to_channels_last(rank)) {}
+        sinking_(sinking),
+        order_(sinking(rank)),
+        inverse_(inverse_of(order_)) {}
 
   bool sink() {
     if (is_elementwise(node_)) return has_ranks(0) && finish(emit_all(node_.op(), data_from(0)));
@@ -57,8 +64,8 @@ class Sinker {
       return has_ranks(1) && node_.input(0)->constant() &&
              finish(emit_all(node_.op(), ops::joined({axes_at(0)}, data_from(1))));
     }
-    if (!is_channels_first(node_.input(0))) return false;
-    if (node_.as<ops::ShapeOf>()) return replace(node_, gather(emit(node_.op(), {data(0)}), input(0).ints(to_first_)));
+    if (!is_transposed(node_.input(0), sinking_)) return false;
+    if (node_.as<ops::ShapeOf>()) return replace(node_, gather(emit(node_.op(), {data(0)}), input(0).ints(order_)));
     if (node_.as<ops::Reduce>()) return node_.input(1)->constant() && sink_reduce();
     if (node_.as<ops::Split>() || node_.as<ops::Reverse>())
       return node_.input(1)->constant() && finish_with({data(0), axes_at(1)});
@@ -82,13 +89,14 @@ class Sinker {
                        [&](const Value* value) { return value->type.has_rank() && value->type.rank() <= rank_; });
   }
 
-  /// An input in channels-last order.
+  /// An input in the order of the tensor behind the transpose.
   Expr data(size_t index) const {
     Expr x = input(index);
     if (x.type().has_rank(0)) return x;
-    if (x.type().has_rank(rank_) && is_channels_first(x.value())) return x.with(input_of<ops::Transpose>(x.value()));
+    if (x.type().has_rank(rank_) && is_transposed(x.value(), sinking_))
+      return x.with(input_of<ops::Transpose>(x.value()));
     for (int64_t rank = x.type().rank(); rank < rank_; ++rank) x = expand_dims(x, 0);
-    return transpose(x, to_last_);
+    return transpose(x, inverse_);
   }
 
   Exprs data_from(size_t first) const {
@@ -98,7 +106,7 @@ class Sinker {
   }
 
   Ints moved(Ints axes) const {
-    for (int64_t& axis : axes) axis = to_first_[normalize_axis(axis, rank_)];
+    for (int64_t& axis : axes) axis = order_[normalize_axis(axis, rank_)];
     return axes;
   }
 
@@ -108,11 +116,11 @@ class Sinker {
   }
 
   /// An input that has a row for each axis.
-  Expr for_each_axis(size_t index) const { return gather(input(index), input(index).ints(to_last_)); }
+  Expr for_each_axis(size_t index) const { return gather(input(index), input(index).ints(inverse_)); }
 
   bool finish(const Exprs& results) {
     Values values;
-    for (const Expr& result : results) values.push_back(transpose(result, to_first_).value());
+    for (const Expr& result : results) values.push_back(transpose(result, order_).value());
     return Rewriter::replace(node_, values);
   }
 
@@ -127,7 +135,7 @@ class Sinker {
     if (node_.as<ops::Reduce>()->keep_dims) return finish({result});
     const std::vector<bool> is_gone = ops::axis_mask(moved(*constant_ints(node_.input(1))), rank_);
     Ints order;
-    for (const int64_t axis : to_first_) {
+    for (const int64_t axis : order_) {
       if (!is_gone[axis]) order.push_back(std::count(is_gone.begin(), is_gone.begin() + axis, false));
     }
     return replace(node_, transpose(result, order));
@@ -138,7 +146,7 @@ class Sinker {
       return false;
     for (int64_t* mask : {&op.begin_mask, &op.end_mask}) {
       const int64_t before = std::exchange(*mask, 0);
-      for (int64_t axis = 0; axis < rank_; ++axis) *mask |= ((before >> to_last_[axis]) & 1) << axis;
+      for (int64_t axis = 0; axis < rank_; ++axis) *mask |= ((before >> inverse_[axis]) & 1) << axis;
     }
     return finish({emit(op, {data(0), for_each_axis(1), for_each_axis(2), for_each_axis(3)})});
   }
@@ -146,22 +154,27 @@ class Sinker {
   Node& node_;
   Rewriter& rewriter_;
   int64_t rank_;
-  Ints to_first_;
-  Ints to_last_;
+  OrderOfRank sinking_;
+  Ints order_;
+  Ints inverse_;
 };
 
 // f(Transpose(x))  ->  Transpose(f(x)), with f's axes and other operands moved to match.
-bool sink_transpose(Node& node, Rewriter& rewriter) {
+bool sink_transpose(Node& node, Rewriter& rewriter, OrderOfRank sinking) {
   constexpr int64_t kMostAxes = 8;
-  const auto transposed = std::ranges::find_if(node.inputs(), is_channels_first);
+  const auto transposed =
+      std::ranges::find_if(node.inputs(), [&](const Value* input) { return is_transposed(input, sinking); });
   if (transposed == node.inputs().end() || (*transposed)->type.rank() > kMostAxes) return false;
-  return Sinker(node, rewriter, (*transposed)->type.rank()).sink();
+  return Sinker(node, rewriter, (*transposed)->type.rank(), sinking).sink();
 }
 
 }  // namespace
 
-std::vector<Pattern> transpose_patterns() {
-  return {{"merge_transposes", merge_transposes}, {"sink_transpose", sink_transpose}};
+std::vector<Pattern> sinking_patterns(OrderOfRank sinking) {
+  const auto sink = [sinking](Node& node, Rewriter& rewriter) { return sink_transpose(node, rewriter, sinking); };
+  return {{"merge_transposes", merge_transposes}, {"sink_transpose", sink}};
 }
+
+std::vector<Pattern> transpose_patterns() { return sinking_patterns(ops::to_channels_first); }
 
 }  // namespace thaw::passes

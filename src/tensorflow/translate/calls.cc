@@ -124,8 +124,10 @@ Callee choose_among(const std::vector<FunctionRef>& branches, int64_t first, int
     const int64_t middle = (first + end) / 2;
     Symbol below = scope.resolve(symbols[0]);
     if (below.value) {
-      const Expr unsigned_index = cast(Expr(scope.builder(), below.value), DType::UInt32);
-      below.value = binary(ops::Binary::Kind::Less, unsigned_index, static_cast<double>(middle)).value();
+      using enum ops::Binary::Kind;
+      const Expr index(scope.builder(), below.value);
+      below.value =
+          binary(And, binary(GreaterEqual, index, 0), binary(Less, index, static_cast<double>(middle))).value();
     }
     return emit_if(scope, below, choose_among(branches, first, middle), choose_among(branches, middle, end), symbols);
   };

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "thaw/model.h"
+
+namespace thaw {
+
+struct ConvertOptions {
+  enum class Weights : std::uint8_t { F32, F16 };
+
+  /// Pictures, which are the inputs and outputs of rank 4, become NCHW.
+  bool channels_first = false;
+  /// How weights are stored. The arithmetic stays float32.
+  Weights weights = Weights::F32;
+};
+
+/// Writes the model in the format that the extension names: `.onnx`, `.xml` for OpenVINO IR, whose weights go to a
+/// `.bin` beside it, or `.tflite`. Where the format cannot express the model, it throws an Error that lists every op
+/// in the way. A failure leaves existing files as they were.
+void convert(const Model& model, const std::filesystem::path& target, const ConvertOptions& options = {});
+
+}  // namespace thaw

@@ -1,0 +1,66 @@
+#include "thaw/convert.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+
+#include "api/model_impl.h"
+#include "export/export.h"
+#include "io/file.h"
+
+namespace thaw {
+namespace {
+
+namespace fs = std::filesystem;
+
+exporting::Program program_of(const Model::Impl& model) {
+  require(model.initial_state.empty(),
+          "the model writes variables as it runs, which a converted file would forget. Cut them off with --input and "
+          "--output.");
+  exporting::Program program{model.graph->clone()};
+  for (const TensorInfo& input : model.inputs) program.inputs.push_back(input.name);
+  Values results;
+  for (size_t i = 0; i < model.outputs.size(); ++i) {
+    if (std::ranges::count(program.outputs, model.outputs[i].name) > 0) continue;
+    program.outputs.push_back(model.outputs[i].name);
+    results.push_back(program.graph->outputs()[i]);
+  }
+  program.graph->set_outputs(results);
+  return program;
+}
+
+void fill(const fs::path& file, const exporting::Bytes& content) {
+  std::ofstream stream(file, std::ios::binary);
+  content.for_each([&](std::span<const std::byte> bytes) {
+    stream.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  });
+  stream.close();
+  if (stream.fail()) throw std::system_error(errno, std::generic_category());
+}
+
+}  // namespace
+
+void convert(const Model& model, const fs::path& target, const ConvertOptions& options) {
+  static const std::map<fs::path, decltype(&exporting::to_onnx)> kExporters = {
+      {".onnx", exporting::to_onnx}, {".xml", exporting::to_openvino}, {".tflite", exporting::to_tflite}};
+  const auto exporter = kExporters.find(target.extension());
+  require(exporter != kExporters.end(), "'{}' must end in .onnx, .xml or .tflite", target.string());
+
+  exporting::Files files;
+  try {
+    files = exporter->second(program_of(model.impl()),
+                             {options.channels_first, options.weights == ConvertOptions::Weights::F16});
+  } catch (const Error& error) {
+    fail("{}{}", model.impl().origin, error.what());
+  }
+  io::replace_file(target, [&](const fs::path& temporary) {
+    fill(temporary, files.model);
+    // Both files are whole before either takes its place.
+    if (target.extension() == ".xml") {
+      io::replace_file(fs::path(target).replace_extension(".bin"),
+                       [&](const fs::path& weights) { fill(weights, files.weights); });
+    }
+  });
+}
+
+}  // namespace thaw

@@ -1,0 +1,161 @@
+#include <numbers>
+
+#include "export/lower/rules.h"
+#include "ops/normalize.h"
+
+namespace thaw::exporting {
+namespace {
+
+using ops::binary;
+using ops::select;
+
+Expr abs(Expr x) { return unary(U::Abs, x); }
+Expr exp(Expr x) { return unary(U::Exp, x); }
+Expr sqrt(Expr x) { return unary(U::Sqrt, x); }
+
+Expr polynomial(Expr x, const std::vector<double>& highest_first) {
+  Expr sum = x.scalar(highest_first[0]);
+  for (size_t i = 1; i < highest_first.size(); ++i) sum = sum * x + highest_first[i];
+  return sum;
+}
+
+/// The series where x is so small that `direct` would cancel.
+Expr near_zero(Expr x, const std::vector<double>& series, Expr direct) {
+  require(x.dtype() == DType::Float32, "its series is too short for {}", x.dtype());
+  return select(less(abs(x), 0.05), x * polynomial(x, series), direct);
+}
+
+/// For x >= 0: a Chebyshev fit, with a relative error of 1.2e-7.
+Expr upper_erfc(Expr x) {
+  require(x.dtype() == DType::Float32, "its series is too short for {}", x.dtype());
+  const Expr t = 1 / (1 + x * 0.5);
+  return t * exp(polynomial(t, {0.17087277, -0.82215223, 1.48851587, -1.13520398, 0.27886807, -0.18628806, 0.09678418,
+                                0.37409196, 1.00002368, -1.26551223}) -
+                 x * x);
+}
+
+Expr inverse_function(U kind, Expr x) {
+  switch (kind) {
+    case U::Asin: return binary(B::Atan2, x, sqrt((1 - x) * (1 + x)));
+    case U::Acos: return binary(B::Atan2, sqrt((1 - x) * (1 + x)), x);
+    case U::Atan: return binary(B::Atan2, x, broadcast_to(x.scalar(1), shape_of(x)));
+    case U::Asinh: return unary(U::Sign, x) * unary(U::Log1p, abs(x) + x * x / (1 + sqrt(x * x + 1)));
+    case U::Acosh: return unary(U::Log, x + sqrt(x - 1) * sqrt(x + 1));
+    case U::Atanh: return (unary(U::Log1p, x) - unary(U::Log1p, 0 - x)) * 0.5;
+    default: fail(kNoSuchOp);
+  }
+}
+
+Expr from_unary(const ops::Unary& op, const In& in) {
+  constexpr double kSeluScale = 1.0507009873554805;
+  constexpr double kSeluAlpha = 1.6732632423543772;
+  constexpr double kErfSlope = 2 * std::numbers::inv_sqrtpi;
+  const Expr& x = in[0];
+  switch (op.kind) {
+    case U::Abs: return larger(x, 0 - x);
+    case U::Neg: return x * -1;
+    case U::Sign: return select(less(0, x), 1, select(less(x, 0), -1, x));
+    case U::Square: return x * x;
+    case U::Reciprocal: return 1 / x;
+    case U::Rsqrt: return 1 / sqrt(x);
+    case U::Expm1: return near_zero(x, {1. / 120, 1. / 24, 1. / 6, 0.5, 1}, exp(x) - 1);
+    case U::Log1p: return near_zero(x, {-1. / 6, 0.2, -0.25, 1. / 3, -0.5, 1}, unary(U::Log, x + 1));
+    case U::Tan: return unary(U::Sin, x) / unary(U::Cos, x);
+    case U::Sinh: return (unary(U::Expm1, x) - unary(U::Expm1, 0 - x)) * 0.5;
+    case U::Cosh: return (exp(x) + exp(0 - x)) * 0.5;
+    case U::Erf:
+      return near_zero(x, {kErfSlope / 10, 0, -kErfSlope / 3, 0, kErfSlope},
+                       unary(U::Sign, x) * (1 - upper_erfc(abs(x))));
+    case U::Erfc: return select(less(x, 0), 2 - upper_erfc(abs(x)), upper_erfc(abs(x)));
+    case U::Elu: return select(less(x, 0), unary(U::Expm1, x), x);
+    case U::Selu: return select(less(x, 0), unary(U::Elu, x) * kSeluAlpha, x) * kSeluScale;
+    case U::Softplus: return larger(x, 0) + unary(U::Log1p, exp(0 - abs(x)));
+    case U::Softsign: return x / (abs(x) + 1);
+    case U::Swish: return x * unary(U::Sigmoid, x);
+    case U::HardSwish: return x * emit(ops::Clamp{0, 6}, {x + 3}) / 6;
+    case U::Gelu: return x * (unary(U::Erf, x / std::numbers::sqrt2) + 1) * 0.5;
+    case U::GeluTanh:
+      return x * (unary(U::Tanh, (x + x * x * x * 0.044715) * (kErfSlope / std::numbers::sqrt2)) + 1) * 0.5;
+    case U::IsNan: return binary(B::NotEqual, x, x);
+    case U::IsInf: return equal(abs(x), kInfinity);
+    case U::IsFinite: return less(abs(x), kInfinity);
+    case U::Not: return -1 - x;
+    default: return inverse_function(op.kind, x);
+  }
+}
+
+Expr atan2(Expr y, Expr x) {
+  const auto is_negative = [](Expr value) { return less(value + 1 / value, 0); };  // Minus zero too.
+  const Expr angle = select(equal(y, 0), y, unary(U::Atan, y / x));
+  return select(is_negative(x), angle + select(is_negative(y), y.scalar(-std::numbers::pi), std::numbers::pi), angle);
+}
+
+Expr from_binary(const ops::Binary& op, const In& in) {
+  const Expr& a = in[0];
+  const Expr& b = in[1];
+  const auto signs_differ = [&](Expr rest) { return less(unary(U::Sign, rest) * unary(U::Sign, b), 0); };
+  // Sizes fit in 32 bits, which is all that some runtimes divide.
+  const auto is_size = [](Expr x) { return x.constant() || x.type().elements; };
+  if (a.dtype() == DType::Int64 && is_one_of(*in.node, "Div FloorDiv") && is_size(a) && is_size(b))
+    return as_int64(emit(op, {as_int32(a), as_int32(b)}));
+  switch (op.kind) {
+    case B::FloorDiv:
+      if (is_float(a.dtype())) return unary(U::Floor, a / b);
+      return (a - binary(B::FloorMod, a, b)) / b;
+    case B::FloorMod: {
+      const Expr rest = binary(B::Mod, a, b);
+      if (is_integer(a.dtype())) return rest + b * cast(signs_differ(rest), a.dtype());
+      return select(signs_differ(rest), rest + b, rest);
+    }
+    case B::Mod: return is_float(a.dtype()) ? unary(U::Sign, a) * binary(B::FloorMod, abs(a), abs(b)) : a - a / b * b;
+    case B::Atan2: return atan2(a, b);
+    case B::SquaredDifference: return (a - b) * (a - b);
+    case B::NotEqual: return unary(U::Not, equal(a, b));
+    case B::Xor: require(a.dtype() == DType::Bool, kNoSuchOp); return binary(B::NotEqual, a, b);
+    default: fail("the format has no such op for {}", a.dtype());
+  }
+}
+
+Expr from_clamp(const ops::Clamp& op, const In& in) {
+  const Expr x = op.low == -kInfinity ? in[0] : larger(in[0], op.low);
+  return op.high == kInfinity ? x : smaller(x, op.high);
+}
+
+Expr from_prelu(const ops::PRelu& /*op*/, const In& in) { return select(less(0, in[0]), in[0], in[0] * in[1]); }
+Expr from_affine(const ops::Affine& /*op*/, const In& in) { return in[0] * in[1] + in[2]; }
+
+// Softmax along any axis  ->  along the last
+Expr from_softmax(const ops::Softmax& op, const In& in) {
+  const int64_t rank = in[0].type().rank();
+  Ints order = iota(rank);
+  std::swap(order[normalize_axis(op.axis, rank)], order.back());
+  if (order != iota(rank)) return transpose(emit(ops::Softmax{-1, op.log}, {transpose(in[0], order)}), order);
+  const Expr shifted = in[0] - reduce(R::Max, in[0], {rank - 1}, true);
+  const Expr sum = reduce(R::Sum, exp(shifted), {rank - 1}, true);
+  return op.log ? shifted - unary(U::Log, sum) : exp(shifted) / sum;
+}
+
+Expr from_l2_normalize(const ops::L2Normalize& op, const In& in) {
+  return in[0] / sqrt(larger(reduce(R::Sum, in[0] * in[0], op.axes, true), op.epsilon));
+}
+
+Expr from_standardize(const ops::Standardize& op, const In& in) {
+  const Expr centred = in[0] - reduce(R::Mean, in[0], op.axes, true);
+  return centred / sqrt(reduce(R::Mean, centred * centred, op.axes, true) + op.epsilon);
+}
+
+// The sums over neighbouring channels are a product with a band of ones.
+Expr from_lrn(const ops::Lrn& op, const In& in) {
+  const Expr channels = as_float(range_to(dim_of(in[0], -1)));
+  const Expr band = as_float(less(abs(expand_dims(channels, 1) - channels), op.radius + 0.5));
+  return in[0] * binary(B::Pow, matmul(in[0] * in[0], band) * op.alpha + op.bias, -op.beta);
+}
+
+}  // namespace
+
+Rules elementwise_rules() {
+  return {rule(from_unary),   rule(from_binary),       rule(from_clamp),       rule(from_prelu), rule(from_affine),
+          rule(from_softmax), rule(from_l2_normalize), rule(from_standardize), rule(from_lrn)};
+}
+
+}  // namespace thaw::exporting

@@ -1,0 +1,228 @@
+#include <cmath>
+
+#include "export/lower/rules.h"
+#include "ops/control.h"
+#include "ops/shape.h"
+#include "ops/suppression.h"
+#include "passes/match.h"
+#include "passes/patterns.h"
+#include "passes/simplify.h"
+
+namespace thaw::exporting {
+namespace {
+
+/// Why a rule gave up, by the node's name and op.
+using Reasons = std::map<std::pair<std::string, std::string>, std::string>;
+
+bool have_ranks(const Values& values) {
+  return std::ranges::all_of(values, [](const Value* value) { return value->type.has_rank(); });
+}
+
+// No format can fail a run with a message, and a check changes no result.
+void drop_checks(Graph& graph) {
+  for (Node& node : graph.nodes()) {
+    if (!node.is_erased() && node.as<ops::Assert>()) Graph::erase(node);
+  }
+  graph.collect_garbage();
+}
+
+bool drop_shape_check(Node& node, Rewriter& /*rewriter*/) {
+  return node.as<ops::EnsureShape>() && node.input(0)->type.has_rank() && Rewriter::replace(node, node.input(0));
+}
+
+Value* as_condition(Expr x) {
+  if (!x.type().has_rank() || (x.type().has_rank(0) && x.dtype() == DType::Bool)) return x.value();
+  return (x.type().has_rank(0) ? ops::binary(B::NotEqual, x, 0) : less(0, size_of(x))).value();
+}
+
+// If and While decide by one boolean scalar.
+bool make_condition_boolean(Node& node, Rewriter& rewriter) {
+  if (node.as<ops::If>()) {
+    Value* old = node.input(0);
+    node.set_input(0, as_condition({rewriter, old}));
+    return node.input(0) != old;
+  }
+  if (!node.as<ops::While>()) return false;
+  Graph& condition = node.region(ops::While::kCondition);
+  Builder builder(condition);
+  Value* old = condition.outputs()[0];
+  condition.set_outputs({as_condition({builder, old})});
+  return condition.outputs()[0] != old;
+}
+
+// f(narrow x)  ->  Cast(f(Cast(x))). Runtimes have few kernels for halves, small integers and booleans.
+bool widen(Node& node, Rewriter& rewriter) {
+  if (node.inputs().empty() || node.output_count() == 0 || node.op().is_view()) return false;
+  const DType narrow = data_dtype(node);
+  if (!is_plain(narrow) || element_size(narrow) > 2) return false;
+  if (!node.op().moves(0) && !node.op().moves(1) && !node.as<ops::Unary>() && !node.as<ops::Binary>() &&
+      !node.as<ops::Reduce>() && !is_one_of(node, "ArgMax ArgMin TopK Cumsum NonZero ResizeNearest MaxPool"))
+    return false;
+  if (narrow == DType::Bool && is_one_of(node, "And Or Xor Not")) return false;
+  if (is_one_of(node, "LeftShift RightShift")) return false;
+  const DType wide = is_half(narrow) || is_one_of(node, "ResizeNearest MaxPool") ? DType::Float32 : DType::Int32;
+  Exprs inputs;
+  for (Value* input : node.inputs()) {
+    const bool is_data = input->dtype() == narrow && !(node.as<ops::Select>() && inputs.empty());
+    inputs.push_back(cast({rewriter, input}, is_data ? wide : input->dtype()));
+  }
+  Values results;
+  for (const Expr& result : emit_all(node.op(), inputs)) {
+    const DType wanted = node.output(results.size())->dtype();
+    // The largest of no booleans is the lowest integer, which is false.
+    results.push_back(
+        (wanted == DType::Bool && result.dtype() == wide ? less(0, result) : cast(result, wanted)).value());
+  }
+  return Rewriter::replace(node, results);
+}
+
+// If(c, then, else)  ->  Select(c, then, else), where neither branch can fail and both give the same shapes. These
+// are the switches of dropout and batch norm.
+bool select_for_if(Node& node, Rewriter& rewriter) {
+  if (!node.as<ops::If>() || !node.input(0)->type.has_rank(0) || node.input(0)->dtype() != DType::Bool) return false;
+  const auto is_harmless = [](const Node& inner) {
+    return inner.is_erased() || is_one_of(inner, "Constant Shape RandomUniform Standardize ReduceMean Squeeze") ||
+           (passes::is_elementwise(inner) && !is_integer(inner.output()->dtype()));
+  };
+  const auto has_shape = [](const Value* value) { return is_float(value->dtype()) && value->type.has_rank(); };
+  if (!std::ranges::all_of(node.outputs(), has_shape)) return false;
+  for (const auto& branch : node.regions()) {
+    if (!std::ranges::all_of(branch->nodes(), is_harmless)) return false;
+  }
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    if (!same_shape(node.region(0).outputs()[i]->type, node.region(1).outputs()[i]->type)) return false;
+  }
+  Values results = rewriter.emit_copy(node.region(0), ops::part(node.inputs(), 1));
+  const Values others = rewriter.emit_copy(node.region(1), ops::part(node.inputs(), 1));
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = rewriter.emit(ops::Select{}, {node.input(0), results[i], others[i]});
+  return Rewriter::replace(node, results);
+}
+
+// The scores that NonMaxSuppression keeps are gathered, since the formats give only indices.
+bool gather_kept_scores(Node& node, Rewriter& rewriter) {
+  if (!node.as<ops::NonMaxSuppression>() || node.output(1)->uses().empty()) return false;
+  const Tensor* sigma = node.input(5)->constant();
+  if (!sigma || to_double(*sigma) != 0) return false;
+  Value* kept = rewriter.emit(node.op(), node.inputs());
+  return Rewriter::replace(node, {kept, gather({rewriter, node.input(1)}, Expr(rewriter, kept)).value()});
+}
+
+bool decompose(Node& node, Rewriter& rewriter, const Target& target, Reasons& reasons) {
+  static const Rules kRules = [] {
+    Rules all;
+    for (const auto family : {number_rules, elementwise_rules, movement_rules, reduction_rules, window_rules})
+      all = ops::joined(all, family());
+    return all;
+  }();
+  if (node.inputs().empty() || !node.regions().empty() || !have_ranks(node.inputs())) return false;
+  In in;
+  in.node = &node;
+  for (Value* input : node.inputs()) in.emplace_back(rewriter, input);
+  if (const auto* op = node.as<ops::StridedSlice>()) {
+    const bool is_spelled_out = (op->ellipsis_mask | op->new_axis_mask | op->shrink_mask) == 0 &&
+                                in[3].type().shape() == Shape{in[0].type().rank()};
+    return !is_spelled_out && in[3].type().shape() && Rewriter::replace(node, spelled_out(*op, in, false).value());
+  }
+  if (target.takes(node) && !is_complex(data_dtype(node))) return false;
+  try {
+    for (const Rule& rule : kRules) {
+      Values results;
+      for (const Expr& result : rule(in)) results.push_back(result.value());
+      if (!results.empty()) return Rewriter::replace(node, results);
+    }
+  } catch (const Error& error) {
+    reasons[{node.name(), std::string(node.op().name())}] = error.what();
+  }
+  return false;
+}
+
+/// The input that names axes, which every format wants to know.
+const Value* axes_of(const Node& node) {
+  if (node.as<ops::Concat>()) return node.input(0);
+  if (is_one_of(node, "Gather")) return node.input(2);
+  const bool has_axes =
+      node.as<ops::Reduce>() || is_one_of(node, "Transpose Split ExpandDims Reverse ArgMax ArgMin Cumsum Cumprod");
+  return has_axes ? node.input(1) : nullptr;
+}
+
+std::string fault_of(const Node& node, const Target& target, const Reasons& reasons) {
+  if (const auto* refusal = node.as<ops::Refusal>()) return refusal->message;
+  for (const Value* value : ops::joined(node.inputs(), node.outputs())) {
+    if (value->type.list) return "the elements of its list may differ in shape";
+    if (!target.holds(value->dtype())) return text("the runtime does not compute in {}", value->dtype());
+  }
+  if (node.as<Constant>() || !have_ranks(node.inputs())) return {};  // The node that lost the rank is listed.
+  if (!have_ranks(node.outputs())) return "the rank of its result is not known";
+  if (const Value* axes = axes_of(node); axes && !axes->constant()) return "its axes are computed during the run";
+  if (node.as<ops::StridedSlice>() && !node.input(3)->type.shape()) return "the number of its indices is not known";
+  if (node.as<ops::StridedSlice>() && node.input(0)->type.rank() > target.most_sliced_axes)
+    return "its input has too many axes";
+  if (is_one_of(node, "If While StridedSlice") || target.takes(node)) return {};
+  const auto reason = reasons.find({node.name(), std::string(node.op().name())});
+  return reason == reasons.end() ? kNoSuchOp : reason->second;
+}
+
+void refuse_what_is_left(Graph& top, const Target& target, const Reasons& reasons, Obstacles& obstacles) {
+  for (const Value* input : top.inputs()) {
+    if (!target.holds(input->dtype()))
+      obstacles.add(input->producer(), text("the runtime does not compute in {}", input->dtype()));
+  }
+  for_each_graph(top, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes()) {
+      const std::string fault = fault_of(node, target, reasons);
+      if (!fault.empty()) obstacles.add(node, fault);
+    }
+  });
+  obstacles.refuse_if_any(target);
+}
+
+// float32 weights  ->  Cast(float16 weights). Small constants are seldom weights, and often need their precision.
+void halve_weights(Graph& graph) {
+  constexpr int64_t kFewestElements = 64;
+  constexpr float kLargestHalf = 65504;
+  for (auto position = graph.nodes().begin(); position != graph.nodes().end(); ++position) {
+    const auto* constant = position->as<Constant>();
+    if (!constant || constant->value.dtype() != DType::Float32 || constant->value.size() < kFewestElements) continue;
+    if (std::ranges::any_of(constant->value.values<float>(), [](float x) { return std::fabs(x) > kLargestHalf; }))
+      continue;
+    Value* half = Rewriter(graph, position).constant(converted(constant->value, DType::Float16));
+    const Node& cast = graph.insert(position, ops::Cast{DType::Float32}, position->name(), {half},
+                                    {half->type.with_dtype(DType::Float32)});
+    Rewriter::replace(*position, cast.output());
+  }
+  graph.collect_garbage();
+}
+
+}  // namespace
+
+void lower(Program& program, const Target& target, const Options& options) {
+  for_each_graph(*program.graph, drop_checks);
+  assume_ranks(program);
+  if (options.channels_first) make_ends_channels_first(program);
+  Graph& graph = *program.graph;
+  passes::simplify(graph);  // With more known, more folds.
+  if (target.prefers_select) rewrite(graph, std::vector<Pattern>{{"select_for_if", select_for_if}});
+  keep_special_values(graph, target);
+
+  Obstacles obstacles;
+  if (target.narrows_integers) find_wide_arithmetic(graph, obstacles);
+  lower_lists(graph);
+
+  Reasons reasons;
+  std::vector<Pattern> patterns = {
+      {"drop_shape_check", drop_shape_check},
+      {"make_condition_boolean", make_condition_boolean},
+      {"widen", widen},
+      {"gather_kept_scores", gather_kept_scores},
+      {"decompose", [&](Node& node, Rewriter& rewriter) { return decompose(node, rewriter, target, reasons); }}};
+  rewrite(graph, ops::joined(patterns, passes::control_patterns()));
+  refuse_what_is_left(graph, target, reasons, obstacles);
+
+  if (target.narrows_integers) make_division_exact(graph);
+  if (target.casts_are_loose) make_casts_exact(graph);
+  arrange(graph, target);
+  if (options.half_weights) for_each_graph(graph, halve_weights);
+}
+
+}  // namespace thaw::exporting

@@ -1,0 +1,64 @@
+// The ops that only a lowered graph has.
+
+#pragma once
+
+#include "graph/graph.h"
+#include "ops/resize.h"
+#include "ops/slice.h"
+#include "ops/window.h"
+
+namespace thaw::exporting {
+
+/// How a Conv, ConvTranspose or Pool slides, as far as that is known before the run.
+struct Geometry {
+  ops::Window window;
+  Ints kernel;
+  int64_t groups = 1;
+  /// Whether `before` and `after` hold the padding. SAME padding with strides depends on the input's size.
+  bool is_fixed = false;
+  /// For ConvTranspose, what is cropped from the full result; `after` is negative where zeros are added.
+  Ints before;
+  Ints after;
+
+  bool is_dilated() const { return window.dilations != Ints(kernel.size(), 1); }
+  /// Whether runtimes agree on what SAME means for it. They differ on dilations, and on windows that skip pixels.
+  bool is_plain_same() const;
+  bool operator==(const Geometry&) const = default;
+};
+
+/// Absent for other nodes, and where the shape of the weights is not known.
+std::optional<Geometry> geometry_of(const Node& node);
+/// Whether a format that has fixed paddings and SAME can write this Conv, ConvTranspose or Pool.
+bool has_usual_padding(const Node& node);
+/// Whether a Resize only repeats each pixel, so that no runtime's rounding can pick another one.
+bool repeats_pixels(const Node& node);
+
+/// An op whose data and weights have their axes in the target's order.
+struct Rearranged {
+  static constexpr std::string_view kName = "Rearranged";
+  Op op;
+  /// The transposes that lead from the op's own order. Input 1 holds weights unless `weight_order` is empty.
+  Ints data_order;
+  Ints weight_order;
+  Geometry geometry;
+
+  std::string_view name() const { return op.name(); }
+  OutputTypes infer(const Operands& in) const;
+  bool operator==(const Rearranged&) const = default;
+};
+
+/// The op of a node, which may be rearranged.
+template <class T>
+const T& op_of(const Node& node) {
+  const auto* rearranged = node.as<Rearranged>();
+  return *(rearranged ? rearranged->op : node.op()).as<T>();
+}
+
+/// A StridedSlice with int64 bounds for every axis. Its masks only repeat what the bounds say.
+struct PlainSlice : ops::StridedSlice {
+  static constexpr std::string_view kName = "PlainSlice";
+  /// A bound beyond every axis. Some runtimes keep indices in 32 bits.
+  static constexpr int64_t kFar = INT32_MAX;
+};
+
+}  // namespace thaw::exporting

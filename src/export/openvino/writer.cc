@@ -1,0 +1,251 @@
+#include "export/openvino/writer.h"
+
+#include <array>
+#include <utility>
+
+#include "ops/control.h"
+
+namespace thaw::exporting {
+namespace openvino {
+namespace {
+
+struct Spelling {
+  const char* element_type;
+  const char* precision;
+};
+
+Spelling spelling_of(DType dtype) {
+  constexpr std::array<Spelling, 13> kSpellings{{{"f32", "FP32"},
+                                                 {"f64", "FP64"},
+                                                 {"f16", "FP16"},
+                                                 {"bf16", "BF16"},
+                                                 {"i8", "I8"},
+                                                 {"i16", "I16"},
+                                                 {"i32", "I32"},
+                                                 {"i64", "I64"},
+                                                 {"u8", "U8"},
+                                                 {"u16", "U16"},
+                                                 {"u32", "U32"},
+                                                 {"u64", "U64"},
+                                                 {"boolean", "BOOL"}}};
+  return kSpellings.at(static_cast<size_t>(dtype));
+}
+
+pugi::xml_node add_element(pugi::xml_node parent, const char* name, const Attributes& attributes) {
+  pugi::xml_node element = parent.append_child(name);
+  for (const Attribute& attribute : attributes) element.append_attribute(attribute.name) = attribute.value.c_str();
+  return element;
+}
+
+void map_port(pugi::xml_node map, const char* direction, size_t port, int layer) {
+  add_element(map, direction, {{"external_port_id", port}, {"internal_layer_id", layer}});
+}
+
+/// Adds a name by which the tensor can be fed or fetched.
+void add_name(const Port& port, const std::string& name) {
+  pugi::xml_node element = port.element;
+  if (element.attribute("names").empty()) element.append_attribute("names");
+  std::string names = element.attribute("names").value();
+  if (!names.empty()) names += ',';
+  for (const char letter : name) names += letter == ',' ? "\\," : std::string(1, letter);
+  element.attribute("names") = names.c_str();
+}
+
+struct Sink final : pugi::xml_writer {
+  void write(const void* data, size_t size) override {
+    bytes.append(std::string_view(static_cast<const char*>(data), size));
+  }
+  Bytes bytes;
+};
+
+// The CPU plugin computes float64 in float32, and uint32 and uint64 in int32.
+bool holds(DType dtype) {
+  return dtype <= DType::Bool && dtype != DType::Float64 && dtype != DType::UInt32 && dtype != DType::UInt64;
+}
+
+}  // namespace
+
+const char* name_of(DType dtype) { return spelling_of(dtype).element_type; }
+
+Ports Site::add_many(Kind kind, const Ports& inputs, const Attributes& attributes, const OutputTypes& outputs) {
+  const int id = layer_count_++;
+  const std::string name = file_.names.fresh(node_ ? node_->name() : kind.type);
+  pugi::xml_node layer = add_element(
+      layers_, "layer", {{"id", id}, {"name", name}, {"type", kind.type}, {"version", text("opset{}", kind.opset)}});
+  if (!attributes.empty()) add_element(layer, "data", attributes);
+  int port = 0;
+  if (!inputs.empty()) layer.append_child("input");
+  for (const Port& input : inputs) {
+    add_element(edges_, "edge",
+                {{"from-layer", input.layer}, {"from-port", input.id}, {"to-layer", id}, {"to-port", port}});
+    pugi::xml_node element = add_element(layer.child("input"), "port", {{"id", port++}});
+    for (const pugi::xml_node dim : input.element.children()) element.append_copy(dim);
+  }
+  if (!outputs.empty()) layer.append_child("output");
+  Ports ports;
+  for (const Type& type : outputs) {
+    pugi::xml_node element =
+        add_element(layer.child("output"), "port", {{"id", port}, {"precision", spelling_of(type.dtype).precision}});
+    for (const int64_t size : type.partial_shape().value_or(Shape{})) element.append_child("dim").text() = size;
+    ports.push_back({id, port++, element});
+  }
+  return ports;
+}
+
+Ports Site::write(Kind kind, const Ports& inputs, const Attributes& attributes) {
+  OutputTypes types;
+  for (const Value* output : node_->outputs()) types.push_back(output->type);
+  Ports ports = add_many(kind, inputs, attributes, types);
+  for (size_t i = 0; i < ports.size(); ++i) bind(i, ports[i]);
+  return ports;
+}
+
+Port Site::add_parameter(const Type& type, const std::string& name) {
+  const Attributes attributes{{"shape", *type.partial_shape()}, {"element_type", name_of(type.dtype)}};
+  const Port port = add_many({"Parameter"}, {}, attributes, {type})[0];
+  if (!name.empty()) {
+    layers_.last_child().attribute("name") = name.c_str();
+    add_name(port, name);
+  }
+  return port;
+}
+
+int Site::add_result(const Port& port) {
+  add_many({"Result"}, {port}, {}, {});
+  return layer_count_ - 1;
+}
+
+Port Site::constant(const Tensor& tensor) {
+  return constants_.place_of(tensor, [&] {
+    const size_t offset = file_.offsets.place_of(tensor, [&] {
+      // The file is mapped into memory, so each tensor starts where any element may.
+      constexpr size_t kWidestElement = 8;
+      file_.weights.append(std::string(-file_.weights.size() % kWidestElement, '\0'));
+      file_.weights.append(tensor);
+      return file_.weights.size() - tensor.bytes().size();
+    });
+    const Attributes attributes{{"element_type", name_of(tensor.dtype())},
+                                {"shape", tensor.shape()},
+                                {"offset", offset},
+                                {"size", tensor.bytes().size()}};
+    return add_many({"Const"}, {}, attributes, {Type::of(tensor)})[0];
+  });
+}
+
+Ports Site::all(size_t first) {
+  Ports ports;
+  while (first < node_->inputs().size()) ports.push_back(in(first++));
+  return ports;
+}
+
+Port Site::flat(size_t input) {
+  if (const Tensor* tensor = node_->input(input)->constant()) return constant(tensor->reshaped({tensor->size()}));
+  if (type(input).has_rank(1)) return in(input);
+  return add_many({"Reshape"}, {in(input), ints({-1})}, {{"special_zero", false}}, {type(input).without_shape()})[0];
+}
+
+Ports Site::write_graph(const Graph& graph, const Ports& arguments) {
+  const Node* outer = std::exchange(node_, nullptr);
+  for (size_t i = 0; i < arguments.size(); ++i) ports_[graph.inputs()[i]] = arguments[i];
+  for (const Node& node : graph.nodes()) {
+    node_ = &node;
+    if (const Kind twin = twin_of(node); twin.type) {
+      write(twin, all(), node.inputs().size() > 1 ? Attributes{{"auto_broadcast", "numpy"}} : Attributes{});
+    } else if (!node.as<Constant>()) {
+      emitters().at(node.op().name())(*this);
+    }
+  }
+  node_ = outer;
+  Ports results(graph.outputs().size());
+  std::ranges::transform(graph.outputs(), results.begin(), [&](const Value* value) { return port_of(value); });
+  return results;
+}
+
+void Site::write_if() {
+  write({"If", 8}, all());
+  pugi::xml_node layer = layers_.last_child();
+  for (size_t branch = 0; branch < 2; ++branch) {
+    const Graph& region = node_->region(branch);
+    const pugi::xml_node map = layer.append_child(branch == 0 ? "then_port_map" : "else_port_map");
+    Site body(file_, layer.append_child(branch == 0 ? "then_body" : "else_body"));
+    Ports arguments(region.inputs().size());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (region.inputs()[i]->uses().empty()) continue;
+      arguments[i] = body.add_parameter(region.inputs()[i]->type, "");
+      map_port(map, "input", i + 1, arguments[i].layer);
+    }
+    size_t port = node_->inputs().size();
+    for (const Port& result : body.write_graph(region, arguments))
+      map_port(map, "output", port++, body.add_result(result));
+  }
+}
+
+// A Loop asks after each step whether to go on, so the condition is written before it and at the end of its body.
+void Site::write_while() {
+  const Graph& condition = node_->region(ops::While::kCondition);
+  const Graph& region = node_->region(ops::While::kBody);
+  const Ports first = all();
+  Ports inputs{integer(-1), write_graph(condition, first)[0]};
+  inputs.insert(inputs.end(), first.begin(), first.end());
+  std::vector<size_t> carried;
+  OutputTypes types;
+  for (size_t i = 0; i < first.size(); ++i) {
+    bind(i, first[i]);
+    if (ops::While::is_invariant(region, i)) continue;
+    carried.push_back(i);
+    types.push_back(node_->output(i)->type);
+  }
+  const Ports last = add_many({"Loop", 5}, inputs, {}, types);
+
+  pugi::xml_node layer = layers_.last_child();
+  const pugi::xml_node map = layer.append_child("port_map");
+  const pugi::xml_node back_edges = layer.append_child("back_edges");
+  Site body(file_, layer.append_child("body"));
+  Ports arguments;
+  for (size_t i = 0; i < first.size(); ++i) {
+    arguments.push_back(body.add_parameter(node_->output(i)->type, ""));
+    map_port(map, "input", i + 2, arguments[i].layer);
+  }
+  const Ports next = body.write_graph(region, arguments);
+  for (size_t i = 0; i < carried.size(); ++i) {
+    const int result = body.add_result(next[carried[i]]);
+    map_port(map, "output", last[i].id, result);
+    add_element(back_edges, "edge", {{"from-layer", result}, {"to-layer", arguments[carried[i]].layer}});
+    bind(carried[i], last[i]);
+  }
+  const int goes_on = body.add_result(body.write_graph(condition, next)[0]);
+  add_element(map, "output",
+              {{"external_port_id", -1}, {"internal_layer_id", goes_on}, {"purpose", "execution_condition"}});
+}
+
+}  // namespace openvino
+
+Files to_openvino(Program program, const Options& options) {
+  using namespace openvino;
+  lower(program,
+        {.name = "OpenVINO IR",
+         .takes = takes,
+         .holds = holds,
+         .casts_are_loose = true,
+         .narrows_integers = true,
+         .maximum_drops_nan = true,
+         .prefers_select = true},
+        options);
+  File file;
+  for (const std::string& name : program.inputs) file.names.reserve(name);
+  pugi::xml_document document;
+  Site site(file, add_element(document, "net", {{"name", "model"}, {"version", 11}}));
+  Ports arguments;
+  for (const Value* input : program.graph->inputs())
+    arguments.push_back(site.add_parameter(input->type, program.inputs[arguments.size()]));
+  const Ports results = site.write_graph(*program.graph, arguments);
+  for (size_t i = 0; i < results.size(); ++i) {
+    add_name(results[i], program.outputs[i]);
+    site.add_result(results[i]);
+  }
+  Sink sink;
+  document.save(sink);
+  return {sink.bytes, file.weights};
+}
+
+}  // namespace thaw::exporting

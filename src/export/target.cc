@@ -1,0 +1,93 @@
+#include "export/target.h"
+
+#include <algorithm>
+
+#include "export/canonical_ops.h"
+#include "ops/shape.h"
+
+namespace thaw::exporting {
+namespace {
+
+/// The mean of nothing is NaN, for which runtimes give 0. A picture is taken to have pixels.
+bool averages_something(const Node& mean) {
+  const Type& x = mean.input(0)->type;
+  if (!mean.input(1)->constant() || !x.has_rank()) return true;
+  const Ints axes = distinct_axes(fixed_ints(mean.input(1)), x.rank());
+  const auto has_elements = [&](int64_t axis) { return x.dim(axis).is_number() && x.dim(axis) != 0; };
+  return (x.rank() == 4 && axes == Ints{1, 2}) || std::ranges::all_of(axes, has_elements);
+}
+
+}  // namespace
+
+void Obstacles::add(const Node& node, const std::string& reason) {
+  nodes_[text("{}: {}", node.op().name(), reason)].insert(node.name());
+}
+
+void Obstacles::refuse_if_any(const Target& target) const {
+  if (nodes_.empty()) return;
+  std::string lines;
+  for (const auto& [cause, names] : nodes_) {
+    lines += text("\n  {} (node '{}'{})", cause, *names.begin(),
+                  names.size() > 1 ? text(" and {} more", names.size() - 1) : "");
+  }
+  fail("{} cannot express this model:{}\nCut these off with --input or --output, or fix sizes with --shape.",
+       target.name, lines);
+}
+
+std::string Names::fresh(const std::string& hint) {
+  const std::string stem = hint.empty() ? "value" : hint;
+  std::string name = stem;
+  while (!taken_.emplace(name, 0).second) name = text("{}_{}", stem, ++taken_[stem]);
+  return name;
+}
+
+Ints fixed_ints(const Value* value) {
+  require(value->constant() != nullptr, "an operand that must be constant is computed during the run");
+  return to_ints(*value->constant());
+}
+
+int64_t fixed_axis(const Value* value, int64_t rank) { return normalize_axis(fixed_ints(value).at(0), rank); }
+
+Ints distinct_axes(const Ints& axes, int64_t rank) {
+  const std::vector<bool> mask = ops::axis_mask(axes, rank);
+  Ints distinct = iota(rank);
+  std::erase_if(distinct, [&](int64_t axis) { return !mask[axis]; });
+  return distinct;
+}
+
+Ints squeezed_axes(const Node& node) {
+  const Type& x = node.input(0)->type;
+  if (!node.as<ops::Squeeze>()->axes.empty()) return distinct_axes(node.as<ops::Squeeze>()->axes, x.rank());
+  Ints axes = iota(x.rank());
+  std::erase_if(axes, [&](int64_t axis) { return x.dim(axis) != 1; });
+  return axes;
+}
+
+DType data_dtype(const Node& node) {
+  if (node.as<ops::Select>() || node.as<ops::Concat>()) return node.input(1)->dtype();
+  if (node.inputs().empty() || node.as<ops::Random>()) return node.output()->dtype();
+  return node.input(0)->dtype();
+}
+
+bool has_common_form(const Node& node) {
+  const DType dtype = data_dtype(node);
+  if (const auto* op = node.as<ops::Reduce>()) {
+    return node.input(1)->type.shape() != Shape{0} &&
+           (op->kind != ops::Reduce::Kind::Mean || (is_float(dtype) && averages_something(node)));
+  }
+  if (const auto* op = node.as<ops::ScatterNd>()) return op->combine == ops::ScatterNd::Combine::Replace;
+  if (node.as<ops::PRelu>()) return dtype == DType::Float32 && same_shape(node.input(0)->type, node.output()->type);
+  if (node.as<ops::Range>()) return is_index(dtype);
+  if (is_one_of(node, "NonMaxSuppression")) {
+    const Tensor* sigma = node.input(5)->constant();
+    return dtype == DType::Float32 && sigma && to_double(*sigma) == 0;
+  }
+  if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool ResizeBilinear Lrn")) return dtype == DType::Float32;
+  return true;
+}
+
+bool is_one_of(const Node& node, std::string_view words) {
+  return text(" {} ", words).find(text(" {} ", node.op().name())) != std::string::npos;
+}
+
+}  // namespace thaw::exporting

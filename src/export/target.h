@@ -1,0 +1,76 @@
+// What the exporters share: lowering a graph to the ops that a format has, and saying what stands in the way.
+
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "export/export.h"
+
+namespace thaw::exporting {
+
+struct Target {
+  std::string_view name;
+  /// Whether windows slide over [batch, channels, spatial...].
+  bool channels_first = true;
+  /// Whether the format has this node as it is. The others are built from simpler ones.
+  bool (*takes)(const Node&) = nullptr;
+  /// Whether its runtime can hold tensors of this dtype.
+  bool (*holds)(DType) = nullptr;
+  /// Where the runtime clamps an integer that is cast to a narrower type, and skips a cast to 16-bit floats.
+  bool casts_are_loose = false;
+  /// Where it computes int64 in 32 bits, and divides integers in float32.
+  bool narrows_integers = false;
+  /// Where its Maximum and Minimum may pick the operand that is not NaN.
+  bool maximum_drops_nan = false;
+  /// Where an If may give wrong results once sizes vary, so that a Select is safer.
+  bool prefers_select = false;
+  int64_t most_sliced_axes = 62;
+};
+
+/// Rewrites the program into nodes that the target takes, every value of which has a known rank.
+void lower(Program& program, const Target& target, const Options& options);
+
+/// The nodes that cannot be written, by op and reason.
+class Obstacles {
+ public:
+  void add(const Node& node, const std::string& reason);
+  /// Throws one error that lists them all, if there are any.
+  void refuse_if_any(const Target& target) const;
+
+ private:
+  std::map<std::string, std::set<std::string>> nodes_;
+};
+
+/// Writes one node, through a `Site` that belongs to the format. A table of them is keyed by the op's name.
+template <class Site>
+using Emitters = std::map<std::string_view, void (*)(Site&), std::less<>>;
+
+/// Hands out each name once.
+class Names {
+ public:
+  void reserve(const std::string& name) { taken_.emplace(name, 0); }
+  std::string fresh(const std::string& hint);
+
+ private:
+  std::map<std::string, int64_t> taken_;
+};
+
+// These refuse an input that is computed during the run.
+Ints fixed_ints(const Value* value);
+/// In [0, rank).
+int64_t fixed_axis(const Value* value, int64_t rank);
+
+/// Sorted, in [0, rank), and each once.
+Ints distinct_axes(const Ints& axes, int64_t rank);
+/// The axes that a Squeeze drops.
+Ints squeezed_axes(const Node& node);
+
+/// The dtype that a node computes in: that of its data, not of its condition, axis or shape.
+DType data_dtype(const Node& node);
+/// False for the forms of common ops that no format has, such as a reduction over no axes or soft suppression.
+bool has_common_form(const Node& node);
+/// Whether the name of the node's op is one of these words.
+bool is_one_of(const Node& node, std::string_view words);
+
+}  // namespace thaw::exporting

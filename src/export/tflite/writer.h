@@ -1,0 +1,97 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+#include <variant>
+
+#include "export/constants.h"
+#include "export/target.h"
+#include "export/tflite/schema.h"
+
+namespace thaw::exporting::tflite {
+
+/// Tensors, by their place in the subgraph.
+using Indices = std::vector<int32_t>;
+
+/// A table of builtin options, with its fields in the schema's order.
+struct OptionTable {
+  OptionsType type = OptionsType::None;
+  std::vector<std::variant<std::int8_t, int32_t, float>> fields;
+};
+
+struct TensorEntry {
+  std::string name;
+  DType dtype = DType::Float32;
+  Shape shape;
+  std::uint32_t buffer = 0;
+};
+
+struct Operator {
+  Builtin code = Builtin::Add;
+  Indices inputs;
+  Indices outputs;
+  OptionTable options;
+};
+
+struct Subgraph {
+  std::vector<TensorEntry> tensors;
+  Indices inputs;
+  Indices outputs;
+  std::vector<Operator> operators;
+};
+
+struct File {
+  Names names;
+  std::deque<Subgraph> subgraphs;
+  /// Buffer 0 is empty, and stands for all tensors that are computed.
+  std::vector<Tensor> buffers{Tensor()};
+  Constants<std::uint32_t> places;
+};
+
+/// The flatbuffer, with one signature that gives subgraph 0's inputs and outputs the names of their tensors.
+Bytes serialize(const File& file);
+
+/// Writes one subgraph, and stands at one node of it at a time.
+class Site {
+ public:
+  /// Returns the subgraph's number.
+  static int32_t write_subgraph(File& file, const Graph& graph, bool is_branch = false);
+
+  const Node& node() const { return *node_; }
+  const Type& type(size_t input) const { return node_->input(input)->type; }
+  const Type& result() const { return node_->output()->type; }
+
+  int32_t in(size_t input) { return index_of(node_->input(input)); }
+  Indices all(size_t first = 0);
+  /// An input that holds sizes or positions, as int32.
+  int32_t narrowed(size_t input);
+  int32_t constant(const Tensor& tensor);
+  int32_t ints(const Ints& numbers) { return constant(converted(vector_tensor(numbers), DType::Int32)); }
+  int32_t region(size_t index) { return write_subgraph(file_, node_->region(index), is_one_of(*node_, "If")); }
+
+  /// Adds an operator on the way to the result.
+  int32_t add(Builtin code, const Indices& inputs, const Type& type, const OptionTable& options = {});
+  /// Adds the operator that gives the result, or all the results.
+  void write(Builtin code, const Indices& inputs, const OptionTable& options = {});
+
+ private:
+  explicit Site(File& file) : file_(file), subgraph_(file.subgraphs.emplace_back()) {}
+  int32_t index_of(const Value* value) { return value->constant() ? constant(*value->constant()) : indices_.at(value); }
+  /// TFLite checks the shapes in both branches of an IF, as far as it can tell them before the run. So one that is
+  /// not taken could fail, unless the shapes of its arguments are hidden.
+  int32_t copy(int32_t index, const Type& type, bool hides_shape);
+  int32_t add_tensor(const Type& type, std::uint32_t buffer = 0);
+
+  File& file_;
+  Subgraph& subgraph_;
+  const Node* node_ = nullptr;
+  std::unordered_map<const Value*, int32_t> indices_;
+  Constants<int32_t> constants_;
+};
+
+const Emitters<Site>& emitters();
+/// The operator that has the same inputs and meaning.
+std::optional<Builtin> twin_of(const Node& node);
+bool takes(const Node& node);
+
+}  // namespace thaw::exporting::tflite

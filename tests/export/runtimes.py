@@ -1,0 +1,81 @@
+"""The runtimes that converted files are meant for. Each opens a file and gives a function from feeds to results."""
+
+import os
+
+import numpy as np
+
+
+def onnx_runtime():
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnx
+    import onnxruntime
+
+    def load(path):
+        onnx.checker.check_model(str(path), full_check=True)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        names = [output.name for output in session.get_outputs()]
+
+        def run(feeds):
+            needed = {entry.name: feeds[entry.name] for entry in session.get_inputs()}
+            return dict(zip(names, session.run(names, needed), strict=True))
+
+        return run
+
+    return load
+
+
+def openvino_runtime():
+    # Importing OpenVINO reports usage statistics, unless it runs in CI.
+    os.environ["CI"] = "true"
+    import openvino
+
+    def load(path):
+        settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+        model = openvino.Core().compile_model(str(path), "CPU", settings)
+
+        def run(feeds):
+            needed = {name: feeds[name] for port in model.inputs for name in port.get_names() & set(feeds)}
+            # A request that is used again keeps its last result in place of one that has no elements.
+            results = model.create_infer_request().infer(needed)
+            return {name: np.array(results[port]) for port in model.outputs for name in port.get_names()}
+
+        return run
+
+    return load
+
+
+def tflite_runtime():
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    def load(path):
+        def run(feeds):
+            runner = Interpreter(model_path=str(path), num_threads=1).get_signature_runner()
+            inputs, outputs = runner.get_input_details(), runner.get_output_details()
+            # XNNPACK, the default delegate, fails on inputs that have no elements. TFLite's own kernels do not.
+            is_empty = any(feeds[name].size == 0 for name in inputs)
+            resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES if is_empty else OpResolverType.AUTO
+            interpreter = Interpreter(model_path=str(path), num_threads=1, experimental_op_resolver_type=resolver)
+            for name, entry in inputs.items():
+                interpreter.resize_tensor_input(entry["index"], feeds[name].shape, strict=True)
+            interpreter.allocate_tensors()
+            for name, entry in inputs.items():
+                interpreter.set_tensor(entry["index"], feeds[name])
+            interpreter.invoke()
+            shapes = {entry["index"]: entry["shape"] for entry in interpreter.get_output_details()}
+
+            def fetch(index, dtype, **_):
+                # The Python binding cannot hand over a tensor that has no elements.
+                return interpreter.get_tensor(index) if shapes[index].all() else np.empty(shapes[index], dtype)
+
+            return {name: fetch(**entry) for name, entry in outputs.items()}
+
+        return run
+
+    return load
+
+
+# By the extension of their files.
+RUNTIMES = {"onnx": onnx_runtime, "xml": openvino_runtime, "tflite": tflite_runtime}
