@@ -190,19 +190,6 @@ void gather(Site& s) {
           {{"batch_dims", op_of<ops::Gather>(s.node()).batch_dims}});
 }
 
-void suppress(Site& s) {
-  const Port boxes =
-      s.add_many({"Reshape"}, {s.in(0), s.ints({1, -1, 4})}, {{"special_zero", false}}, {{DType::Float32}})[0];
-  const Port scores = s.add_many({"Unsqueeze"}, {s.in(1), s.ints({0, 1})}, {}, {{DType::Float32}})[0];
-  // An overlap that equals the threshold must not remove a box.
-  const Port next_float = s.constant(scalar_tensor(1 + std::numeric_limits<float>::epsilon()));
-  const Port threshold = s.add_many({"Multiply"}, {s.in(3), next_float}, {}, {s.type(3)})[0];
-  const Ports kept = s.add_many({"NonMaxSuppression", 9}, {boxes, scores, s.in(2), threshold, s.in(4)},
-                                {{"box_encoding", "corner"}, {"sort_result_descending", false}, {"output_type", "i32"}},
-                                {{DType::Int32}, {DType::Float32}, {DType::Int32}});
-  s.bind(0, s.add({"Gather", 8}, {kept[0], s.integer(2), s.integer(1)}, {{"batch_dims", 0}}));
-}
-
 void random_uniform(Site& s) {
   s.write({"RandomUniform", 8}, {s.in(0), s.constant(scalar_tensor(0.0F)), s.constant(scalar_tensor(1.0F))},
           {{"output_type", "f32"}, {"global_seed", 0}, {"op_seed", 0}});
@@ -351,7 +338,6 @@ const Emitters<Site>& emitters() {
        [](Site& s) {
          s.write({"Transpose"}, {s.add({"NonZero", 3}, s.all(), {{"output_type", "i64"}}), s.ints({1, 0})});
        }},
-      {"NonMaxSuppression", suppress},
       {"RandomUniform", random_uniform},
   };
   return kEmitters;
