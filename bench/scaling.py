@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 from worker import read_job
@@ -27,7 +28,8 @@ def main() -> None:
 
     def bench(repeats: list[int]) -> dict[str, float]:
         with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-            np.savez(file.name, **{name: np.tile(value, [*repeats, 1]) for name, value in job.inputs.items()})
+            tiled: dict[str, Any] = {name: np.tile(value, [*repeats, 1]) for name, value in job.inputs.items()}
+            np.savez(file.name, **tiled)
             command = [options.thaw, "bench", job.model, "--inputs", file.name, "--threads", options.threads]
             command += ["--json", "--seconds", "0.4", *(f"--output={name}" for name in job.outputs)]
             report: dict[str, float] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
