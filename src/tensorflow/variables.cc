@@ -25,6 +25,7 @@ class RestoreReader {
         const auto function = source_.library.find(node.attrs->function("f").name);
         if (function == source_.library.end()) continue;
         std::vector<std::string> variables;
+        variables.reserve(node.inputs.size());
         for (const Edge& input : node.inputs) variables.push_back(variable_at(input));
         RestoreReader(source_, cut_function(source_, function->second), std::move(variables)).read_into(entries, false);
       }

@@ -26,9 +26,8 @@ const Obstacle* Translation::join(const Symbols& symbols) {
   return causes.empty() ? nullptr : causes[0];
 }
 
-Variable& Translation::declare(Variable variable) {
-  const std::string name = variable.name;
-  return variables_.try_emplace(name, std::move(variable)).first->second;
+Variable& Translation::declare(const Variable& variable) {
+  return variables_.try_emplace(variable.name, variable).first->second;
 }
 
 const Tensor& Translation::saved_value(Variable& variable) {

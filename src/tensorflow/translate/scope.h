@@ -30,7 +30,7 @@ class Translation {
   const Obstacle* join(const Symbols& symbols);
 
   /// The one variable of this name.
-  Variable& declare(Variable variable);
+  Variable& declare(const Variable& variable);
   const Tensor& saved_value(Variable& variable);
   /// The variables that have been seen written. A translation that adds to them has taken them for constants up to
   /// then, and must start again.

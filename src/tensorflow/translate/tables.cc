@@ -47,7 +47,7 @@ Variable& filled_table(Context& c) {
 
 Results declare(Context& c) {
   Variable table{.name = variable_name(c.name(), c.attrs()), .dtype = c.attrs().dtype("value_dtype"), .is_table = true};
-  return Symbols{{.variable = &c.scope().translation().declare(std::move(table))}};
+  return Symbols{{.variable = &c.scope().translation().declare(table)}};
 }
 
 Results fill(Context& c) {

@@ -13,7 +13,7 @@ Results declare(Context& c) {
   PartialShape shape = c.attrs().shape("shape");
   if (c.op() == "Variable" && shape && shape->empty()) shape.reset();  // The oldest op writes an unknown shape so.
   Variable variable{variable_name(c.name(), c.attrs()), c.op() != "VarHandleOp", c.attrs().dtype("dtype"), shape};
-  return Symbols{{.variable = &c.scope().translation().declare(std::move(variable))}};
+  return Symbols{{.variable = &c.scope().translation().declare(variable)}};
 }
 
 /// For an op that gives the variable at input 0 the value that `compute` makes.
