@@ -2,15 +2,15 @@
 #include <cmath>
 #include <limits>
 
-#include "cpu/harness.h"
 #include "ops/conv.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"
 #include "ops/quantization.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
+#include "support/harness.h"
 
-namespace thaw::cpu {
+namespace thaw {
 namespace {
 
 using namespace ops;
@@ -183,4 +183,4 @@ TEST(Movement, SplitGatherAndSelect) {
 }
 
 }  // namespace
-}  // namespace thaw::cpu
+}  // namespace thaw

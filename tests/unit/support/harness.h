@@ -8,10 +8,11 @@
 
 #include "ops/expr.h"
 #include "ops/window.h"
+#include "runtime/backend.h"
 
-namespace thaw::cpu {
+namespace thaw {
 
-/// A small graph with inputs for it, which the CPU backend must compute as the reference does.
+/// A small graph with inputs for it, which a backend must compute as the reference does.
 class Trial {
  public:
   explicit Trial(int seed) : random_(seed), builder_(graph_) {}
@@ -37,11 +38,11 @@ class Trial {
     /// Holds each element to its own magnitude, and not to the largest.
     bool elementwise = false;
   };
-  /// Runs on every instruction set that the machine has, with one thread and with several.
+  /// Runs on each form of the backend under test.
   void check(const ops::Exprs& outputs, Check how);
   void check(const ops::Exprs& outputs) { check(outputs, {}); }
 
-  /// The ops of the fused graph, in order. Call it after check().
+  /// The ops that the CPU backend fuses the graph into, in order. Call it after check().
   std::string fused_ops() const;
 
  private:
@@ -51,7 +52,17 @@ class Trial {
   std::vector<Tensor> inputs_;
 };
 
+/// Takes a backend, and how many times the error of float32 it may make.
+using BackendVisitor = std::function<void(std::unique_ptr<runtime::Backend>, float looseness)>;
+
+/// Visits each form of the backend under test. Every test program that uses trials defines it.
+void for_each_backend(const Trial::Check& how, const BackendVisitor& visit);
+
+/// A convolution of pictures with SAME padding, and with random weights and bias.
+ops::Expr same_conv(Trial& trial, ops::Expr x, const Shape& weights, int64_t stride = 1);
+inline ops::Expr relu6(ops::Expr x) { return emit(ops::Clamp{0, 6}, {x}); }
+
 /// Calls `body` with a fresh trial for each seed, until one fails.
 void for_trials(int count, const std::function<void(Trial&)>& body);
 
-}  // namespace thaw::cpu
+}  // namespace thaw

@@ -1,16 +1,14 @@
-#include "cpu/harness.h"
-
-#include <hwy/targets.h>
+#include "support/harness.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/backend.h"
 #include "cpu/plan/fusion.h"
 #include "graph/printer.h"
+#include "ops/conv.h"
 #include "runtime/executor.h"
 
-namespace thaw::cpu {
+namespace thaw {
 namespace {
 
 std::vector<Tensor> run(const Graph& graph, std::unique_ptr<runtime::Backend> backend,
@@ -23,7 +21,7 @@ std::vector<Tensor> run(const Graph& graph, std::unique_ptr<runtime::Backend> ba
   return results;
 }
 
-void expect_close(const Tensor& expected, const Tensor& actual, bool elementwise) {
+void expect_close(const Tensor& expected, const Tensor& actual, bool elementwise, float looseness) {
   ASSERT_EQ(expected.shape(), actual.shape());
   if (expected.dtype() != DType::Float32) {
     EXPECT_TRUE(identical(expected, actual));
@@ -38,18 +36,9 @@ void expect_close(const Tensor& expected, const Tensor& actual, bool elementwise
   for (int64_t i = 0; i < expected.size(); ++i) {
     if (wanted[i] == got[i] || (std::isnan(wanted[i]) && std::isnan(got[i]))) continue;
     const float tolerance = elementwise ? 1e-6F * std::abs(wanted[i]) + 1e-37F : 1e-5F * largest;
-    if (std::isfinite(wanted[i]) && std::abs(wanted[i] - got[i]) <= tolerance) continue;
+    if (std::isfinite(wanted[i]) && std::abs(wanted[i] - got[i]) <= looseness * tolerance) continue;
     FAIL() << "element " << i << " is " << got[i] << ", not " << wanted[i];
   }
-}
-
-/// The targets that kernels are compiled for and that this machine runs. The last is the portable one.
-std::vector<int64_t> targets() {
-  std::vector<int64_t> found;
-  for (const int64_t target : {int64_t{HWY_AVX3}, int64_t{HWY_AVX2}, int64_t{HWY_NEON}, int64_t{HWY_SCALAR}}) {
-    if ((hwy::SupportedTargets() & target) != 0) found.push_back(target);
-  }
-  return found;
 }
 
 }  // namespace
@@ -87,25 +76,27 @@ void Trial::check(const ops::Exprs& outputs, Check how) {
   graph_.set_outputs(values);
   SCOPED_TRACE(to_string(graph_));
   const std::vector<Tensor> expected = run(graph_, std::make_unique<runtime::Backend>(), inputs_);
-  for (const int64_t target : targets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    for (const int threads : {1, 3}) {
-      SCOPED_TRACE(text("{} on {} threads", hwy::TargetName(target), threads));
-      const auto actual = run(graph_, make_backend({threads, how.winograd}, std::make_shared<WeightCache>()), inputs_);
-      for (size_t i = 0; i < expected.size(); ++i) expect_close(expected[i], actual[i], how.elementwise);
-    }
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  for_each_backend(how, [&](std::unique_ptr<runtime::Backend> backend, float looseness) {
+    const std::vector<Tensor> actual = run(graph_, std::move(backend), inputs_);
+    for (size_t i = 0; i < expected.size(); ++i) expect_close(expected[i], actual[i], how.elementwise, looseness);
+  });
 }
 
 std::string Trial::fused_ops() const {
   const std::unique_ptr<Graph> graph = graph_.clone();
-  fuse(*graph, 1);
+  cpu::fuse(*graph, 1);
   std::vector<std::string_view> names;
   for (const Node& node : graph->nodes()) {
     if (!node.as<Constant>()) names.push_back(node.op().name());
   }
   return join(names, " ");
+}
+
+ops::Expr same_conv(Trial& trial, ops::Expr x, const Shape& weights, int64_t stride) {
+  ops::Window window = ops::Window::plain(2);
+  window.same = true;
+  window.strides = {stride, stride};
+  return emit(ops::Conv{window}, {x, trial.constant(weights), trial.constant({weights.back()})});
 }
 
 void for_trials(int count, const std::function<void(Trial&)>& body) {
@@ -116,4 +107,4 @@ void for_trials(int count, const std::function<void(Trial&)>& body) {
   }
 }
 
-}  // namespace thaw::cpu
+}  // namespace thaw

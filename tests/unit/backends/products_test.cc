@@ -1,20 +1,15 @@
 #include <cmath>
 
-#include "cpu/harness.h"
-#include "cpu/machine.h"
-#include "cpu/operators/convolution.h"
-#include "cpu/plan/weight_cache.h"
 #include "ops/control.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/rules.h"
+#include "support/harness.h"
 
-namespace thaw::cpu {
+namespace thaw {
 namespace {
 
 using namespace ops;
-
-Expr relu6(Expr x) { return emit(Clamp{0, 6}, {x}); }
 
 /// Follows a product with some of what can be fused into it.
 Expr with_epilogue(Trial& trial, Expr y) {
@@ -49,13 +44,6 @@ void check_conv(Trial& trial, const ConvSizes& sizes) {
   trial.check({with_epilogue(trial, emit(Conv{sizes.window}, inputs))});
 }
 
-Expr same_conv(Trial& trial, Expr x, const Shape& weights, int64_t stride = 1) {
-  Window window = Window::plain(2);
-  window.same = true;
-  window.strides = {stride, stride};
-  return emit(Conv{window}, {x, trial.constant(weights), trial.constant({weights.back()})});
-}
-
 TEST(Convolution, Direct) {
   for_trials(120, [](Trial& trial) {
     const Shape kernel = trial.shape(trial.between(1, 3), 1, 3);
@@ -86,29 +74,6 @@ TEST(Convolution, WinogradAsTheCostModelChooses) {
     Window window = trial.window(kernel, 1, trial.one_of({1, 1, 2}));
     if (kernel.size() == 3) window.strides[0] = trial.between(1, 2);
     check_conv(trial, {kernel, window, 1, trial.between(14, 40), trial.between(20, 90)});
-  });
-}
-
-TEST(Convolution, EveryWinogradFormAgreesWithDirect) {
-  for_trials(30, [](Trial& trial) {
-    const WinogradForm form = kWinogradForms.at(trial.between(0, kWinogradForms.size() - 1));
-    const auto axis = [&](int64_t size) { return WindowAxis{size, size, form.kernel, 1, 1, trial.between(0, 2)}; };
-    const ConvShape shape{{.y = axis(trial.between(1, 30)), .x = axis(trial.between(1, 30))},
-                          trial.between(1, 20),
-                          trial.between(1, 140)};
-    const Tensor input = trial.numbers({shape.windows.input_pixels(), shape.inputs});
-    const Tensor weights = trial.numbers({shape.windows.taps(), shape.inputs, shape.outputs});
-    Workers workers(2);
-    const auto run = [&](const Convolution& convolution) {
-      std::vector<float> packed(convolution.packing().size);
-      std::vector<float> output(shape.windows.output_pixels() * shape.outputs);
-      convolution.pack(weights.data<float>(), packed.data(), workers);
-      convolution.run({.input = input.data<float>(), .weights = packed.data(), .output = output.data()}, workers);
-      return output;
-    };
-    const std::vector<float> expected = run(*make_direct(shape, {}));
-    const std::vector<float> actual = run(*make_winograd(shape, {}, form));
-    for (size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(expected[i], actual[i], 1e-4) << "at " << i;
   });
 }
 
@@ -149,24 +114,6 @@ TEST(Convolution, Transposed) {
     const Expr input = trial.input(x);
     const Expr kernels = trial.chance(5) ? trial.input(weights) : trial.constant(weights);
     trial.check({with_epilogue(trial, emit(ConvTranspose{window}, {input, kernels, input.ints(y)}))});
-  });
-}
-
-TEST(Convolution, SeparableBlocks) {
-  for_trials(8, [](Trial& trial) {
-    const int64_t narrow = trial.between(3, 9);
-    const int64_t wide = trial.between(30, 50);
-    const int64_t width = trial.between(20, 60);
-    const int64_t stride = trial.between(1, 2);
-    const int64_t side = trial.one_of({3, 5});
-    // Just tall enough for the wide tensor to outgrow the cache.
-    const int64_t height = caches().level2 / (width * wide) + trial.between(1, 9);
-    const Expr x = trial.input(Shape{trial.between(1, 2), height, width, narrow});
-    Expr y = relu6(same_conv(trial, x, {1, 1, narrow, wide}));
-    y = unary(Unary::Kind::Swish, same_conv(trial, y, {side, side, 1, wide}, stride));
-    if (!trial.chance(4)) y = same_conv(trial, y, {1, 1, wide, narrow});
-    trial.check({same_shape(x.type(), y.type()) ? x + y : y});
-    EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
   });
 }
 
@@ -251,19 +198,5 @@ TEST(Fusion, HoistsTheInputsProductOutOfARecurrentLoop) {
   });
 }
 
-TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
-  WeightCache cache;
-  const Tensor source(DType::Float32, {4});
-  int packed = 0;
-  const auto get = [&](int64_t key) { return cache.get(source, {key}, 4, [&](float*) { ++packed; }); };
-  auto first = get(0);
-  EXPECT_EQ(get(0), first);
-  EXPECT_NE(get(1), first);
-  EXPECT_EQ(packed, 2);
-  first.reset();
-  get(0);
-  EXPECT_EQ(packed, 3);
-}
-
 }  // namespace
-}  // namespace thaw::cpu
+}  // namespace thaw

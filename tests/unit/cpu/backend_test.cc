@@ -1,0 +1,93 @@
+// What only the CPU backend has. The tests in ../backends run on it too.
+
+#include "cpu/backend.h"
+
+#include <hwy/targets.h>
+
+#include "cpu/machine.h"
+#include "cpu/operators/convolution.h"
+#include "support/harness.h"
+
+namespace thaw::cpu {
+namespace {
+
+using namespace ops;
+
+/// The targets that kernels are compiled for and that this machine runs. The last is the portable one.
+std::vector<int64_t> targets() {
+  std::vector<int64_t> found;
+  for (const int64_t target : {int64_t{HWY_AVX3}, int64_t{HWY_AVX2}, int64_t{HWY_NEON}, int64_t{HWY_SCALAR}}) {
+    if ((hwy::SupportedTargets() & target) != 0) found.push_back(target);
+  }
+  return found;
+}
+
+TEST(Convolution, EveryWinogradFormAgreesWithDirect) {
+  for_trials(30, [](Trial& trial) {
+    const WinogradForm form = kWinogradForms.at(trial.between(0, kWinogradForms.size() - 1));
+    const auto axis = [&](int64_t size) { return WindowAxis{size, size, form.kernel, 1, 1, trial.between(0, 2)}; };
+    const ConvShape shape{{.y = axis(trial.between(1, 30)), .x = axis(trial.between(1, 30))},
+                          trial.between(1, 20),
+                          trial.between(1, 140)};
+    const Tensor input = trial.numbers({shape.windows.input_pixels(), shape.inputs});
+    const Tensor weights = trial.numbers({shape.windows.taps(), shape.inputs, shape.outputs});
+    Workers workers(2);
+    const auto run = [&](const Convolution& convolution) {
+      std::vector<float> packed(convolution.packing().size);
+      std::vector<float> output(shape.windows.output_pixels() * shape.outputs);
+      convolution.pack(weights.data<float>(), packed.data(), workers);
+      convolution.run({.input = input.data<float>(), .weights = packed.data(), .output = output.data()}, workers);
+      return output;
+    };
+    const std::vector<float> expected = run(*make_direct(shape, {}));
+    const std::vector<float> actual = run(*make_winograd(shape, {}, form));
+    for (size_t i = 0; i < expected.size(); ++i) ASSERT_NEAR(expected[i], actual[i], 1e-4) << "at " << i;
+  });
+}
+
+TEST(Convolution, SeparableBlocks) {
+  for_trials(8, [](Trial& trial) {
+    const int64_t narrow = trial.between(3, 9);
+    const int64_t wide = trial.between(30, 50);
+    const int64_t width = trial.between(20, 60);
+    const int64_t stride = trial.between(1, 2);
+    const int64_t side = trial.one_of({3, 5});
+    // Just tall enough for the wide tensor to outgrow the cache.
+    const int64_t height = caches().level2 / (width * wide) + trial.between(1, 9);
+    const Expr x = trial.input(Shape{trial.between(1, 2), height, width, narrow});
+    Expr y = relu6(same_conv(trial, x, {1, 1, narrow, wide}));
+    y = unary(Unary::Kind::Swish, same_conv(trial, y, {side, side, 1, wide}, stride));
+    if (!trial.chance(4)) y = same_conv(trial, y, {1, 1, wide, narrow});
+    trial.check({same_shape(x.type(), y.type()) ? x + y : y});
+    EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
+  });
+}
+
+TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
+  WeightCache cache;
+  const Tensor source(DType::Float32, {4});
+  int packed = 0;
+  const auto get = [&](int64_t key) { return cache.get(source, {key}, 4, [&](float*) { ++packed; }); };
+  auto first = get(0);
+  EXPECT_EQ(get(0), first);
+  EXPECT_NE(get(1), first);
+  EXPECT_EQ(packed, 2);
+  first.reset();
+  get(0);
+  EXPECT_EQ(packed, 3);
+}
+
+}  // namespace
+}  // namespace thaw::cpu
+
+// Every instruction set that the machine has, with one thread and with several.
+void thaw::for_each_backend(const Trial::Check& how, const BackendVisitor& visit) {
+  for (const int64_t target : cpu::targets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const int threads : {1, 3}) {
+      SCOPED_TRACE(text("{} on {} threads", hwy::TargetName(target), threads));
+      visit(cpu::make_backend({threads, how.winograd}, std::make_shared<cpu::WeightCache>()), 1);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
