@@ -22,7 +22,7 @@ class CpuBackend final : public runtime::Backend {
     return prepare_arithmetic(full);
   }
 
-  void around_run(const std::function<void()>& run) override {
+  void around_run(const runtime::RunContext& /*context*/, const std::function<void()>& run) override {
     const FlushedDenormals flushed;
     run();
   }

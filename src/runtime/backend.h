@@ -5,6 +5,7 @@
 #include <span>
 
 #include "graph/graph.h"
+#include "runtime/context.h"
 
 namespace thaw::runtime {
 
@@ -17,6 +18,8 @@ class Kernel {
   virtual bool may_overwrite(size_t /*input*/) const { return false; }
   /// The tensors have the shapes that the kernel was prepared for, but may lie elsewhere each time.
   virtual void run(Inputs inputs, Outputs outputs) = 0;
+  /// What the last run consisted of. It is asked only where that run had an observer.
+  virtual std::span<const StepPart> parts() const { return {}; }
 };
 
 /// Every size is a number, the shape rule has accepted them, and some output has elements. A type has a value only
@@ -39,8 +42,11 @@ class Backend {
   /// Null chooses the op's reference kernel. It is called again whenever a node's shapes change, so it must be cheap.
   virtual std::unique_ptr<Kernel> prepare(const KernelRequest& /*request*/) { return nullptr; }
 
-  /// Calls `run`, with the thread set up as the kernels need it.
-  virtual void around_run(const std::function<void()>& run) { run(); }
+  /// Calls `run`, with the thread set up as the kernels need it. A kernel that runs long heeds the context.
+  virtual void around_run(const RunContext& /*context*/, const std::function<void()>& run) { run(); }
+
+  /// The most memory that it has held on a device other than the CPU.
+  virtual size_t peak_device_bytes() const { return 0; }
 };
 
 }  // namespace thaw::runtime

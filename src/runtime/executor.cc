@@ -37,7 +37,7 @@ Plan& Executor::plan_for(const std::vector<Tensor>& inputs) {
 std::vector<const Tensor*> Executor::run(const std::vector<Tensor>& inputs) {
   Plan& plan = plan_for(inputs);
   const std::vector<const Tensor*> pointers = pointers_to(inputs);
-  backend_->around_run([&] { plan.run(pointers, arena_.at_least(plan.arena_bytes()), context_); });
+  backend_->around_run(context_, [&] { plan.run(pointers, arena_.at_least(plan.arena_bytes()), context_); });
   std::vector<const Tensor*> results(graph_.outputs().size());
   for (size_t i = 0; i < results.size(); ++i) results[i] = &plan.output(i);
   return results;

@@ -17,6 +17,7 @@ class Executor {
   Executor(const Graph& graph, std::unique_ptr<Backend> backend, std::function<void(Graph&)> simplify);
 
   RunContext& context() { return context_; }
+  const Backend& backend() const { return *backend_; }
 
   /// The inputs must have the dtypes of the graph's. The results are valid until the next run, and are not to be
   /// written.

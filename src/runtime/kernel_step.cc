@@ -38,7 +38,9 @@ class KernelStep : public Step {
     } catch (const Error& error) {
       fail_at(node(), error);
     }
-    if (context.observer) context.observer({node(), inputs, outputs, kernel_ != nullptr, Clock::now() - start});
+    if (!context.observer) return;
+    context.observer({node(), inputs, outputs, kernel_ != nullptr, Clock::now() - start,
+                      kernel_ ? kernel_->parts() : std::span<const StepPart>()});
   }
 
  protected:

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <tuple>
 
 #include "api/session_impl.h"
 #include "io/file.h"
@@ -46,26 +47,37 @@ double peak_rss_mb() {
 }
 
 std::vector<StepTime> profile_steps(Session& session, const Tensors& feeds, double seconds) {
-  std::map<std::pair<std::string, std::string>, double> totals;
+  std::map<std::tuple<std::string, std::string, std::string>, double> totals;
+  const auto add = [&](const runtime::StepPart& part) {
+    totals[{std::string(part.node), std::string(part.op), std::string(part.device)}] += Milliseconds(part.time).count();
+  };
   session.impl().executor.context().observer = [&](const runtime::StepReport& step) {
-    totals[{step.node.name(), std::string(step.node.op().name())}] += Milliseconds(step.time).count();
+    if (step.parts.empty()) add({step.node.name(), step.node.op().name(), "cpu", step.time});
+    std::ranges::for_each(step.parts, add);
   };
   const size_t runs = time_runs(session, feeds, seconds).size();
   session.impl().executor.context().observer = nullptr;
 
   std::vector<StepTime> steps;
   steps.reserve(totals.size());
-  for (const auto& [key, ms] : totals) steps.push_back({key.first, key.second, ms / runs});
+  for (const auto& [key, ms] : totals) {
+    const auto& [node, op, device] = key;
+    steps.push_back({node, op, device, ms / runs});
+  }
   std::ranges::stable_sort(steps, std::greater(), &StepTime::ms);
   return steps;
 }
 
 std::string profile_text(const std::vector<StepTime>& steps) {
+  const bool has_devices = std::ranges::any_of(steps, [](const StepTime& step) { return step.device != "cpu"; });
+  const auto label = [&](const StepTime& step) {
+    return has_devices ? text("{} ({})", step.op, step.device) : step.op;
+  };
   std::map<std::string, std::pair<double, int>> by_op;
   double total = 0;
   for (const StepTime& step : steps) {
-    by_op[step.op].first += step.ms;
-    ++by_op[step.op].second;
+    by_op[label(step)].first += step.ms;
+    ++by_op[label(step)].second;
     total += step.ms;
   }
   const auto row = [&](double ms, const std::string& op, const std::string& last) {
@@ -79,7 +91,7 @@ std::string profile_text(const std::vector<StepTime>& steps) {
 
   std::vector<Row> nodes = {{"ms", "share", "op", "node"}};
   for (const StepTime& step : std::span(steps).first(std::min(steps.size(), kNodesShown))) {
-    nodes.push_back(row(step.ms, step.op, step.node));
+    nodes.push_back(row(step.ms, label(step), step.node));
   }
   return text("By op\n{}Slowest nodes\n{}", table(">><>", ops), table(">><<", nodes));
 }
@@ -100,6 +112,7 @@ Benchmark bench(const Model& model, const SessionOptions& session_options, const
   benchmark.min_ms = times.front();
   benchmark.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   benchmark.peak_rss_mb = peak_rss_mb();
+  benchmark.peak_device_mb = static_cast<double>(session.impl().executor.backend().peak_device_bytes()) / (1 << 20);
   // In runs of its own, so that the clock readings between steps are not part of the median.
   if (options.profile) benchmark.profile = profile_steps(session, feeds, options.seconds);
   return benchmark;
@@ -107,13 +120,13 @@ Benchmark bench(const Model& model, const SessionOptions& session_options, const
 
 std::string to_text(const Benchmark& benchmark) {
   const auto number = [](double value) { return text("{:.3f}", value); };
-  const std::string times =
-      table("<><", {{"load", number(benchmark.load_ms), "ms"},
-                    {"first run", number(benchmark.first_run_ms), "ms"},
-                    {"median", number(benchmark.median_ms), text("ms, of {} runs", benchmark.runs)},
-                    {"fastest", number(benchmark.min_ms), "ms"},
-                    {"peak memory", number(benchmark.peak_rss_mb), "MB"}});
-  return times + (benchmark.profile.empty() ? "" : profile_text(benchmark.profile));
+  std::vector<Row> rows = {{"load", number(benchmark.load_ms), "ms"},
+                           {"first run", number(benchmark.first_run_ms), "ms"},
+                           {"median", number(benchmark.median_ms), text("ms, of {} runs", benchmark.runs)},
+                           {"fastest", number(benchmark.min_ms), "ms"},
+                           {"peak memory", number(benchmark.peak_rss_mb), "MB"}};
+  if (benchmark.peak_device_mb > 0) rows.push_back({"device memory", number(benchmark.peak_device_mb), "MB"});
+  return table("<><", rows) + (benchmark.profile.empty() ? "" : profile_text(benchmark.profile));
 }
 
 }  // namespace thaw::tools

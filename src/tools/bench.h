@@ -21,6 +21,7 @@ struct BenchOptions {
 struct StepTime {
   std::string node;  ///< As the model's file names it.
   std::string op;
+  std::string device;  ///< "cpu" or "opencl"
   double ms = 0;
 };
 
@@ -32,6 +33,8 @@ struct Benchmark {
   double min_ms = 0;
   std::int64_t runs = 0;
   double peak_rss_mb = 0;
+  /// Zero where no device but the CPU is used.
+  double peak_device_mb = 0;
   /// The slowest first.
   std::vector<StepTime> profile;
 };

@@ -29,8 +29,9 @@ std::string to_json(const Benchmark& benchmark) {
   Json json = {{"load_ms", benchmark.load_ms},     {"first_run_ms", benchmark.first_run_ms},
                {"median_ms", benchmark.median_ms}, {"min_ms", benchmark.min_ms},
                {"runs", benchmark.runs},           {"peak_rss_mb", benchmark.peak_rss_mb}};
+  if (benchmark.peak_device_mb > 0) json["peak_device_mb"] = benchmark.peak_device_mb;
   for (const StepTime& step : benchmark.profile) {
-    json["profile"].push_back({{"node", step.node}, {"op", step.op}, {"ms", step.ms}});
+    json["profile"].push_back({{"node", step.node}, {"op", step.op}, {"device", step.device}, {"ms", step.ms}});
   }
   return dump(json);
 }

@@ -5,7 +5,7 @@
 #include "ops/conv.h"
 #include "ops/normalize.h"
 
-// The ops that exist only in this backend's plans. All are float32, and each always has a kernel.
+// The ops that exist only in backends' plans. All are float32, and each always has a kernel.
 namespace thaw::cpu {
 
 /// (inputs...): a formula over inputs that are broadcast.

@@ -6,7 +6,7 @@
 
 namespace thaw::cpu {
 
-void fuse(Graph& graph, int threads) {
+void fuse_layers(Graph& graph) {
   // What fits into a layer's registers goes there first, before it could become part of a formula.
   rewrite(graph, std::array<Pattern, 8>{{
                      {"hoist_input_products", hoist_input_products},
@@ -19,6 +19,10 @@ void fuse(Graph& graph, int threads) {
                      {"merge_pointwise", merge_pointwise},
                  }});
   rewrite(graph, std::array<Pattern, 1>{{{"fuse_activation", fuse_activation}}});
+}
+
+void fuse(Graph& graph, int threads) {
+  fuse_layers(graph);
   const auto separable = [&](Node& node, Rewriter& rewriter) { return fuse_separable(node, rewriter, threads); };
   rewrite(graph, std::array<Pattern, 2>{{{"fuse_separable", separable}, {"join_layers", join_layers}}});
 }
