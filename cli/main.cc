@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "opencl/device_name.h"
 #include "thaw/error.h"
 #include "tools/text.h"
 #include "verbs.h"
@@ -77,11 +78,16 @@ void add_session_options(CLI::App& verb, Arguments& arguments) {
   SessionOptions& session = arguments.session;
   add_path(verb, "--inputs", "ALL.npz", arguments.archive, "Feed each array to the tensor that its key names");
   verb.add_option("--device", session.device, "Where to run (default: cpu)")
-      ->check(CLI::IsMember({"cpu", "opencl", "reference"}));
+      ->type_name("cpu|opencl[:N]|reference")
+      ->check([](const std::string& name) {
+        const bool is_known = name == "cpu" || name == "reference" || opencl::device_number(name);
+        return is_known ? "" : "'" + name + "' is not cpu, opencl, opencl:N or reference";
+      });
   const auto take_precision = [&session](const std::string& name) {
     session.precision = name == "f16" ? Precision::F16 : Precision::F32;
   };
-  verb.add_option_function<std::string>("--precision", take_precision, "The arithmetic (default: f32)")
+  verb.add_option_function<std::string>("--precision", take_precision,
+                                        "How an OpenCL device stores numbers (default: f32)")
       ->check(CLI::IsMember({"f32", "f16"}));
   verb.add_option("--threads", session.threads, "Threads to use (default: one for each core)")
       ->check(CLI::Range(0, 4096).description(""))
@@ -153,6 +159,7 @@ int run_command(int count, char** words) {
   bench_verb.add_flag("--json", arguments.json, "Print JSON");
 
   add_convert_options(add_verb("convert", convert, "Write a model as ONNX, OpenVINO IR or TFLite"), arguments);
+  app.add_subcommand("devices", "List what --device may name")->callback([&chosen] { chosen = devices; });
 
   try {
     app.parse(count, words);

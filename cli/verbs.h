@@ -35,5 +35,6 @@ std::string run(const Arguments& arguments);
 std::string inspect(const Arguments& arguments);
 std::string bench(const Arguments& arguments);
 std::string convert(const Arguments& arguments);
+std::string devices(const Arguments& arguments);
 
 }  // namespace thaw::cli

@@ -15,8 +15,9 @@ namespace thaw {
 enum class Precision : std::uint8_t { F32, F16 };
 
 struct SessionOptions {
-  /// "cpu", or "reference" for the plain kernels that define each op.
+  /// "cpu", "opencl" (the first GPU), "opencl:N", or "reference" for the plain kernels that define each op.
   std::string device = "cpu";
+  /// F16, for OpenCL only, stores weights and activations as halves. Sums, inputs and outputs stay float32.
   Precision precision = Precision::F32;
   /// 0 takes every core that the process may use.
   int threads = 0;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cfenv>
+#include <cstdio>
 #include <new>
 #include <utility>
 
@@ -8,6 +9,8 @@
 #include "api/session_impl.h"
 #include "cpu/backend.h"
 #include "cpu/machine.h"
+#include "opencl/backend.h"
+#include "opencl/device_name.h"
 #include "passes/simplify.h"
 
 namespace thaw {
@@ -16,12 +19,18 @@ namespace {
 std::unique_ptr<runtime::Backend> make_backend(const Model::Impl& model, const SessionOptions& options) {
   constexpr int kMostThreads = 1024;
   require(options.threads >= 0 && options.threads <= kMostThreads, "{} threads cannot be used", options.threads);
-  require(options.device == "cpu" || options.device == "reference", "there is no device '{}'; choose cpu or reference",
-          options.device);
-  require(options.precision == Precision::F32, "the device '{}' computes in f32 only", options.device);
+  const std::optional<size_t> opencl_device = opencl::device_number(options.device);
+  require(opencl_device || options.device == "cpu" || options.device == "reference",
+          "there is no device '{}'; choose cpu, opencl, opencl:N or reference", options.device);
+  require(opencl_device || options.precision == Precision::F32, "the device '{}' computes in f32 only", options.device);
   if (options.device == "reference") return std::make_unique<runtime::Backend>();
-  return cpu::make_backend({options.threads > 0 ? options.threads : cpu::usable_cores(), options.winograd},
-                           model.cpu_weights);
+  std::unique_ptr<runtime::Backend> host = cpu::make_backend(
+      {options.threads > 0 ? options.threads : cpu::usable_cores(), options.winograd}, model.cpu_weights);
+  if (!opencl_device) return host;
+  const auto warn = [origin = model.origin] {
+    std::fprintf(stderr, "thaw: %sno op has work for the OpenCL device, so all run on the CPU\n", origin.c_str());
+  };
+  return opencl::make_backend(*opencl_device, {options.precision == Precision::F16, warn}, std::move(host));
 }
 
 /// Computes in the default floating-point environment, and gives the caller's back.

@@ -78,6 +78,7 @@ OutputTypes infer_types(const Op& op, const Operands& operands) {
 }
 
 void fail_at(const Node& node, const Error& error) {
+  if (node.name().empty()) throw Error(error.what());
   fail("node '{}' ({}): {}", node.name(), node.op().name(), error.what());
 }
 

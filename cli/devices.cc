@@ -1,0 +1,24 @@
+#include "core/error.h"
+#include "cpu/machine.h"
+#include "opencl/backend.h"
+#include "tools/text.h"
+#include "verbs.h"
+
+namespace thaw::cli {
+
+std::string devices(const Arguments& /*arguments*/) {
+  std::vector<tools::Row> rows = {{"cpu", text("tuned kernels; cores: {}", cpu::usable_cores())},
+                                  {"reference", "the plain kernels that define each op"}};
+  try {
+    size_t number = 0;
+    for (const opencl::DeviceInfo& device : opencl::list_devices()) {
+      rows.push_back({text("opencl:{}", number++), text("{} ({}, {} MB; {} {})", device.name, device.kind,
+                                                        device.memory >> 20U, device.platform, device.driver)});
+    }
+  } catch (const Error& error) {
+    rows.push_back({"opencl", text("not available: {}", error.what())});
+  }
+  return tools::table("<<", rows);
+}
+
+}  // namespace thaw::cli

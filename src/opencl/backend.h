@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/backend.h"
+
+namespace thaw::opencl {
+
+struct DeviceInfo {
+  std::string name;
+  std::string kind;  ///< "GPU", "CPU" or "accelerator"
+  std::string platform;
+  std::string driver;
+  size_t memory = 0;
+};
+
+/// In the order of their numbers, which puts GPUs first. Refuses, with the cause, where there is none.
+std::vector<DeviceInfo> list_devices();
+
+struct Options {
+  /// Stores weights and activations as halves.
+  bool stores_halves = false;
+  /// It is called once, if a plan has nothing for the device to do.
+  std::function<void()> on_idle;
+};
+
+/// A backend on the device with this number. `host` is a CPU backend, which runs what the device does not.
+std::unique_ptr<runtime::Backend> make_backend(size_t number, const Options& options,
+                                               std::unique_ptr<runtime::Backend> host);
+
+}  // namespace thaw::opencl

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <CL/cl.h>
+
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+namespace thaw::opencl {
+
+// clang-format off
+#define THAW_OPENCL_FUNCTIONS(X)                                                                                      \
+  X(GetPlatformIDs) X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(CreateContext) X(ReleaseContext)            \
+  X(CreateBuffer) X(ReleaseMemObject) X(CreateProgramWithSource) X(CreateProgramWithBinary) X(BuildProgram)           \
+  X(GetProgramInfo) X(GetProgramBuildInfo) X(ReleaseProgram) X(CreateKernel) X(GetKernelWorkGroupInfo)                \
+  X(SetKernelArg) X(ReleaseKernel) X(CreateCommandQueue) X(ReleaseCommandQueue) X(EnqueueNDRangeKernel)               \
+  X(EnqueueWriteBuffer) X(EnqueueReadBuffer) X(EnqueueFillBuffer) X(Finish) X(GetEventProfilingInfo) X(ReleaseEvent)
+// clang-format on
+
+/// OpenCL's functions, less their prefix.
+struct Api {
+#define THAW_DECLARE(name) decltype(&cl##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  THAW_OPENCL_FUNCTIONS(THAW_DECLARE)
+#undef THAW_DECLARE
+};
+
+/// Opens the system's loader on the first call, so that thaw starts without one. Refuses where there is none.
+const Api& cl();
+
+/// Refuses any status but success. `action` completes "OpenCL cannot ...".
+void check(cl_int status, std::string_view action);
+
+struct Release {
+  void operator()(cl_context handle) const { cl().ReleaseContext(handle); }
+  void operator()(cl_mem handle) const { cl().ReleaseMemObject(handle); }
+  void operator()(cl_program handle) const { cl().ReleaseProgram(handle); }
+  void operator()(cl_kernel handle) const { cl().ReleaseKernel(handle); }
+  void operator()(cl_command_queue handle) const { cl().ReleaseCommandQueue(handle); }
+  void operator()(cl_event handle) const { cl().ReleaseEvent(handle); }
+};
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
+/// Calls one of the Create functions, which give their status last.
+template <class Function, class... Arguments>
+auto create(std::string_view action, Function function, Arguments... arguments) {
+  cl_int status = CL_SUCCESS;
+  const auto handle = function(arguments..., &status);
+  check(status, action);
+  return Owned<std::remove_const_t<decltype(handle)>>(handle);
+}
+
+}  // namespace thaw::opencl

@@ -1,0 +1,10 @@
+# Writes OUTPUT, which defines kernel_source() for the FILES.
+set(code "#include \"opencl/kernels/sources.h\"\n\n")
+string(APPEND code "std::string_view thaw::opencl::kernel_source(std::string_view file) {\n")
+foreach(path ${FILES})
+  get_filename_component(name ${path} NAME)
+  file(READ ${path} text)
+  string(REPLACE "#pragma once" "" text "${text}")
+  string(APPEND code "  if (file == \"${name}\") return R\"source(${text})source\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}  return {};\n}\n")

@@ -1,0 +1,16 @@
+// The end of a layer. HAS_CODE keeps the registers of a formula out of the layers that have none.
+
+#include "formula.cl"
+#include "windows.cl"
+
+INLINE void finish(constant Epilogue* epilogue, Vector sum, Tensor residual, Tensor y, int at, int count) {
+  if (epilogue->has_residual) sum += load(residual, at, count);
+  sum = sum < epilogue->low ? (Vector)epilogue->low : sum;
+  sum = sum > epilogue->high ? (Vector)epilogue->high : sum;
+#ifdef HAS_CODE
+  Vector registers[kRegisters];
+  registers[0] = sum;
+  sum = evaluate(&epilogue->code, registers);
+#endif
+  store(y, at, count, sum);
+}

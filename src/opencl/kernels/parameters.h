@@ -1,0 +1,184 @@
+#pragma once
+
+// What the host tells each kernel. Both C++ and OpenCL C read this file, so the fields are ints and floats, which the
+// two lay out alike. Sizes, steps and offsets count elements.
+
+// NOLINTBEGIN(modernize-use-using,modernize-avoid-c-arrays,performance-enum-size)
+#ifdef __cplusplus
+namespace thaw::opencl {
+#endif
+
+enum { kMostAxes = 6, kMostInputs = 8, kMostSteps = 12 };
+
+/// The channels of a depthwise tile lie in one vector, and its pixels in one row.
+enum { kDepthwisePixels = 4 };
+
+// clang-format off
+typedef enum {
+  kNegate, kAbs, kFloor, kSqrt, kRsqrt, kExp, kLog, kSoftplus, kSigmoid, kSwish, kTanh, kErf, kElu,
+  kAdd, kSubtract, kMultiply, kDivide, kMaximum, kMinimum, kSquaredDifference, kLeakyRelu,
+  kEqual, kNotEqual, kLess, kLessEqual,
+  kMultiplyAdd, kClamp, kSelect,
+} Opcode;
+// clang-format on
+
+/// A source is a register, or negative for the number beside it. The inputs fill the first registers, and step i writes
+/// register kMostInputs + i.
+typedef struct {
+  int opcode;
+  int sources[3];
+  float numbers[3];
+} Instruction;
+
+typedef struct {
+  int steps;
+  Instruction instructions[kMostSteps];
+} Code;
+
+/// Where a tensor keeps the element at each index of a Walk.
+typedef struct {
+  int offset;
+  int steps[kMostAxes];
+} Strides;
+
+/// The indices of a shape, the fastest axis first. A work item takes one vector along that axis.
+typedef struct {
+  int rank;
+  int sizes[kMostAxes];
+} Walk;
+
+typedef struct {
+  Walk walk;
+  Strides from;
+  Strides to;
+} CopyParameters;
+
+typedef struct {
+  Walk walk;
+  int input_count;
+  Strides inputs[kMostInputs];
+  Strides output;
+  Code code;
+} PointwiseParameters;
+
+/// Output o of `count` and tap t of `taps` meet input start + o * stride + t * dilation.
+typedef struct {
+  int input;
+  int count;
+  int taps;
+  int start;
+  int stride;
+  int dilation;
+  /// How far apart this axis's taps lie among all the taps, and its outputs among all the pixels. A phase of a
+  /// transposed convolution takes only some of either.
+  int tap_step;
+  int output_step;
+} Axis;
+
+typedef struct {
+  Axis z;
+  Axis y;
+  Axis x;
+  int images;
+  int image_step;
+  int first_tap;
+  int first_output;
+} Windows;
+
+/// code(clamp(sum + bias + residual, low, high))
+typedef struct {
+  int has_bias;
+  int has_residual;
+  float low;
+  float high;
+  Code code;
+} Epilogue;
+
+typedef struct {
+  Windows windows;
+  Epilogue epilogue;
+  /// The input and output channels of one group.
+  int depth;
+  int columns;
+  /// Between neighbouring pixels, and between neighbouring groups.
+  int input_pixel_step;
+  int input_group_step;
+  int output_pixel_step;
+  int output_group_step;
+  /// The weights are [groups, panels, taps, depth, the columns of a tile].
+  int groups;
+  int panels;
+  int panel_step;
+  /// How many panels take turns on the same pixels, so that both are found in the cache.
+  int block;
+} ProductParameters;
+
+typedef struct {
+  Windows windows;
+  Epilogue epilogue;
+  int channels;
+  /// The output channels for each input channel.
+  int multiplier;
+} DepthwiseParameters;
+
+typedef struct {
+  Windows windows;
+  int channels;
+  int is_average;
+} PoolParameters;
+
+/// Combines the middle axis of [outer, size, inner] with kAdd, kMultiply, kMaximum or kMinimum.
+typedef struct {
+  int outer;
+  int size;
+  int inner;
+  /// The work items that share a result: a power of two, and at most a work group.
+  int team;
+  int opcode;
+  float identity;
+  float divisor;
+} ReduceParameters;
+
+typedef struct {
+  int size;
+  int team;
+  int is_affine;
+  float epsilon;
+} LineParameters;
+
+typedef struct {
+  int channels;
+  int radius;
+  float bias;
+  float alpha;
+  float beta;
+} LocalResponseParameters;
+
+/// An output position reads between two input positions along one axis. `low` is negative outside the picture.
+typedef struct {
+  int low;
+  int high;
+  float weight;
+} Between;
+
+/// Each output picture has `rows` and then `columns` Betweens. Those of rows count through all the input pictures.
+typedef struct {
+  int rows;
+  int columns;
+  int input_width;
+  int channels;
+  int is_bilinear;
+  float outside;
+} ResampleParameters;
+
+/// From [outer, size, inner] to [outer, count, inner].
+typedef struct {
+  int size;
+  int count;
+  int inner;
+} GatherParameters;
+
+#ifdef __cplusplus
+}  // namespace thaw::opencl
+#endif
+// NOLINTEND(modernize-use-using,modernize-avoid-c-arrays,performance-enum-size)
