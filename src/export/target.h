@@ -17,14 +17,12 @@ struct Target {
   bool (*takes)(const Node&) = nullptr;
   /// Whether its runtime can hold tensors of this dtype.
   bool (*holds)(DType) = nullptr;
-  /// Where the runtime clamps an integer that is cast to a narrower type, and skips a cast to 16-bit floats.
+  /// Where the runtime may skip a cast to a narrower integer or to 16-bit floats.
   bool casts_are_loose = false;
   /// Where it computes int64 in 32 bits, and divides integers in float32.
   bool narrows_integers = false;
-  /// Where its Maximum and Minimum may pick the operand that is not NaN.
-  bool maximum_drops_nan = false;
-  /// Where an If may give wrong results once sizes vary, so that a Select is safer.
-  bool prefers_select = false;
+  /// Where its activations, Maximum and Minimum may turn a NaN into a number.
+  bool drops_nan = false;
   int64_t most_sliced_axes = 62;
 };
 

@@ -38,8 +38,7 @@ def openvino_runtime():
 
         def run(feeds):
             needed = {name: feeds[name] for port in model.inputs for name in port.get_names() & set(feeds)}
-            # A request that is used again keeps its last result in place of one that has no elements.
-            results = model.create_infer_request().infer(needed)
+            results = model(needed)
             return {name: np.array(results[port]) for port in model.outputs for name in port.get_names()}
 
         return run
@@ -51,13 +50,13 @@ def tflite_runtime():
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     def load(path):
-        def run(feeds):
-            runner = Interpreter(model_path=str(path), num_threads=1).get_signature_runner()
-            inputs, outputs = runner.get_input_details(), runner.get_output_details()
-            # XNNPACK, the default delegate, fails on inputs that have no elements. TFLite's own kernels do not.
-            is_empty = any(feeds[name].size == 0 for name in inputs)
-            resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES if is_empty else OpResolverType.AUTO
-            interpreter = Interpreter(model_path=str(path), num_threads=1, experimental_op_resolver_type=resolver)
+        def start(resolver):
+            return Interpreter(model_path=str(path), num_threads=1, experimental_op_resolver_type=resolver)
+
+        runner = start(OpResolverType.AUTO).get_signature_runner()
+        inputs, outputs = runner.get_input_details(), runner.get_output_details()
+
+        def run_on(interpreter, feeds):
             for name, entry in inputs.items():
                 interpreter.resize_tensor_input(entry["index"], feeds[name].shape, strict=True)
             interpreter.allocate_tensors()
@@ -71,6 +70,17 @@ def tflite_runtime():
                 return interpreter.get_tensor(index) if shapes[index].all() else np.empty(shapes[index], dtype)
 
             return {name: fetch(**entry) for name, entry in outputs.items()}
+
+        usual = start(OpResolverType.AUTO)
+
+        def run(feeds):
+            try:
+                return run_on(usual, feeds)
+            except RuntimeError as error:
+                # XNNPACK, the default delegate, reports that it cannot take some inputs that have no elements.
+                if "XNNPack" not in str(error) or all(feeds[name].size for name in inputs):
+                    raise
+                return run_on(start(OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES), feeds)
 
         return run
 

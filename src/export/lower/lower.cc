@@ -4,7 +4,6 @@
 #include "ops/control.h"
 #include "ops/shape.h"
 #include "ops/suppression.h"
-#include "passes/match.h"
 #include "passes/patterns.h"
 #include "passes/simplify.h"
 
@@ -73,29 +72,6 @@ bool widen(Node& node, Rewriter& rewriter) {
     results.push_back(
         (wanted == DType::Bool && result.dtype() == wide ? less(0, result) : cast(result, wanted)).value());
   }
-  return Rewriter::replace(node, results);
-}
-
-// If(c, then, else)  ->  Select(c, then, else), where neither branch can fail and both give the same shapes. These
-// are the switches of dropout and batch norm.
-bool select_for_if(Node& node, Rewriter& rewriter) {
-  if (!node.as<ops::If>() || !node.input(0)->type.has_rank(0) || node.input(0)->dtype() != DType::Bool) return false;
-  const auto is_harmless = [](const Node& inner) {
-    return inner.is_erased() || is_one_of(inner, "Constant Shape RandomUniform Standardize ReduceMean Squeeze") ||
-           (passes::is_elementwise(inner) && !is_integer(inner.output()->dtype()));
-  };
-  const auto has_shape = [](const Value* value) { return is_float(value->dtype()) && value->type.has_rank(); };
-  if (!std::ranges::all_of(node.outputs(), has_shape)) return false;
-  for (const auto& branch : node.regions()) {
-    if (!std::ranges::all_of(branch->nodes(), is_harmless)) return false;
-  }
-  for (size_t i = 0; i < node.output_count(); ++i) {
-    if (!same_shape(node.region(0).outputs()[i]->type, node.region(1).outputs()[i]->type)) return false;
-  }
-  Values results = rewriter.emit_copy(node.region(0), ops::part(node.inputs(), 1));
-  const Values others = rewriter.emit_copy(node.region(1), ops::part(node.inputs(), 1));
-  for (size_t i = 0; i < results.size(); ++i)
-    results[i] = rewriter.emit(ops::Select{}, {node.input(0), results[i], others[i]});
   return Rewriter::replace(node, results);
 }
 
@@ -202,7 +178,6 @@ void lower(Program& program, const Target& target, const Options& options) {
   if (options.channels_first) make_ends_channels_first(program);
   Graph& graph = *program.graph;
   passes::simplify(graph);  // With more known, more folds.
-  if (target.prefers_select) rewrite(graph, std::vector<Pattern>{{"select_for_if", select_for_if}});
   keep_special_values(graph, target);
 
   Obstacles obstacles;

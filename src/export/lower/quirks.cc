@@ -20,10 +20,13 @@ void for_each_node(Graph& top, const std::function<void(Node&, Rewriter&)>& visi
   });
 }
 
+/// Whether a node makes a NaN on purpose, or tests for one.
 bool mentions_nan(const Node& node) {
+  if (is_one_of(node, "Equal NotEqual")) return node.input(0) == node.input(1);
   const auto* constant = node.as<Constant>();
-  if (!constant || constant->value.dtype() != DType::Float32) return is_one_of(node, "IsNan");
-  return std::ranges::any_of(constant->value.values<float>(), [](float x) { return std::isnan(x); });
+  if (!constant || !is_float(constant->value.dtype())) return is_one_of(node, "IsNan IsFinite");
+  const Tensor floats = converted(constant->value, DType::Float32);
+  return std::ranges::any_of(floats.values<float>(), [](float x) { return std::isnan(x); });
 }
 
 Expr guarded_extreme(const ops::Reduce& op, Expr x, Expr axes) {
@@ -60,7 +63,8 @@ Expr rounded(Expr x, DType to) {
 void keep_special_values(Graph& graph, const Target& target) {
   // A guard on every activation would slow every network, so only a model that mentions NaN gets them.
   bool looks_for_nan = false;
-  for_each_node(graph, [&](Node& node, Rewriter&) { looks_for_nan = looks_for_nan || mentions_nan(node); });
+  if (target.drops_nan)
+    for_each_node(graph, [&](Node& node, Rewriter&) { looks_for_nan = looks_for_nan || mentions_nan(node); });
 
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (node.output_count() != 1 || node.inputs().empty() || !is_float(node.output()->dtype())) return;
@@ -68,7 +72,7 @@ void keep_special_values(Graph& graph, const Target& target) {
     const Expr b(rewriter, node.inputs().back());
     if (is_one_of(node, "ReduceMax ReduceMin")) {
       Rewriter::replace(node, guarded_extreme(*node.as<ops::Reduce>(), a, b).value());
-    } else if (target.maximum_drops_nan && looks_for_nan && is_one_of(node, "Maximum Minimum")) {
+    } else if (looks_for_nan && is_one_of(node, "Maximum Minimum")) {
       Expr result = emit(node.op(), {a, b});
       for (const Expr& operand : {a, b}) {
         const Expr is_nan = unary(U::IsNan, operand);
@@ -76,7 +80,7 @@ void keep_special_values(Graph& graph, const Target& target) {
           result = result - 0 / (1 - cast(is_nan, result.dtype()));  // Zero, or NaN.
       }
       Rewriter::replace(node, result.value());
-    } else if (target.maximum_drops_nan && looks_for_nan && (node.as<ops::Unary>() || node.as<ops::Clamp>()) &&
+    } else if (looks_for_nan && (node.as<ops::Unary>() || node.as<ops::Clamp>()) &&
                a.dtype() == node.output()->dtype()) {
       Rewriter::replace(node, select(unary(U::IsNan, a), a, emit(node.op(), {a})).value());
     }

@@ -45,15 +45,44 @@ void conv_transpose(Site& s) {
            op_of<ops::ConvTranspose>(s.node()).bias_input());
 }
 
+/// In its usual mode, a Broadcast is moved past the arithmetic that follows, and a size of 0 then becomes 1.
+Port broadcast(Site& s, Port x, int64_t from_rank, const Port& shape) {
+  Ints axes = ops::part(iota(s.result().rank()), s.result().rank() - std::max<int64_t>(from_rank, 1));
+  if (from_rank == 0) x = s.add({"Unsqueeze"}, {x, s.ints({0})});
+  return s.add({"Broadcast", 3}, {x, shape, s.ints(axes)}, {{"mode", "explicit"}});
+}
+
+void broadcast_to(Site& s) {
+  if (s.result().shape()) {
+    s.write({"Broadcast", 3}, {s.in(0), s.flat(1)}, {{"mode", "numpy"}});
+  } else {
+    s.bind(0, broadcast(s, s.in(0), s.type(0).rank(), s.flat(1)));
+  }
+}
+
 void pool(Site& s) {
   const Geometry& geometry = s.node().as<Rearranged>()->geometry;
-  const Attributes attributes =
+  Attributes attributes =
       ops::joined(window_attributes(geometry), {{"kernel", geometry.kernel}, {"rounding_type", "floor"}});
-  if (op_of<ops::Pool>(s.node()).kind == ops::Pool::Kind::Max) {
-    s.write({"MaxPool"}, s.all(), attributes);
-  } else {
-    s.write({"AvgPool"}, s.all(), ops::joined(attributes, {{"exclude-pad", true}}));
+  const bool is_max = op_of<ops::Pool>(s.node()).kind == ops::Pool::Kind::Max;
+  if (!is_max) attributes.emplace_back("exclude-pad", true);
+  const Kind kind{is_max ? "MaxPool" : "AvgPool"};
+  if (s.type(0).dim(0).is_number()) {
+    s.write(kind, s.all(), attributes);
+    return;
   }
+  // An empty batch would end the run without a word, and leave the last run's results. So it gets one blank picture.
+  const auto sizes = [&](Kind step, const Ports& inputs, const Attributes& more = {}) {
+    return s.add_many(step, inputs, more, {{DType::Int64}})[0];
+  };
+  const Port shape = s.shape_of(s.in(0));
+  const Port batch = sizes({"Slice", 8}, {shape, s.ints({0}), s.ints({1}), s.ints({1})});
+  const Port rest = sizes({"Slice", 8}, {shape, s.ints({1}), s.ints({s.type(0).rank()}), s.ints({1})});
+  const Port lacking = sizes({"Subtract"}, {s.ints({1}), sizes({"Minimum"}, {batch, s.ints({1})})});
+  const Port blank =
+      broadcast(s, s.constant(scalar_tensor(0.0F)), 0, sizes({"Concat"}, {lacking, rest}, {{"axis", 0}}));
+  const Port pooled = s.add(kind, {s.add({"Concat"}, {s.in(0), blank}, {{"axis", 0}})}, attributes);
+  s.write({"Slice", 8}, {pooled, s.ints({0}), batch, s.ints({1})});
 }
 
 void resize(Site& s) {
@@ -190,6 +219,21 @@ void gather(Site& s) {
           {{"batch_dims", op_of<ops::Gather>(s.node()).batch_dims}});
 }
 
+void suppress(Site& s) {
+  const Port boxes =
+      s.add_many({"Reshape"}, {s.in(0), s.ints({1, -1, 4})}, {{"special_zero", false}}, {{DType::Float32}})[0];
+  const Port scores = s.add_many({"Unsqueeze"}, {s.in(1), s.ints({0, 1})}, {}, {{DType::Float32}})[0];
+  // An overlap that equals the threshold must not remove a box.
+  using Limits = std::numeric_limits<float>;
+  Port threshold =
+      s.add_many({"Multiply"}, {s.in(3), s.constant(scalar_tensor(1 + Limits::epsilon()))}, {}, {s.type(3)})[0];
+  threshold = s.add_many({"Maximum"}, {threshold, s.constant(scalar_tensor(Limits::min()))}, {}, {s.type(3)})[0];
+  const Ports kept = s.add_many({"NonMaxSuppression", 9}, {boxes, scores, s.in(2), threshold, s.in(4)},
+                                {{"box_encoding", "corner"}, {"sort_result_descending", false}, {"output_type", "i32"}},
+                                {{DType::Int32}, {DType::Float32}, {DType::Int32}});
+  s.bind(0, s.add({"Gather", 8}, {kept[0], s.integer(2), s.integer(1)}, {{"batch_dims", 0}}));
+}
+
 void random_uniform(Site& s) {
   s.write({"RandomUniform", 8}, {s.in(0), s.constant(scalar_tensor(0.0F)), s.constant(scalar_tensor(1.0F))},
           {{"output_type", "f32"}, {"global_seed", 0}, {"op_seed", 0}});
@@ -279,7 +323,6 @@ const Emitters<Site>& emitters() {
        [](Site& s) {
          s.write({"Round", 5}, s.all(), {{"mode", "half_to_even"}});
        }},
-
       {"Div", divide},
       {"Cast", cast},
       {"Softmax", softmax},
@@ -311,10 +354,7 @@ const Emitters<Site>& emitters() {
       {"Transpose", transpose},
       {"Concat", concat},
       {"Split", split},
-      {"Broadcast",
-       [](Site& s) {
-         s.write({"Broadcast", 3}, {s.in(0), s.flat(1)}, {{"mode", "numpy"}});
-       }},
+      {"Broadcast", broadcast_to},
       {"Tile", [](Site& s) { s.write({"Tile"}, s.all()); }},
       {"Pad", pad},
       {"Range",
@@ -338,6 +378,7 @@ const Emitters<Site>& emitters() {
        [](Site& s) {
          s.write({"Transpose"}, {s.add({"NonZero", 3}, s.all(), {{"output_type", "i64"}}), s.ints({1, 0})});
        }},
+      {"NonMaxSuppression", suppress},
       {"RandomUniform", random_uniform},
   };
   return kEmitters;
@@ -347,13 +388,8 @@ bool takes(const Node& node) {
   if ((!twin_of(node).type && !emitters().contains(node.op().name())) || !has_common_form(node)) return false;
   if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool")) return has_usual_padding(node);
   if (is_one_of(node, "ResizeNearest")) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
-  if (const auto* op = node.as<ops::Lrn>()) return op->beta == 0.75F;  // Its fast kernel knows no other.
+  if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);  // It drops the fraction.
   if (is_one_of(node, "MatMul Einsum Mod")) return data_dtype(node) == DType::Float32;
-  if (const auto* op = node.as<ops::Pad>(); op && op->mode == ops::Pad::Mode::Constant && node.input(1)->constant()) {
-    // An empty batch would stay empty.
-    const Ints amounts = fixed_ints(node.input(1));
-    return amounts.empty() || amounts[0] + amounts[1] == 0 || node.input(0)->type.dim(0).is_number();
-  }
   if (const auto* op = node.as<ops::Clamp>())
     return *op == ops::Clamp{0} || (std::isfinite(op->low) && std::isfinite(op->high));
   return true;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/control.h"
+#include "ops/elementwise.h"
 
 namespace thaw::exporting {
 namespace openvino {
@@ -57,6 +58,14 @@ struct Sink final : pugi::xml_writer {
   }
   Bytes bytes;
 };
+
+/// Whether a loop's next value is made from another of its values by nothing but ops that may need no copy.
+bool may_lie_in_other_argument(const Graph& body, size_t index) {
+  const Value* value = body.outputs()[index];
+  while (value->producer().op().moves(0) || value->made_by<ops::Cast>()) value = value->producer().input(0);
+  const size_t source = std::ranges::find(body.inputs(), value) - body.inputs().begin();
+  return source < body.inputs().size() && source != index && !ops::While::is_invariant(body, source);
+}
 
 // The CPU plugin computes float64 in float32, and uint32 and uint64 in int32.
 bool holds(DType dtype) {
@@ -161,8 +170,21 @@ Ports Site::write_graph(const Graph& graph, const Ports& arguments) {
   return results;
 }
 
+Port Site::shape_of(const Port& port) {
+  return add_many({"ShapeOf", 3}, {port}, {{"output_type", "i64"}}, {{DType::Int64}})[0];
+}
+
+// The CPU plugin lends the memory of such a result to later layers, and loses its contents where they need more. A
+// Slice whose bounds are computed is run before the plugin sizes those layers, and saves the contents.
+void Site::bind_from_body(size_t output, const Port& port) {
+  const Type& type = node_->output(output)->type;
+  if (type.shape()) return bind(output, port);
+  const Ports whole{port, ints(Ints(type.rank(), 0)), shape_of(port), ints(Ints(type.rank(), 1))};
+  bind(output, add_many({"Slice", 8}, whole, {}, {type})[0]);
+}
+
 void Site::write_if() {
-  write({"If", 8}, all());
+  const Ports results = write({"If", 8}, all());
   pugi::xml_node layer = layers_.last_child();
   for (size_t branch = 0; branch < 2; ++branch) {
     const Graph& region = node_->region(branch);
@@ -178,6 +200,7 @@ void Site::write_if() {
     for (const Port& result : body.write_graph(region, arguments))
       map_port(map, "output", port++, body.add_result(result));
   }
+  for (size_t i = 0; i < results.size(); ++i) bind_from_body(i, results[i]);
 }
 
 // A Loop asks after each step whether to go on, so the condition is written before it and at the end of its body.
@@ -208,10 +231,15 @@ void Site::write_while() {
   }
   const Ports next = body.write_graph(region, arguments);
   for (size_t i = 0; i < carried.size(); ++i) {
-    const int result = body.add_result(next[carried[i]]);
+    Port value = next[carried[i]];
+    // Next values are copied one by one, so one that lies in another's place could be overwritten first.
+    if (may_lie_in_other_argument(region, carried[i]))
+      value =
+          body.add_many({types[i].dtype == DType::Bool ? "LogicalOr" : "Maximum"}, {value, value}, {}, {types[i]})[0];
+    const int result = body.add_result(value);
     map_port(map, "output", last[i].id, result);
     add_element(back_edges, "edge", {{"from-layer", result}, {"to-layer", arguments[carried[i]].layer}});
-    bind(carried[i], last[i]);
+    bind_from_body(carried[i], last[i]);
   }
   const int goes_on = body.add_result(body.write_graph(condition, next)[0]);
   add_element(map, "output",
@@ -228,8 +256,7 @@ Files to_openvino(Program program, const Options& options) {
          .holds = holds,
          .casts_are_loose = true,
          .narrows_integers = true,
-         .maximum_drops_nan = true,
-         .prefers_select = true},
+         .drops_nan = true},
         options);
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);

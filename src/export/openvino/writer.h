@@ -77,11 +77,15 @@ class Site {
   Ports write(Kind kind, const Ports& inputs, const Attributes& attributes = {});
   void bind(size_t output, const Port& port) { ports_[node_->output(output)] = port; }
 
+  Port shape_of(const Port& port);
+
   void write_if();
   void write_while();
 
  private:
   Port port_of(const Value* value) { return value->constant() ? constant(*value->constant()) : ports_.at(value); }
+  /// Binds a result of an If or a Loop.
+  void bind_from_body(size_t output, const Port& port);
 
   File& file_;
   pugi::xml_node layers_;

@@ -51,10 +51,14 @@ void conv_transpose(Site& s) {
 
 void pool(Site& s) {
   const auto& op = op_of<ops::Pool>(s.node());
-  s.write(op.kind == ops::Pool::Kind::Max ? Builtin::MaxPool2d : Builtin::AveragePool2d, s.all(),
-          {OptionsType::Pool2d,
-           {padding_of(op.window), narrow(op.window.strides[1]), narrow(op.window.strides[0]), narrow(op.kernel[1]),
-            narrow(op.kernel[0])}});
+  const Builtin code = op.kind == ops::Pool::Kind::Max ? Builtin::MaxPool2d : Builtin::AveragePool2d;
+  const OptionTable options{OptionsType::Pool2d,
+                            {padding_of(op.window), narrow(op.window.strides[1]), narrow(op.window.strides[0]),
+                             narrow(op.kernel[1]), narrow(op.kernel[0])}};
+  const Shape shape = *s.result().partial_shape();
+  if (shape[0] >= 0 || std::ranges::min(ops::part(shape, 1)) <= 0) return s.write(code, s.all(), options);
+  // For an empty batch, XNNPACK leaves the height and width unset.
+  s.write(Builtin::Reshape, {s.add(code, s.all(), s.result(), options), s.ints(shape)});
 }
 
 int32_t resized_size(Site& s, const ops::Resize& op) {

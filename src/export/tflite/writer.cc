@@ -92,7 +92,7 @@ Files to_tflite(Program program, const Options& options) {
          .channels_first = false,
          .takes = takes,
          .holds = holds,
-         .maximum_drops_nan = true,
+         .drops_nan = true,
          .most_sliced_axes = 5},
         options);
   File file;

@@ -104,6 +104,47 @@ def tf2_while(d):
     return function, dict(x=floats(d, [(2, 3), 4]), steps=np.int32([d.int(3, 6), 0]))
 
 
+@frozen("StatelessWhile")
+def tf2_while_rotates(d):
+    """A loop that hands its values on to each other, as a recurrence on the last three steps does."""
+
+    def function(x, steps):
+        def body(i, a, b, c, flag, other):
+            return i + 1, tf.sin(a) + c, a, b, other, flag
+
+        start = (0, x, x * 2, x - 1, steps > 3, steps < 3)
+        return tf.while_loop(lambda i, *_: i < steps, body, start)[1:]
+
+    return function, dict(x=[d.normal([rows, 3]) for rows in (2, 4, 3)], steps=np.int32([5, 2, 0]))
+
+
+@frozen("StatelessIf", "StatelessWhile")
+def tf2_layers_after_control_flow(d):
+    """Results of a branch and of a loop, of unknown size, are read by layers that are wider than they."""
+    kernels = [d.kernel(1, 1, 16, 64) for _ in range(2)]
+
+    def function(x, flag):
+        chosen = tf.cond(flag, lambda: x * 2, lambda: tf.sin(x))
+        _, repeated = tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, tf.cos(y)), (0, x))
+        return [tf.nn.relu(tf.nn.conv2d(y[:, None], w, 1, "SAME")) for y, w in zip((chosen, repeated), kernels)]
+
+    return function, dict(x=[d.normal([n, 9 * n, 16]) for n in (1, 2, 3)], flag=np.array([False, True, False]))
+
+
+@frozen("NonMaxSuppressionV3")
+def tf2_classes_without_boxes(d):
+    """Suppression for each class, as detectors do it. Some classes keep no box, and in one run none does."""
+
+    def function(boxes, scores):
+        kept = [tf.image.non_max_suppression(boxes, scores[:, i], 4, i / 4, 0.5) for i in range(3)]
+        labels = [tf.zeros_like(tf.gather(scores[:, i], kept[i])) + i for i in range(3)]
+        return tf.concat([*kept, [-1]], 0), tf.concat([*labels, [-1.0]], 0)
+
+    corners = [d.normal([count, 2]) for count in (9, 7, 5)]
+    scores = [np.abs(d.normal([len(c), 3])) * np.float32(m) for c, m in zip(corners, ([1, 0, 1], [0, 1, 1], [0, 0, 0]))]
+    return function, dict(boxes=[np.hstack([c, c + 1]) for c in corners], scores=scores)
+
+
 def three_branches(d):
     scale = d.normal([3])
 
