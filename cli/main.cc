@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdio>
 
+#include "command.h"
 #include "opencl/device_name.h"
 #include "thaw/error.h"
 #include "tools/text.h"
@@ -180,7 +181,7 @@ int run_command(int count, char** words) {
 }  // namespace
 }  // namespace thaw::cli
 
-int main(int count, char** words) {
+int thaw::cli::main(int count, char** words) {
   try {
     return thaw::cli::run_command(count, words);
   } catch (const std::bad_alloc&) {
