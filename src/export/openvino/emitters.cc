@@ -108,7 +108,8 @@ void lrn(Site& s) {
 
 template <class T>
 void move_blocks(Site& s) {
-  s.write({T::kName.data()}, s.all(), {{"block_size", op_of<T>(s.node()).block}, {"mode", "blocks_first"}});
+  s.write({std::string(T::kName).c_str()}, s.all(),
+          {{"block_size", op_of<T>(s.node()).block}, {"mode", "blocks_first"}});
 }
 
 void clamp(Site& s) {
