@@ -1,8 +1,6 @@
-#include <new>
-
 #include "api/model_impl.h"
+#include "core/concerning.h"
 #include "cpu/backend.h"
-#include "io/file.h"
 #include "ops/control.h"
 #include "passes/simplify.h"
 #include "tensorflow/formats/model_file.h"
@@ -62,35 +60,16 @@ std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// Runs `action`, and puts the file's name before any error.
-template <class Action>
-auto concerning(const std::filesystem::path& file, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    fail("{}: {}", file.string(), error.what());
-  } catch (const std::bad_alloc&) {
-    fail("{}: out of memory", file.string());
-  }
-}
-
-tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options) {
-  const std::filesystem::path file = tf::model_file(path);
-  const std::string content = io::read_file(file);
-  io::refuse_failed_download(file, content);
-  return concerning(file, [&] { return tf::parse_model(content, options.tags, file); });
-}
-
 tf::Source with_config(tf::Source source, const LoadOptions& options) {
   if (options.config.empty()) return source;
-  return tf::opencv::combine(read_source(options.config, {}), std::move(source));
+  return tf::opencv::combine(tf::read_model(options.config, {}), std::move(source));
 }
 
 }  // namespace
 
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  tf::Source source = with_config(read_source(path, options), options);
-  const auto model = concerning(path, [&] { return prepare(std::move(source), options); });
+  tf::Source source = with_config(tf::read_model(path, options.tags), options);
+  const auto model = concerning(path.string(), [&] { return prepare(std::move(source), options); });
   model->origin = path.string() + ": ";
   return Model(model);
 }

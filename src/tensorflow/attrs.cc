@@ -42,7 +42,7 @@ PartialShape Attrs::shape(std::string_view name) const { return has(name) ? one<
 
 Tensor Attrs::tensor(std::string_view name) const {
   const auto stored = one<StoredTensor>(name);
-  return stored.index() == 0 ? decode_tensor(std::get<0>(stored)) : std::get<Tensor>(stored);
+  return stored.index() == 0 ? std::get<0>(stored)->decoded() : std::get<Tensor>(stored);
 }
 
 FunctionRef Attrs::function(std::string_view name) const { return one<FunctionRef>(name); }

@@ -25,8 +25,7 @@ struct FunctionRef {
   std::shared_ptr<const Body> body;
 };
 
-/// A tensor that is decoded only if it is needed.
-using StoredTensor = std::variant<std::shared_ptr<const proto::Tensor>, Tensor>;
+using StoredTensor = std::variant<std::shared_ptr<const EncodedTensor>, Tensor>;
 
 /// A single value is kept as a list of one.
 struct Attr {

@@ -36,6 +36,11 @@ struct Signature {
 };
 
 struct Source {
+  /// "GraphDef", "MetaGraphDef" or "SavedModel".
+  std::string format;
+  bool is_text = false;
+  /// Such as "1.14.0". Only meta graphs state it.
+  std::string tensorflow_version;
   std::vector<SourceNode> nodes;
   std::map<std::string, SourceFunction> library;
   /// The GraphDef version of the TensorFlow that wrote it.

@@ -7,6 +7,8 @@
 namespace thaw::tf {
 namespace {
 
+using File = std::shared_ptr<const io::InputFile>;
+
 template <class T, class Field, class Convert>
 Attr list_of(const Field& field, const Convert& convert) {
   std::vector<T> values;
@@ -25,7 +27,7 @@ Attr list_attr(const proto::AttrValue::List& list) {
   return list_of<int64_t>(list.i(), std::identity());
 }
 
-void take_attr(const std::string& name, proto::AttrValue& value, Attrs& attrs) {
+void take_attr(const std::string& name, proto::AttrValue& value, const File& file, Attrs& attrs) {
   switch (value.value_case()) {
     case proto::AttrValue::kList: return attrs.set(name, list_attr(value.list()));
     case proto::AttrValue::kS: return attrs.set_one(name, value.s());
@@ -36,19 +38,20 @@ void take_attr(const std::string& name, proto::AttrValue& value, Attrs& attrs) {
     case proto::AttrValue::kShape: return attrs.set_one(name, decode_shape(value.shape()));
     case proto::AttrValue::kFunc: return attrs.set_one(name, FunctionRef{value.func().name()});
     case proto::AttrValue::kTensor:
-      return attrs.set_one<StoredTensor>(name, std::shared_ptr<const proto::Tensor>(value.release_tensor()));
+      return attrs.set_one<StoredTensor>(name, std::make_shared<const EncodedTensor>(
+                                                   std::shared_ptr<const proto::Tensor>(value.release_tensor()), file));
     case proto::AttrValue::VALUE_NOT_SET: return;
   }
 }
 
-std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Node>& messages) {
+std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Node>& messages, const File& file) {
   std::vector<SourceNode> nodes;
   nodes.reserve(messages.size());
   for (proto::Node& message : messages) {
     auto attrs = std::make_shared<Attrs>();
     for (proto::Node::Attr& attr : *message.mutable_attr()) {
       // Those with an underscore are hints, such as _output_shapes, which are often stale.
-      if (!attr.key().starts_with('_')) take_attr(attr.key(), *attr.mutable_value(), *attrs);
+      if (!attr.key().starts_with('_')) take_attr(attr.key(), *attr.mutable_value(), file, *attrs);
     }
     auto& inputs = *message.mutable_input();
     nodes.push_back({std::move(*message.mutable_name()),
@@ -59,8 +62,8 @@ std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Nod
   return nodes;
 }
 
-SourceFunction take_function(proto::Function& message) {
-  SourceFunction function{.nodes = take_nodes(*message.mutable_node_def())};
+SourceFunction take_function(proto::Function& message, const File& file) {
+  SourceFunction function{.nodes = take_nodes(*message.mutable_node_def(), file)};
   for (const auto& argument : message.signature().input_arg()) function.arguments.push_back(argument.name());
   std::map<std::string_view, std::string_view> returned;
   for (const auto& entry : message.ret()) returned[entry.key()] = entry.value();
@@ -75,16 +78,17 @@ SourceFunction take_function(proto::Function& message) {
 
 }  // namespace
 
-Source take_source(proto::Graph& graph) {
-  Source source{.nodes = take_nodes(*graph.mutable_node()), .producer = graph.versions().producer()};
+Source take_source(proto::Graph& graph, const File& file) {
+  Source source{.nodes = take_nodes(*graph.mutable_node(), file), .producer = graph.versions().producer()};
   for (proto::Function& function : *graph.mutable_library()->mutable_function()) {
-    source.library[function.signature().name()] = take_function(function);
+    source.library[function.signature().name()] = take_function(function, file);
   }
   return source;
 }
 
-Source take_source(proto::MetaGraph& meta_graph) {
-  Source source = take_source(*meta_graph.mutable_graph_def());
+Source take_source(proto::MetaGraph& meta_graph, const File& file) {
+  Source source = take_source(*meta_graph.mutable_graph_def(), file);
+  source.tensorflow_version = meta_graph.meta_info_def().tensorflow_version();
   source.restore_node = meta_graph.saver_def().restore_op_name();
   for (const auto& entry : meta_graph.signature_def()) {
     if (entry.key().starts_with("__saved_model_")) continue;  // The ops that initialize and train.

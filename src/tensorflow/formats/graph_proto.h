@@ -10,7 +10,7 @@ class MetaGraph;
 }  // namespace proto
 
 /// These take the strings and tensors out of the message, so that weights are not copied.
-Source take_source(proto::Graph& graph);
-Source take_source(proto::MetaGraph& meta_graph);
+Source take_source(proto::Graph& graph, const std::shared_ptr<const io::InputFile>& file);
+Source take_source(proto::MetaGraph& meta_graph, const std::shared_ptr<const io::InputFile>& file);
 
 }  // namespace thaw::tf

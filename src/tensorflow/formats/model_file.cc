@@ -9,13 +9,25 @@
 #include <limits>
 #include <set>
 
+#include "core/concerning.h"
 #include "tensorflow/formats/graph.pb.h"
 #include "tensorflow/formats/graph_proto.h"
+#include "tensorflow/formats/skeleton.h"
 
 namespace thaw::tf {
 namespace {
 
 using namespace std::string_view_literals;
+
+/// Enough of a file's beginning to tell text from binary.
+constexpr size_t kHeadBytes = 4096;
+
+struct Content {
+  /// All of it, or only the head where there is a `file`.
+  std::string_view bytes;
+  /// A binary file, which is read piece by piece.
+  std::shared_ptr<const io::InputFile> file;
+};
 
 void refuse_other_formats(std::string_view content) {
   struct Mark {
@@ -42,7 +54,7 @@ void refuse_other_formats(std::string_view content) {
 }
 
 bool is_text(std::string_view content) {
-  return std::ranges::none_of(content.substr(0, 4096),
+  return std::ranges::none_of(content.substr(0, kHeadBytes),
                               [](unsigned char c) { return c < ' ' && c != '\n' && c != '\r' && c != '\t'; });
 }
 
@@ -82,13 +94,19 @@ bool looks_right(const proto::SavedModel& model) {
   return model.meta_graphs_size() > 0 && looks_right(model.meta_graphs(0));
 }
 
+bool parse_binary(const Content& content, google::protobuf::Message& message) {
+  if (!content.file) return message.ParseFromArray(content.bytes.data(), static_cast<int>(content.bytes.size()));
+  const std::optional<std::string> skeleton = read_skeleton(*content.file, *message.GetDescriptor());
+  return skeleton && message.ParseFromString(*skeleton);
+}
+
 template <class Message>
-std::optional<Message> parse_as(std::string_view content, std::initializer_list<std::string_view> first_fields) {
+std::optional<Message> parse_as(const Content& content, std::initializer_list<std::string_view> first_fields) {
   Message message;
-  if (is_text(content)) {
-    if (std::ranges::find(first_fields, first_word(content)) == first_fields.end()) return std::nullopt;
-    parse_text(content, message);
-  } else if (!message.ParseFromArray(content.data(), static_cast<int>(content.size()))) {
+  if (is_text(content.bytes)) {
+    if (std::ranges::find(first_fields, first_word(content.bytes)) == first_fields.end()) return std::nullopt;
+    parse_text(content.bytes, message);
+  } else if (!parse_binary(content, message)) {
     return std::nullopt;
   }
   return looks_right(message) ? std::optional(std::move(message)) : std::nullopt;
@@ -107,29 +125,34 @@ proto::MetaGraph& choose_graph(proto::SavedModel& model, const std::vector<std::
   fail("no graph has the tags '{}'. The SavedModel has '{}'", join(wanted, ","), join(others, "' and '"));
 }
 
-}  // namespace
+/// Variables are looked for beside `path`, if there is one.
+Source parse(Content content, const std::vector<std::string>& tags, const std::filesystem::path& path) {
+  const size_t size = content.file ? content.file->size() : content.bytes.size();
+  require(size > 0, "the model is empty");
+  require(size < std::numeric_limits<int>::max(), "TensorFlow's files end at 2 GB, and this is larger");
+  refuse_other_formats(content.bytes);
+  if (content.bytes.starts_with("\xEF\xBB\xBF")) content.bytes.remove_prefix(3);
 
-Source parse_model(std::string_view content, const std::vector<std::string>& tags, const std::filesystem::path& file) {
-  require(!content.empty(), "the model is empty");
-  require(content.size() < std::numeric_limits<int>::max(), "TensorFlow's files end at 2 GB, and this is larger");
-  refuse_other_formats(content);
-  if (content.starts_with("\xEF\xBB\xBF")) content.remove_prefix(3);
-
-  if (auto graph = parse_as<proto::Graph>(content, {"node", "library", "versions", "version"}))
-    return take_source(*graph);
-  if (auto meta_graph = parse_as<proto::MetaGraph>(content, {"meta_info_def", "graph_def"})) {
-    Source source = take_source(*meta_graph);
-    if (file.extension() == ".meta") source.checkpoint = std::filesystem::path(file).replace_extension();
-    return source;
+  Source source;
+  if (auto graph = parse_as<proto::Graph>(content, {"node", "library", "versions", "version"})) {
+    source = take_source(*graph, content.file);
+    source.format = "GraphDef";
+  } else if (auto meta_graph = parse_as<proto::MetaGraph>(content, {"meta_info_def", "graph_def"})) {
+    source = take_source(*meta_graph, content.file);
+    source.format = "MetaGraphDef";
+    if (path.extension() == ".meta") source.checkpoint = std::filesystem::path(path).replace_extension();
+  } else if (auto model = parse_as<proto::SavedModel>(content, {"saved_model_schema_version", "meta_graphs"})) {
+    source = take_source(choose_graph(*model, tags), content.file);
+    source.format = "SavedModel";
+    if (!path.empty()) source.checkpoint = path.parent_path() / "variables" / "variables";
+  } else {
+    fail("this is no TensorFlow graph, meta graph or SavedModel, or it is truncated");
   }
-  if (auto model = parse_as<proto::SavedModel>(content, {"saved_model_schema_version", "meta_graphs"})) {
-    Source source = take_source(choose_graph(*model, tags));
-    if (!file.empty()) source.checkpoint = file.parent_path() / "variables" / "variables";
-    return source;
-  }
-  fail("this is no TensorFlow graph, meta graph or SavedModel, or it is truncated");
+  source.is_text = is_text(content.bytes);
+  return source;
 }
 
+/// The path itself, or the file in it if it is a SavedModel's folder.
 std::filesystem::path model_file(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(path, ignored)) return path;
@@ -137,6 +160,28 @@ std::filesystem::path model_file(const std::filesystem::path& path) {
     if (std::filesystem::exists(path / name, ignored)) return path / name;
   }
   fail("{}: this folder has no saved_model.pb. Name the model's file", path.string());
+}
+
+}  // namespace
+
+Source parse_model(std::string_view content, const std::vector<std::string>& tags) {
+  return parse({content}, tags, {});
+}
+
+Source read_model(const std::filesystem::path& path, const std::vector<std::string>& tags) {
+  const std::filesystem::path name = model_file(path);
+  std::shared_ptr<const io::InputFile> file;
+  std::string bytes;
+  if (std::error_code ignored; std::filesystem::is_regular_file(name, ignored)) {
+    file = std::make_shared<const io::InputFile>(name);
+    bytes = file->read(0, std::min(file->size(), kHeadBytes));
+  }
+  if (is_text(bytes)) {
+    file.reset();
+    bytes = io::read_file(name);
+  }
+  io::refuse_failed_download(name, bytes);
+  return concerning(name.string(), [&] { return parse({bytes, file}, tags, name); });
 }
 
 }  // namespace thaw::tf

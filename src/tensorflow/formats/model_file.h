@@ -10,11 +10,10 @@
 namespace thaw::tf {
 
 /// Parses a GraphDef, a MetaGraphDef or a SavedModel, binary or text. `tags` choose among a SavedModel's graphs.
-/// `file` is where the content came from, if anywhere: variables are looked for beside it.
-Source parse_model(std::string_view content, const std::vector<std::string>& tags,
-                   const std::filesystem::path& file = {});
+Source parse_model(std::string_view content, const std::vector<std::string>& tags);
 
-/// The path itself, or the file in it if it is a SavedModel's folder.
-std::filesystem::path model_file(const std::filesystem::path& path);
+/// The same from a file or a SavedModel's folder. Variables are looked for beside it. The file stays open as long as
+/// the Source's tensors may need it.
+Source read_model(const std::filesystem::path& path, const std::vector<std::string>& tags);
 
 }  // namespace thaw::tf

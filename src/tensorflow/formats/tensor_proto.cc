@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "io/byte_reader.h"
+#include "io/file.h"
 #include "tensorflow/formats/tensor.pb.h"
 
 namespace thaw::tf {
@@ -46,6 +47,30 @@ Tensor decode_content(const std::string& content, DType dtype, Shape shape) {
     std::memcpy(tensor.bytes().data(), content.data(), content.size());
   }
   return tensor;
+}
+
+/// Shares the message's bytes where it can, and then keeps the message alive.
+Tensor decode_tensor(const std::shared_ptr<const proto::Tensor>& message, const io::InputFile* file) {
+  const DType dtype = decode_dtype(message->dtype());
+  PartialShape shape = decode_shape(message->tensor_shape());
+  require(shape.has_value(), "a constant has no shape");
+  const auto is_verbatim = [&](size_t bytes) {
+    return is_plain(dtype) && dtype != DType::Bool && bytes == byte_size(dtype, *shape);
+  };
+  if (const size_t size = message->content_size(); file != nullptr && size > 0) {
+    const size_t offset = message->content_offset();
+    if (!is_verbatim(size)) return decode_content(file->read(offset, size), dtype, std::move(*shape));
+    file->check_range(offset, size);
+    Tensor tensor = uninitialized(dtype, std::move(*shape));
+    file->read(offset, size, tensor.bytes().data());
+    return tensor;
+  }
+  const std::string& content = message->tensor_content();
+  // A short string lies inside its object, where it may not be aligned.
+  if (content.size() < kAlignment || !is_verbatim(content.size()))
+    return decode_values(*message, dtype, std::move(*shape));
+  return Tensor::view(dtype, std::move(*shape), const_cast<char*>(content.data()),
+                      std::const_pointer_cast<proto::Tensor>(message));
 }
 
 }  // namespace
@@ -117,17 +142,12 @@ Tensor decode_values(const proto::Tensor& message, DType dtype, Shape shape) {
   return tensor;
 }
 
-Tensor decode_tensor(const std::shared_ptr<const proto::Tensor>& message) {
-  const DType dtype = decode_dtype(message->dtype());
-  PartialShape shape = decode_shape(message->tensor_shape());
-  require(shape.has_value(), "a constant has no shape");
-  const std::string& content = message->tensor_content();
-  // A short string lies inside its object, where it may not be aligned.
-  const bool shareable = is_plain(dtype) && dtype != DType::Bool && content.size() >= kAlignment;
-  if (!shareable || content.size() != byte_size(dtype, *shape))
-    return decode_values(*message, dtype, std::move(*shape));
-  return Tensor::view(dtype, std::move(*shape), const_cast<char*>(content.data()),
-                      std::const_pointer_cast<proto::Tensor>(message));
+const Tensor& EncodedTensor::decoded() const {
+  if (message_) {
+    decoded_ = decode_tensor(message_, file_.get());
+    message_.reset();
+  }
+  return decoded_;
 }
 
 }  // namespace thaw::tf

@@ -4,6 +4,10 @@
 
 #include "graph/type.h"
 
+namespace thaw::io {
+class InputFile;
+}
+
 namespace thaw::tf {
 
 namespace proto {
@@ -18,8 +22,20 @@ bool is_quantized(int data_type);
 
 PartialShape decode_shape(const proto::TensorShape& shape);
 
-/// The tensor shares the message's bytes where it can, and keeps the message alive.
-Tensor decode_tensor(const std::shared_ptr<const proto::Tensor>& message);
+/// A tensor that is decoded when it is first needed.
+class EncodedTensor {
+ public:
+  /// `file` holds the content if the message comes from read_skeleton(); otherwise it may be null.
+  EncodedTensor(std::shared_ptr<const proto::Tensor> message, std::shared_ptr<const io::InputFile> file)
+      : message_(std::move(message)), file_(std::move(file)) {}
+
+  const Tensor& decoded() const;
+
+ private:
+  mutable std::shared_ptr<const proto::Tensor> message_;
+  std::shared_ptr<const io::InputFile> file_;
+  mutable Tensor decoded_;
+};
 
 /// The values of a message whose dtype and shape are stored elsewhere.
 Tensor decode_values(const proto::Tensor& message, DType dtype, Shape shape);

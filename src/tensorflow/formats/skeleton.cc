@@ -1,0 +1,86 @@
+#include "tensorflow/formats/skeleton.h"
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/wire_format_lite.h>
+
+#include <algorithm>
+
+#include "tensorflow/formats/tensor.pb.h"
+
+namespace thaw::tf {
+namespace {
+
+namespace protobuf = google::protobuf;
+using Wire = protobuf::internal::WireFormatLite;
+
+/// Below this, a read of its own costs more than a copy.
+constexpr int kLargeBytes = 16 << 10;
+
+class FileStream final : public protobuf::io::CopyingInputStream {
+ public:
+  explicit FileStream(const io::InputFile& file) : file_(file) {}
+
+  int Read(void* buffer, int size) override {
+    const std::uint64_t start = position_;
+    const int count = Skip(size);
+    file_.read(start, count, buffer);
+    return count;
+  }
+
+  int Skip(int size) override {
+    const std::uint64_t count = std::min<std::uint64_t>(size, file_.size() - position_);
+    position_ += count;
+    return static_cast<int>(count);
+  }
+
+ private:
+  const io::InputFile& file_;
+  std::uint64_t position_ = 0;
+};
+
+/// Copies fields up to the stream's limit. It recurses no deeper than the message types nest.
+bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor& type, std::string& copy) {
+  protobuf::io::StringOutputStream target(&copy);
+  protobuf::io::CodedOutputStream out(&target);
+  while (const std::uint32_t tag = in.ReadTag()) {
+    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
+      if (!Wire::SkipField(&in, tag, &out)) return false;
+      continue;
+    }
+    int length = 0;
+    if (!in.ReadVarintSizeAsInt(&length) || length > in.BytesUntilLimit()) return false;
+    const int number = Wire::GetTagFieldNumber(tag);
+    const protobuf::FieldDescriptor* field = type.FindFieldByNumber(number);
+    const bool is_content = &type == proto::Tensor::descriptor() && number == proto::Tensor::kTensorContentFieldNumber;
+    if (field == nullptr || (is_content && length >= kLargeBytes)) {
+      if (is_content) {
+        Wire::WriteUInt64(proto::Tensor::kContentOffsetFieldNumber, in.CurrentPosition(), &out);
+        Wire::WriteUInt64(proto::Tensor::kContentSizeFieldNumber, length, &out);
+      }
+      if (!in.Skip(length)) return false;
+      continue;
+    }
+    std::string value;
+    const auto outer = in.PushLimit(length);
+    const protobuf::Descriptor* inner = length >= kLargeBytes ? field->message_type() : nullptr;
+    if (!(inner ? copy_fields(in, *inner, value) : in.ReadString(&value, length))) return false;
+    in.PopLimit(outer);
+    Wire::WriteBytes(number, value, &out);
+  }
+  return in.ConsumedEntireMessage();
+}
+
+}  // namespace
+
+std::optional<std::string> read_skeleton(const io::InputFile& file, const protobuf::Descriptor& type) {
+  FileStream source(file);
+  protobuf::io::CopyingInputStreamAdaptor buffered(&source, kLargeBytes);
+  protobuf::io::CodedInputStream in(&buffered);
+  in.PushLimit(static_cast<int>(file.size()));
+  std::string skeleton;
+  return copy_fields(in, type, skeleton) ? std::optional(std::move(skeleton)) : std::nullopt;
+}
+
+}  // namespace thaw::tf
