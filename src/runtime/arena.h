@@ -4,6 +4,8 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
+#include <vector>
 
 namespace thaw::runtime {
 
@@ -23,6 +25,22 @@ class ArenaLayout {
   std::map<size_t, size_t> gaps_;                     // Offset to size.
   std::set<std::pair<size_t, size_t>> gaps_by_size_;  // Size and offset.
 };
+
+/// A block that is in use from step `first` to step `last`, both included.
+struct Lifetime {
+  size_t bytes = 0;
+  size_t first = 0;
+  size_t last = 0;
+};
+
+struct Offsets {
+  std::vector<size_t> of_block;
+  size_t arena_bytes = 0;
+};
+
+/// Places blocks whose lifetimes are all known, which leaves fewer gaps than ArenaLayout alone. They must be in the
+/// order of their first steps.
+Offsets lay_out(std::span<const Lifetime> blocks);
 
 /// Memory that grows on demand, and loses its content when it does.
 class Buffer {

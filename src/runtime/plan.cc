@@ -1,12 +1,13 @@
 #include "runtime/plan.h"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 #include <utility>
 
 namespace thaw::runtime {
 
-/// Walks the nodes in order, giving each output a place and taking back those that nothing reads any more.
+/// Walks the nodes in order, noting how long each output lives, and then gives each a place.
 class Plan::Planner {
  public:
   Planner(Plan& plan, const Graph& graph, Backend& backend) : plan_(plan), backend_(backend) {
@@ -15,16 +16,19 @@ class Plan::Planner {
       for (const Value* output : node.outputs()) add_slot(output);
     }
     plan_.slots_.resize(slots_.size());
-    for (const Node& node : graph.nodes()) add(node);
+    for (const Node& node : graph.nodes()) {
+      add(node);
+      ++now_;
+    }
     for (const Value* output : graph.outputs()) plan_.output_slots_.push_back(index_of_.at(output));
-    plan_.arena_bytes_ = layout_.size();
+    assign_offsets();
   }
 
  private:
   /// A piece of the arena, which a value shares with its views.
   struct Block {
-    size_t offset;
-    size_t bytes;
+    /// Among the lifetimes.
+    size_t index;
     size_t readers = 0;
   };
   struct Slot {
@@ -54,8 +58,10 @@ class Plan::Planner {
       for (size_t i = 0; i < node.output_count() && !node.op().is_view(); ++i) {
         place(node.output(i)->type, first + i, i == 0 ? block_to_overwrite(*entry.step) : nullptr);
       }
-      entry.arena_offset = layout_.take(entry.step->arena_bytes());
-      layout_.give_back(entry.arena_offset, entry.step->arena_bytes());
+      if (const size_t bytes = entry.step->arena_bytes(); bytes > 0) {
+        block_of_entry_.emplace_back(plan_.entries_.size(), lifetimes_.size());
+        lifetimes_.push_back({bytes, now_, now_});
+      }
     }
     for (const Value* input : node.inputs()) {
       entry.inputs.push_back(&plan_.slots_[index_of_.at(input)]);
@@ -82,10 +88,11 @@ class Plan::Planner {
     if (!has_fixed_size(type)) return;
     const size_t bytes = byte_size(type.dtype, *type.shape());
     Slot& slot = slots_[index];
-    slot.block = reused ? reused : &blocks_.emplace_back(Block{layout_.take(bytes), bytes});
+    slot.block = reused ? reused : &blocks_.emplace_back(Block{lifetimes_.size()});
+    if (!reused) lifetimes_.push_back({bytes, now_, std::numeric_limits<size_t>::max()});
     slot.block->readers += slot.readers;
     slot.is_bound = true;
-    plan_.placements_.push_back({index, slot.block->offset, &type});
+    plan_.placements_.push_back({.slot = index, .type = &type});
   }
 
   void share_block(const Node& view, size_t index) {
@@ -95,7 +102,7 @@ class Plan::Planner {
     if (slot.block == nullptr) return;
     slot.block->readers += slot.readers;
     slot.is_bound = source.is_bound && is_static(view);
-    if (slot.is_bound) plan_.placements_.push_back({index, slot.block->offset, &view.output()->type});
+    if (slot.is_bound) plan_.placements_.push_back({.slot = index, .type = &view.output()->type});
   }
 
   void count_reads(size_t index, size_t reads, Entry& entry) {
@@ -104,7 +111,15 @@ class Plan::Planner {
     if (slot.readers == 0 && !slot.is_bound) entry.released.push_back(index);
     if (slot.block == nullptr) return;
     slot.block->readers -= reads;
-    if (slot.block->readers == 0) layout_.give_back(slot.block->offset, std::exchange(slot.block->bytes, 0));
+    if (slot.block->readers == 0) lifetimes_[slot.block->index].last = now_;
+  }
+
+  void assign_offsets() {
+    const Offsets offsets = lay_out(lifetimes_);
+    plan_.arena_bytes_ = offsets.arena_bytes;
+    for (Placement& placement : plan_.placements_)
+      placement.offset = offsets.of_block[slots_[placement.slot].block->index];
+    for (const auto& [entry, block] : block_of_entry_) plan_.entries_[entry].arena_offset = offsets.of_block[block];
   }
 
   Plan& plan_;
@@ -112,7 +127,11 @@ class Plan::Planner {
   std::unordered_map<const Value*, size_t> index_of_;
   std::vector<Slot> slots_;
   std::list<Block> blocks_;
-  ArenaLayout layout_;
+  std::vector<Lifetime> lifetimes_;
+  /// For the steps that need a part of the arena for themselves.
+  std::vector<std::pair<size_t, size_t>> block_of_entry_;
+  /// The position of the node that is being added.
+  size_t now_ = 0;
 };
 
 Plan::Plan(const Graph& graph, Backend& backend) { const Planner planner(*this, graph, backend); }
