@@ -21,13 +21,10 @@ int64_t floats_for_one_core(const cpuinfo_cache* cache, int64_t least_bytes) {
 
 }  // namespace
 
-const Caches& caches() {
-  static const Caches sizes = [] {
-    const bool known = cpuinfo_initialize();
-    return Caches{.level1 = floats_for_one_core(known ? cpuinfo_get_l1d_cache(0) : nullptr, 32 << 10),
-                  .level2 = floats_for_one_core(known ? cpuinfo_get_l2_cache(0) : nullptr, 256 << 10)};
-  }();
-  return sizes;
+int64_t cache_floats() {
+  static const int64_t floats =
+      floats_for_one_core(cpuinfo_initialize() ? cpuinfo_get_l2_cache(0) : nullptr, 256 << 10);
+  return floats;
 }
 
 int usable_cores() {

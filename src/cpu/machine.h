@@ -5,13 +5,8 @@
 
 namespace thaw::cpu {
 
-/// How many floats the data caches hold for one core.
-struct Caches {
-  int64_t level1;
-  int64_t level2;
-};
-
-const Caches& caches();
+/// How many floats the second-level cache holds for one core.
+int64_t cache_floats();
 
 /// The cores that this process may run on.
 int usable_cores();

@@ -92,6 +92,12 @@ HWY_INLINE void compute_tile(const GemmBlock& block, int64_t first_row, Panel& p
     bias[v] = block.bias && !ragged ? load(block.bias + panel.first_column + v * kLanes) : zero();
   }
   for_each_cell<Height, Width>([&](int row, int v) THAW_INLINE { sums[row][v] = bias[v]; });
+  // The tile's rows lie too far apart for the hardware to fetch them ahead.
+  THAW_UNROLL for (int row = 0; row < Height; ++row) {
+    const int64_t at = block.c.offset(first_row + row) + panel.first_column;
+    __builtin_prefetch(block.c.data + at, 1, 3);
+    if (block.residual) __builtin_prefetch(block.residual + at, 0, 3);
+  }
   accumulate<Height, Width>(block, first_row, panel, sums);
 
   if (ragged) {

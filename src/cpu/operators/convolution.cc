@@ -1,6 +1,13 @@
 #include "cpu/operators/convolution.h"
 
 namespace thaw::cpu {
+namespace {
+
+/// Winograd's weights are up to four times as large, and cost memory and start-up time. A form must save this many
+/// cycles in a run for each float that it adds.
+constexpr int64_t kCyclesPerWeight = 3;
+
+}  // namespace
 
 std::unique_ptr<Convolution> make_convolution(const ConvShape& shape, Activation activation, bool allow_winograd) {
   // With a vector of outputs for each input, the groups are better off as products.
@@ -9,12 +16,16 @@ std::unique_ptr<Convolution> make_convolution(const ConvShape& shape, Activation
     return make_depthwise(shape, std::move(activation));
   }
   std::optional<WinogradForm> best;
-  int64_t least = product_cycles(shape.windows.output_pixels(), shape.windows.taps() * shape.inputs, shape.outputs);
+  const int64_t price_of_tap = kCyclesPerWeight * shape.inputs * shape.outputs;
+  int64_t least = product_cycles(shape.windows.output_pixels(), shape.windows.taps() * shape.inputs, shape.outputs) +
+                  shape.windows.taps() * price_of_tap;
   for (const WinogradForm form : kWinogradForms) {
     const std::optional<int64_t> cycles = winograd_cycles(shape, form);
-    if (allow_winograd && cycles && *cycles < least) {
+    if (!allow_winograd || !cycles) continue;
+    const int64_t cost = *cycles + form.points() * form.points() * shape.windows.z.kernel * price_of_tap;
+    if (cost < least) {
       best = form;
-      least = *cycles;
+      least = cost;
     }
   }
   return best ? make_winograd(shape, std::move(activation), *best) : make_direct(shape, std::move(activation));

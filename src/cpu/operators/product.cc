@@ -46,13 +46,12 @@ GemmBlock with_columns(GemmBlock block, Range columns) {
   return block;
 }
 
-/// The rows that meet each panel of weights together. If the weights stay in the second cache, few rows will do, and
-/// they stay in the first. Otherwise the rows take the second, and must be enough to hide the fetching of weights.
+/// The rows that meet each panel of weights together. They stay in the second cache, and must be enough to hide the
+/// fetching of weights, which takes fewer if those stay there too.
 int64_t rows_at_once(const GemmBlock& block) {
   const int64_t depth = std::max<int64_t>(depth_of(block), 1);
-  const Caches& cache = caches();
-  if (depth * block.columns <= cache.level2 / 2) return std::clamp<int64_t>(cache.level1 / 2 / depth, 24, 96);
-  return std::clamp<int64_t>(cache.level2 / 2 / depth, 96, 240);
+  if (depth * block.columns <= cache_floats() / 2) return 96;
+  return std::clamp<int64_t>(cache_floats() / 2 / depth, 96, 240);
 }
 
 void apply_to_block(const Formula& formula, const GemmBlock& block) {

@@ -114,12 +114,14 @@ bool Separable::pays(int threads) const {
   const int64_t between = (expand.outputs > 0 ? windows.input_pixels() : windows.output_pixels()) * depthwise.outputs;
   // The weights are read again in every step, so the tensors between the stages must be the larger load.
   const int64_t weights = inputs * expand.outputs + depthwise.outputs * project.outputs;
+  // With only one tensor to save, the short steps pay where it would fall out of a core's share of the third cache.
+  const int64_t least = cache_floats() * (expand.outputs > 0 ? 1 : 8);
   // Neighbouring threads both expand the rows at their border, which must be a small share.
   const int64_t border = expand.outputs > 0 ? (windows.y.kernel - 1) * windows.y.dilation : 0;
   const bool splits_well = windows.output_rows() >= threads * rows_in_step(*this) &&
                            (threads - 1) * border * 12 <= windows.batch * windows.y.input;
-  return windows.y.kernel <= kTallestKernel && splits_well && between > std::max(caches().level2, 2 * weights) &&
-         ring_size(*this) + step_size(*this) < caches().level2;
+  return windows.y.kernel <= kTallestKernel && splits_well && between > std::max(least, 2 * weights) &&
+         ring_size(*this) + step_size(*this) < cache_floats();
 }
 
 void Separable::run(const Operands& operands, Workers& workers) const {

@@ -118,7 +118,7 @@ class Winograd final : public Convolution {
 
   /// As many for each thread, unless that leaves the blocks too small.
   int64_t count_blocks(int threads) const {
-    const int64_t most = planes_ * depth_ * shape_.outputs > 8 * caches().level2 ? kTilesForMemory : kTilesForCache;
+    const int64_t most = planes_ * depth_ * shape_.outputs > 8 * cache_floats() ? kTilesForMemory : kTilesForCache;
     const int64_t fewest = ceil_div(tiles_, most);
     const int64_t even = round_up(fewest, threads);
     return tiles_ / even >= most / 2 ? even : fewest;

@@ -53,12 +53,22 @@ TEST(Convolution, SeparableBlocks) {
     const int64_t stride = trial.between(1, 2);
     const int64_t side = trial.one_of({3, 5});
     // Just tall enough for the wide tensor to outgrow the cache.
-    const int64_t height = caches().level2 / (width * wide) + trial.between(1, 9);
+    const int64_t height = cache_floats() / (width * wide) + trial.between(1, 9);
     const Expr x = trial.input(Shape{trial.between(1, 2), height, width, narrow});
     Expr y = relu6(same_conv(trial, x, {1, 1, narrow, wide}));
     y = unary(Unary::Kind::Swish, same_conv(trial, y, {side, side, 1, wide}, stride));
     if (!trial.chance(4)) y = same_conv(trial, y, {1, 1, wide, narrow});
     trial.check({same_shape(x.type(), y.type()) ? x + y : y});
+    EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
+  });
+}
+
+TEST(Convolution, SeparableBlocksWithoutExpansion) {
+  for_trials(2, [](Trial& trial) {
+    const int64_t channels = trial.between(9, 20);
+    const int64_t width = trial.between(100, 200);
+    const Expr x = trial.input(Shape{1, 8 * cache_floats() / (width * channels) + 1, width, channels});
+    trial.check({same_conv(trial, relu6(same_conv(trial, x, {3, 3, 1, channels})), {1, 1, channels, 3})});
     EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
   });
 }
