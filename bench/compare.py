@@ -18,6 +18,18 @@ from peers import PEERS
 
 # A peer whose first round is this many times slower than the best peer's sits out the others.
 HOPELESS = 1.6
+MOST_STARTING_MS = 6000
+
+
+def start_again(folder: Path, threads: int, options: argparse.Namespace, ours: Record, openvino: Record) -> None:
+    """Adds rounds of the time to the first result, for as long as OpenVINO's are quick."""
+    while 0 < len(openvino.first_ms) < options.rounds and sum(openvino.first_ms) < MOST_STARTING_MS:
+        peer = PeerEngine("OpenVINO", folder, threads)
+        peer.close()
+        if not peer.record.first_ms:
+            return
+        openvino.first_ms += peer.record.first_ms
+        ours.first_ms += ThawEngine(options.thaw, folder, threads).record.first_ms
 
 
 def compare(folder: Path, threads: int, options: argparse.Namespace) -> dict[str, Record]:
@@ -32,6 +44,8 @@ def compare(folder: Path, threads: int, options: argparse.Namespace) -> dict[str
         running = [peer for peer in running if min(peer.record.rounds_ms) < HOPELESS * best]
     for peer in peers.values():
         peer.close()
+    if "OpenVINO" in peers:
+        start_again(folder, threads, options, thaw.record, peers["OpenVINO"].record)
     return {report.THAW: thaw.record} | {name: peer.record for name, peer in peers.items()}
 
 

@@ -23,7 +23,7 @@ class Record:
     """What one engine did on one case."""
 
     fault: str | None = None
-    first_ms: float = 0
+    first_ms: list[float] = field(default_factory=list)
     peak_mb: float = 0
     rounds_ms: list[float] = field(default_factory=list)
 
@@ -96,7 +96,7 @@ class ThawEngine:
             done = self.call("run", "--save", str(saved))
             first_ms = 1000 * (time.perf_counter() - start)
             fault = last_line(done.stderr) if done.returncode else judge(folder, casekit.read_tensors(saved))
-        self.record = Record(fault, first_ms)
+        self.record = Record(fault, [first_ms])
 
     def call(self, verb: str, *options: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.thaw, verb, *self.arguments, *options], capture_output=True, text=True, check=False)

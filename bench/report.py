@@ -61,11 +61,12 @@ def cost_table(cases: dict[str, Records]) -> str:
         if not (peers := timed_peers(records)):
             continue
         leanest = min(peers, key=lambda peer: peers[peer].peak_mb)
-        openvino = f"{records['OpenVINO'].first_ms:.0f}" if records.get("OpenVINO", Record()).first_ms else "-"
-        ours = records[THAW]
+        ours, openvino = records[THAW], records.get("OpenVINO", Record())
+        shares = [own / theirs for own, theirs in zip(ours.first_ms, openvino.first_ms, strict=False)]
+        start = [f"{median(openvino.first_ms):.0f}", f"{median(shares):.2f}"] if shares else ["-", "-"]
         memory = f"{peers[leanest].peak_mb:.0f} ({leanest})"
-        rows.append([name, f"{ours.first_ms:.0f}", openvino, f"{ours.peak_mb:.0f}", memory])
-    return table(["network", "thaw, ms", "OpenVINO, ms", "thaw, MB", "leanest peer, MB"], rows)
+        rows.append([name, f"{median(ours.first_ms):.0f}", *start, f"{ours.peak_mb:.0f}", memory])
+    return table(["network", "thaw, ms", "OpenVINO, ms", "ratio", "thaw, MB", "leanest peer, MB"], rows)
 
 
 def tables(results: Results) -> str:

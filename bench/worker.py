@@ -60,7 +60,7 @@ def serve(name: str, folder: Path, model: Path, threads: int) -> None:
     first_ms = 1000 * (time.perf_counter() - start)
     peak = peak_mb()
     fault = judge(folder, dict(zip(job.outputs, map(np.asarray, results), strict=True)))
-    print(json.dumps({"first_ms": first_ms, "peak_mb": peak, "fault": fault}), file=answers)
+    print(json.dumps({"first_ms": [first_ms], "peak_mb": peak, "fault": fault}), file=answers)
     for line in sys.stdin:
         print(median_ms(run, float(line)), file=answers)
 
