@@ -1,3 +1,6 @@
+# Where thaw and PoCL keep the programs that the tests compile.
+set(opencl_cache XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
 add_subdirectory(unit)
 
 # The first python3 on the path is often a private one, without the system's NumPy.
@@ -46,6 +49,10 @@ if(THAW_CORPUS)
 endif()
 add_test(NAME custom_op_example COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_cases.py
                                         --thaw $<TARGET_FILE:resize_bilinear> --jobs 1 ${resizing})
+
+if(THAW_HAS_OPENCL)
+  include(opencl.cmake)
+endif()
 
 set(THAW_CONSUMERS "" CACHE FILEPATH "A Python with export/requirements.txt, to run converted models in")
 if(THAW_CONSUMERS)

@@ -61,7 +61,8 @@ const Op& product_of(const Node& node) {
 }
 
 bool is_data(const Node& node, size_t input) {
-  return is_stored(node.input(input)->dtype()) && !(node.as<CropAndResize>() && input == 1);
+  const bool is_boxes = node.as<CropAndResize>() != nullptr && input == 1;
+  return is_stored(node.input(input)->dtype()) && !is_boxes;
 }
 
 Role role_of(const Node& node) {

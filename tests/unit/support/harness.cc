@@ -70,10 +70,14 @@ ops::Expr Trial::input(const Tensor& value) {
   return {builder_, graph_.add_input(text("x{}", inputs_.size()), Type::of(value.dtype(), value.shape()))};
 }
 
-void Trial::check(const ops::Exprs& outputs, Check how) {
+void Trial::set_outputs(const ops::Exprs& outputs) {
   Values values;
   for (const ops::Expr& output : outputs) values.push_back(output.value());
   graph_.set_outputs(values);
+}
+
+void Trial::check(const ops::Exprs& outputs, Check how) {
+  set_outputs(outputs);
   SCOPED_TRACE(to_string(graph_));
   const std::vector<Tensor> expected = run(graph_, std::make_unique<runtime::Backend>(), inputs_);
   for_each_backend(how, [&](std::unique_ptr<runtime::Backend> backend, float looseness) {

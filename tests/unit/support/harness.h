@@ -33,6 +33,10 @@ class Trial {
   ops::Expr input(const Shape& shape) { return input(numbers(shape)); }
   ops::Expr constant(const Shape& shape) { return {builder_, builder_.constant(numbers(shape))}; }
 
+  void set_outputs(const ops::Exprs& outputs);
+  const Graph& graph() const { return graph_; }
+  const std::vector<Tensor>& inputs() const { return inputs_; }
+
   struct Check {
     bool winograd = true;
     /// Holds each element to its own magnitude, and not to the largest.

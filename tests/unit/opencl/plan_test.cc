@@ -1,0 +1,181 @@
+// Where ops run, what crosses, and what stays in float32.
+
+#include <algorithm>
+#include <thread>
+
+#include "opencl/rig.h"
+#include "ops/conv.h"
+#include "ops/gather.h"
+#include "ops/resize.h"
+#include "support/files.h"
+
+namespace thaw::opencl {
+namespace {
+
+using namespace ops;
+
+/// An op that has no device kernel.
+Expr sine(Expr x) { return unary(Unary::Kind::Sin, x); }
+
+Expr dense(Trial& trial, Expr x, int64_t outputs = 8) {
+  return matmul(x, x.with(trial.numbers({x.type().dim(-1).number(), outputs})));
+}
+
+/// The rows of x at which `chosen` is not zero, so that their count is not known until the run.
+Expr some_rows(Expr x, Expr chosen) { return gather(x, reshape(emit(NonZero(), {chosen}), {-1})); }
+
+TEST(Placement, ANetworkCrossesOnceForEachInputAndOutput) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{1, 8, 8, 4});
+  const Expr block = relu6(same_conv(trial, relu6(same_conv(trial, x, {3, 3, 4, 4})), {1, 1, 4, 4}) + x);
+  const Expr pooled = reduce(Reduce::Kind::Mean, concat({block, x}, 3), {1, 2});
+  trial.check({block, dense(trial, reshape(pooled, {2, 4}))});
+  EXPECT_EQ(steps_of(trial), "[Upload Layer Download Concat ReduceMean Layer Download]");
+}
+
+TEST(Placement, BranchesShareTheirCrossings) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{3, 8});
+  const Expr first = dense(trial, sine(dense(trial, x)));
+  trial.check({first, dense(trial, sine(dense(trial, x)))});
+  EXPECT_EQ(steps_of(trial),
+            "[Upload Layer Download Layer Download] Sin Sin [Upload Layer Download Upload Layer Download]");
+}
+
+TEST(Placement, AValueWaitsOnTheDeviceWhileTheCpuHasItsTurn) {
+  Trial trial(0);
+  const Expr features = same_conv(trial, trial.input(Shape{1, 9, 9, 3}), {3, 3, 3, 8});
+  const Expr boxes = dense(trial, trial.input(Shape{2, 3}), 4) * 0.1 + 0.5;
+  const Expr owners = boxes.with(vector_tensor<int32_t>({0, 0}));
+  trial.check({emit(CropAndResize(), {features, boxes, owners, boxes.ints({3, 3})})});
+  // The second upload is that of the positions in the boxes.
+  EXPECT_EQ(steps_of(trial), "[Upload Layer Upload Layer Download] [Upload CropAndResize Download]");
+}
+
+TEST(Placement, LightOpsAroundTheCpusStayWithIt) {
+  Trial trial(0);
+  const Expr embedded = gather(trial.constant({50, 8}), trial.input(vector_tensor<int32_t>({3, 49})));
+  const Exprs parts = split(dense(trial, embedded), 1, 2);
+  const Expr first = sine(parts[0]);
+  trial.check({first * sine(parts[1])});
+  EXPECT_EQ(steps_of(trial), "Gather [Upload Layer Download] Split Sin Sin Pointwise");
+}
+
+TEST(Placement, OnlyAStepWithEnoughWorkLeavesItsLoop) {
+  for (const int64_t rows : {1, 600}) {
+    Trial trial(0);
+    const Expr start = dense(trial, trial.input(Shape{rows, 8}), 50);
+    const auto step = [&](const Exprs& in) {
+      return Exprs{in[0] + 1, matmul(in[1], in[1].with(trial.numbers({50, 50})))};
+    };
+    trial.check({loop(
+        {start.integer(0), start}, [](const Exprs& in) { return binary(Binary::Kind::Less, in[0], 1); }, step)[1]});
+    EXPECT_EQ(steps_of(trial), rows == 1 ? "[Upload Layer Download] Less Add Layer Less"
+                                         : "[Upload Layer Download] Less Add [Upload Layer Download] Less");
+  }
+}
+
+TEST(Placement, SaysOnceThatTheDeviceIsIdle) {
+  for (const bool is_idle : {false, true}) {
+    Trial trial(0);
+    const Expr x = trial.input(Shape{4});
+    trial.set_outputs({is_idle ? sine(x) : x * 2});
+    int calls = 0;
+    Runner runner(trial, test_device(), {.on_idle = [&] { ++calls; }});
+    runner.run(trial.inputs());
+    runner.run({trial.numbers({5})});
+    EXPECT_EQ(calls, is_idle ? 1 : 0);
+  }
+}
+
+TEST(Segments, FollowSizesThatDependOnData) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{4, 5, 5, 3});
+  const Expr rows = some_rows(x, trial.input(vector_tensor<float>({1, 0, 1, 1})));
+  const Expr y = same_conv(trial, rows, {3, 3, 3, 6});
+  trial.check({y, reduce(Reduce::Kind::Sum, y, {0})});
+  EXPECT_TRUE(steps_of(trial).ends_with("Gather [Upload Layer Download ReduceSum Download]")) << steps_of(trial);
+
+  Runner runner(trial);
+  for (const auto& chosen : std::vector<std::vector<float>>{{0, 1, 0, 0}, {0, 0, 0, 0}, {1, 1, 1, 1}}) {
+    const std::vector<Tensor> inputs = {trial.inputs()[0], vector_tensor(chosen)};
+    const std::vector<const Tensor*> results = runner.run(inputs);
+    EXPECT_EQ(results[0]->shape()[0], std::ranges::count(chosen, 1));
+    Runner fresh(trial);
+    EXPECT_TRUE(identical(*results[1], *fresh.run(inputs)[1]));
+  }
+}
+
+TEST(Segments, RefuseABadIndexByTheNodesNameAndRunAgain) {
+  Trial trial(0);
+  const Expr x = dense(trial, trial.input(Shape{4, 8}));
+  x.builder().set_name("pick");
+  trial.check({gather(x, trial.input(vector_tensor<int32_t>({3})))});
+  Runner runner(trial);
+  const Tensor expected = runner.run(trial.inputs())[0]->clone();
+  EXPECT_TRUE(refuses(
+      [&] {
+        runner.run({trial.inputs()[0], vector_tensor<int32_t>({4})});
+      },
+      "node 'pick' (Gather): the index 4 is not in [0, 4)"));
+  EXPECT_TRUE(identical(*runner.run(trial.inputs())[0], expected));
+}
+
+TEST(Segments, CanBeCancelledPartWay) {
+  Trial trial(0);
+  Expr x = trial.input(Shape{2, 8});
+  for (int i = 0; i < 12; ++i) x = dense(trial, x);
+  trial.set_outputs({x});
+  Graph& graph = x.builder().graph();
+  const std::unique_ptr<runtime::Backend> backend = backend_on(test_device());
+  backend->lower(graph);
+  const Node& segment = graph.nodes().back();
+  const auto kernel = backend->prepare({segment, {&graph.inputs()[0]->type, 1}, {&segment.output()->type, 1}});
+
+  std::stop_source stop;
+  stop.request_stop();
+  std::vector<Tensor> outputs = {Tensor(DType::Float32, {2, 8})};
+  const auto run = [&] { kernel->run(pointers_to(trial.inputs()), outputs); };
+  EXPECT_TRUE(refuses([&] { backend->around_run({.cancellation = stop.get_token()}, run); }, "cancelled"));
+  EXPECT_TRUE(identical(outputs[0], Tensor(DType::Float32, {2, 8})));
+}
+
+TEST(Segments, SessionsRunOnOneDeviceAtOnce) {
+  Trial trial(0);
+  trial.set_outputs({same_conv(trial, same_conv(trial, trial.input(Shape{1, 20, 20, 8}), {3, 3, 8, 8}), {1, 1, 8, 8})});
+  const Tensor expected = Runner(trial).run(trial.inputs())[0]->clone();
+  std::vector<std::jthread> threads(3);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      Runner runner(trial);
+      for (int i = 0; i < 10; ++i) EXPECT_TRUE(identical(*runner.run(trial.inputs())[0], expected));
+    });
+  }
+}
+
+TEST(Halves, LeaveBoxCoordinatesInFloat32) {
+  Trial trial(0);
+  // Halves near 3000 are 2 apart.
+  const Expr anchors = trial.input(Shape{50, 4}) * 100 + 3000;
+  const Expr features = dense(trial, trial.input(Shape{50, 8}));
+  trial.set_outputs({anchors + dense(trial, features, 4),
+                     unary(Unary::Kind::Tanh, dense(trial, features, 4)) * anchors * 1e-3 + anchors});
+  Runner exact(trial);
+  Runner rounded(trial, test_device(), {.stores_halves = true});
+  const auto wanted = exact.run(trial.inputs());
+  const auto got = rounded.run(trial.inputs());
+  for (size_t output = 0; output < wanted.size(); ++output) {
+    EXPECT_FALSE(identical(*wanted[output], *got[output]));
+    for (int i = 0; i < 200; ++i) ASSERT_NEAR(wanted[output]->data<float>()[i], got[output]->data<float>()[i], 0.02);
+  }
+}
+
+TEST(Halves, DoNotHoldTheSquaresOfANorm) {
+  Trial trial(0);
+  const Expr x = dense(trial, trial.input(Shape{6, 8}) * 1000);
+  const Expr norm = unary(Unary::Kind::Sqrt, reduce(Reduce::Kind::Sum, x * x, {0}, true));
+  trial.check({dense(trial, x / norm)});
+}
+
+}  // namespace
+}  // namespace thaw::opencl

@@ -1,0 +1,49 @@
+#include "opencl/rig.h"
+
+#include "cpu/backend.h"
+
+namespace thaw::opencl {
+namespace {
+
+std::unique_ptr<runtime::Backend> host() { return cpu::make_backend({}, std::make_shared<cpu::WeightCache>()); }
+
+}  // namespace
+
+const std::shared_ptr<Device>& test_device() {
+  // It is never closed, since the driver may be gone by the time that statics are destroyed.
+  static const auto* device = new std::shared_ptr<Device>(std::make_shared<Device>(find_devices().front(), ""));
+  return *device;
+}
+
+std::unique_ptr<runtime::Backend> backend_on(const std::shared_ptr<Device>& device, const Options& options) {
+  return make_backend(device, Tuning::of(device->properties()), options, host());
+}
+
+std::string steps_of(const Trial& trial) {
+  std::vector<std::string> steps;
+  Runner runner(trial);
+  runner.context().observer = [&](const runtime::StepReport& step) {
+    std::vector<std::string_view> ops;
+    for (const runtime::StepPart& part : step.parts) {
+      // One op may be several commands, but every crossing counts.
+      if (ops.empty() || part.op != ops.back() || part.op.ends_with("load")) ops.push_back(part.op);
+    }
+    steps.push_back(ops.empty() ? std::string(step.node.op().name()) : text("[{}]", join(ops, " ")));
+  };
+  runner.run(trial.inputs());
+  return join(steps, " ");
+}
+
+}  // namespace thaw::opencl
+
+// The device's own tuning, and a GPU's in both precisions. The conformance cases run the device's own in both.
+void thaw::for_each_backend(const Trial::Check& /*how*/, const BackendVisitor& visit) {
+  using namespace opencl;
+  visit(backend_on(test_device()), 1);
+  Properties gpu = test_device()->properties();
+  gpu.info.kind = "GPU";
+  for (const bool stores_halves : {false, true}) {
+    SCOPED_TRACE(stores_halves ? "as a GPU, in f16" : "as a GPU");
+    visit(make_backend(test_device(), Tuning::of(gpu), {stores_halves}, host()), stores_halves ? 300 : 1);
+  }
+}
