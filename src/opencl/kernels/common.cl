@@ -42,8 +42,14 @@ INLINE void store_one(Tensor t, int at, float value) {
   }
 }
 
+// Vectors of halves pass through a variable, because PoCL's vload_half8 and vstore_half8 crash unless they are aligned.
+typedef JOIN(ushort, LANES) Halves;
+
 INLINE Vector load_whole(Tensor t, int at) {
-  if (t.is_half) return JOIN(vload_half, LANES)(0, (global const half*)t.data + at);
+  if (t.is_half) {
+    const Halves halves = vload_vector(0, (global const ushort*)t.data + at);
+    return JOIN(vloada_half, LANES)(0, (const half*)&halves);
+  }
   return vload_vector(0, (global const float*)t.data + at);
 }
 
@@ -69,7 +75,9 @@ INLINE void store(Tensor t, int at, int count, Vector value) {
   if (count < LANES) {
     store_lanes(t, at, 1, count, value);
   } else if (t.is_half) {
-    JOIN(vstore_half, LANES)(value, 0, (global half*)t.data + at);
+    Halves halves;
+    JOIN(vstorea_half, LANES)(value, 0, (half*)&halves);
+    vstore_vector(halves, 0, (global ushort*)t.data + at);
   } else {
     vstore_vector(value, 0, (global float*)t.data + at);
   }

@@ -36,14 +36,15 @@ std::string steps_of(const Trial& trial) {
 
 }  // namespace thaw::opencl
 
-// The device's own tuning, and a GPU's in both precisions. The conformance cases run the device's own in both.
+// The tunings for a CPU and for a GPU, in both precisions.
 void thaw::for_each_backend(const Trial::Check& /*how*/, const BackendVisitor& visit) {
   using namespace opencl;
-  visit(backend_on(test_device()), 1);
-  Properties gpu = test_device()->properties();
-  gpu.info.kind = "GPU";
-  for (const bool stores_halves : {false, true}) {
-    SCOPED_TRACE(stores_halves ? "as a GPU, in f16" : "as a GPU");
-    visit(make_backend(test_device(), Tuning::of(gpu), {stores_halves}, host()), stores_halves ? 300 : 1);
+  Properties properties = test_device()->properties();
+  for (const char* kind : {"CPU", "GPU"}) {
+    properties.info.kind = kind;
+    for (const bool stores_halves : {false, true}) {
+      SCOPED_TRACE(text("as a {}, in {}", kind, stores_halves ? "f16" : "f32"));
+      visit(make_backend(test_device(), Tuning::of(properties), {stores_halves}, host()), stores_halves ? 300 : 1);
+    }
   }
 }
