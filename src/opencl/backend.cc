@@ -23,6 +23,8 @@ class DeviceBackend final : public runtime::Backend {
     if (!partition(graph, workspace_.queue.device()) && on_idle_) std::exchange(on_idle_, nullptr)();
   }
 
+  bool plans_for_flags() const override { return true; }
+
   std::unique_ptr<runtime::Kernel> prepare(const runtime::KernelRequest& request) override {
     const auto* segment = request.node.as<Segment>();
     return segment ? prepare_segment(*segment, request.inputs, workspace_) : host_->prepare(request);

@@ -39,6 +39,10 @@ class Backend {
   /// still be unknown after ops such as NonZero, and in loops.
   virtual void lower(Graph& /*graph*/) {}
 
+  /// Whether it wants a plan for each setting of the flags that are fed, such as is_training, so that no If on them is
+  /// left to cut its work into pieces.
+  virtual bool plans_for_flags() const { return false; }
+
   /// Null chooses the op's reference kernel. It is called again whenever a node's shapes change, so it must be cheap.
   virtual std::unique_ptr<Kernel> prepare(const KernelRequest& /*request*/) { return nullptr; }
 

@@ -6,15 +6,26 @@ namespace thaw::runtime {
 namespace {
 
 constexpr size_t kMostPlans = 8;
+// So few that all their settings fit among the plans.
+constexpr size_t kMostFlags = 2;
 
 }  // namespace
 
 Executor::Executor(const Graph& graph, std::unique_ptr<Backend> backend, std::function<void(Graph&)> simplify)
     : graph_(graph), backend_(std::move(backend)), simplify_(std::move(simplify)) {}
 
+Executor::Flags Executor::flags_among(const std::vector<Tensor>& inputs) const {
+  Flags flags;
+  for (size_t i = 0; backend_->plans_for_flags() && i < inputs.size() && flags.size() < kMostFlags; ++i) {
+    if (inputs[i].dtype() == DType::Bool && inputs[i].size() == 1) flags.emplace_back(i, *inputs[i].data<bool>());
+  }
+  return flags;
+}
+
 Plan& Executor::plan_for(const std::vector<Tensor>& inputs) {
+  Flags flags = flags_among(inputs);
   const auto found = std::ranges::find_if(plans_, [&](const Specialized& candidate) {
-    return std::ranges::equal(candidate.shapes, inputs, {}, {}, &Tensor::shape);
+    return candidate.flags == flags && std::ranges::equal(candidate.shapes, inputs, {}, {}, &Tensor::shape);
   });
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
@@ -26,10 +37,11 @@ Plan& Executor::plan_for(const std::vector<Tensor>& inputs) {
     shapes.push_back(inputs[i].shape());
     graph->inputs()[i]->type = Type::of(inputs[i].dtype(), inputs[i].shape());
   }
+  for (const auto& [index, value] : flags) graph->inputs()[index]->type = Type::of(inputs[index].clone());
   simplify_(*graph);
   backend_->lower(*graph);
   Plan plan(*graph, *backend_);
-  plans_.push_front({std::move(shapes), std::move(graph), std::move(plan)});
+  plans_.push_front({std::move(shapes), std::move(flags), std::move(graph), std::move(plan)});
   if (plans_.size() > kMostPlans) plans_.pop_back();
   return plans_.front().plan;
 }

@@ -24,12 +24,17 @@ class Executor {
   std::vector<const Tensor*> run(const std::vector<Tensor>& inputs);
 
  private:
+  /// The places among the inputs, and the values, of the flags that a plan is made for.
+  using Flags = std::vector<std::pair<size_t, bool>>;
+
   struct Specialized {
     std::vector<Shape> shapes;
+    Flags flags;
     std::unique_ptr<Graph> graph;
     Plan plan;
   };
 
+  Flags flags_among(const std::vector<Tensor>& inputs) const;
   Plan& plan_for(const std::vector<Tensor>& inputs);
 
   const Graph& graph_;

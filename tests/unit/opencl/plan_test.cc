@@ -75,6 +75,17 @@ TEST(Placement, OnlyAStepWithEnoughWorkLeavesItsLoop) {
   }
 }
 
+TEST(Placement, AFlagGetsAPlanForEachSetting) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{4});
+  const Expr flag = trial.input(scalar_tensor(true));
+  trial.check({x * cast(unary(Unary::Kind::Not, flag), DType::Float32)});
+  EXPECT_EQ(steps_of(trial), "[Upload Pointwise Download]");
+  Runner runner(trial);
+  for (const bool is_set : {true, false, true})
+    EXPECT_EQ(identical(*runner.run({trial.inputs()[0], scalar_tensor(is_set)})[0], trial.inputs()[0]), !is_set);
+}
+
 TEST(Placement, SaysOnceThatTheDeviceIsIdle) {
   for (const bool is_idle : {false, true}) {
     Trial trial(0);
