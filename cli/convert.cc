@@ -2,9 +2,9 @@
 
 namespace thaw::cli {
 
-std::string convert(const Arguments& arguments) {
+int convert(const Arguments& arguments) {
   thaw::convert(Model::load(arguments.model, arguments.load), arguments.save, arguments.convert);
-  return {};
+  return 0;
 }
 
 }  // namespace thaw::cli

@@ -1,12 +1,13 @@
 #include "core/error.h"
 #include "cpu/machine.h"
 #include "opencl/backend.h"
+#include "terminal.h"
 #include "tools/text.h"
 #include "verbs.h"
 
 namespace thaw::cli {
 
-std::string devices(const Arguments& /*arguments*/) {
+int devices(const Arguments& /*arguments*/) {
   std::vector<tools::Row> rows = {{"cpu", text("tuned kernels; cores: {}", cpu::usable_cores())},
                                   {"reference", "the plain kernels that define each op"}};
   try {
@@ -18,7 +19,8 @@ std::string devices(const Arguments& /*arguments*/) {
   } catch (const Error& error) {
     rows.push_back({"opencl", text("not available: {}", error.what())});
   }
-  return tools::table("<<", rows);
+  print(tools::table("<<", rows));
+  return 0;
 }
 
 }  // namespace thaw::cli

@@ -1,65 +1,104 @@
 #include "job.h"
 
-#include <algorithm>
-
 #include "api/feed.h"
+#include "core/concerning.h"
 #include "io/file.h"
 #include "io/numpy.h"
-#include "tools/feeds.h"
+#include "tools/pictures/layout.h"
+#include "tools/text.h"
 
 namespace thaw::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_archive(const fs::path& file) { return fs::is_regular_file(file) && io::is_npz(io::InputFile(file).head()); }
+bool is_archive(const fs::path& file) {
+  try {
+    return io::is_npz(io::InputFile(file).head());
+  } catch (const Error&) {
+    return false;  // It is reported when it is fed.
+  }
+}
 
-std::string list_names(const std::vector<TensorInfo>& inputs) {
-  std::vector<std::string> names;
-  names.reserve(inputs.size());
-  for (const TensorInfo& input : inputs) names.push_back(text("'{}'", input.name));
-  return names.empty() ? "none" : join(names, ", ");
+LoadOptions cut_at(const NamedFeeds& named, LoadOptions options) {
+  for (const auto& source : named.sources) options.inputs.push_back(source.first);
+  return options;
+}
+
+std::string list_inputs(const Model& model, const std::vector<size_t>& places) {
+  std::vector<std::string> items;
+  items.reserve(places.size());
+  for (const size_t i : places)
+    items.push_back(text("'{}' ({})", model.inputs()[i].name, tools::type_text(model.inputs()[i])));
+  return items.empty() ? "none" : join(items, ", ");
 }
 
 }  // namespace
 
-Job load_job(const Arguments& arguments) {
-  LoadOptions options = arguments.load;
-  std::map<std::string, fs::path> sources;
-  const auto cut_at = [&](const std::string& name, const fs::path& file) {
+NamedFeeds::NamedFeeds(const Arguments& arguments) {
+  const auto add = [&](const std::string& name, const fs::path& file) {
     require(sources.emplace(name, file).second, "'{}' is fed twice", name);
-    options.inputs.push_back(name);
   };
-
-  Tensors arrays;
   const auto add_archive = [&](const fs::path& file) {
     for (const auto& [name, tensor] : io::read_npz(file)) {
-      cut_at(name, file);
+      add(name, file);
       arrays[name] = tensor;
     }
   };
   if (!arguments.archive.empty()) add_archive(arguments.archive);
-  std::vector<fs::path> unnamed_files;
-  for (const fs::path& file : arguments.files) is_archive(file) ? add_archive(file) : unnamed_files.push_back(file);
-  for (const auto& [name, file] : arguments.named_files) cut_at(name, file);
+  for (const fs::path& file : arguments.files) is_archive(file) ? add_archive(file) : unnamed.push_back(file);
+  for (const auto& [name, file] : arguments.named_files) add(name, file);
+}
 
-  const auto start = std::chrono::steady_clock::now();
-  Job job{.model = Model::load(arguments.model, options), .load_time = std::chrono::steady_clock::now() - start};
-
-  std::vector<TensorInfo> open_inputs = job.model.inputs();
-  std::erase_if(open_inputs, [&](const TensorInfo& input) { return sources.contains(input.name); });
-  require(unnamed_files.size() <= open_inputs.size(), "{}: there are more files ({}) than inputs to take them ({})",
-          arguments.model.string(), unnamed_files.size(), list_names(open_inputs));
-  for (size_t i = 0; i < unnamed_files.size(); ++i) sources[open_inputs[i].name] = unnamed_files[i];
-
-  for (const TensorInfo& input : job.model.inputs()) {
-    const auto source = sources.find(input.name);
-    if (source == sources.end()) continue;
-    const Tensor tensor = arrays.contains(input.name) ? arrays[input.name] : tools::read_feed(input, source->second);
-    job.feeds[input.name] =
-        naming_the_model(arguments, [&] { return fit_feed(input, tensor, source->second.string()); });
+Job::Job(const Arguments& arguments, const NamedFeeds& named)
+    : arguments_(arguments), model_(Model::load(arguments.model, cut_at(named, arguments.load))) {
+  for (size_t i = 0; i < model_.inputs().size(); ++i) {
+    const TensorInfo& input = model_.inputs()[i];
+    const auto source = named.sources.find(input.name);
+    if (source == named.sources.end()) continue;
+    if (const auto array = named.arrays.find(input.name); array != named.arrays.end()) {
+      feeds_[input.name] =
+          concerning(arguments.model.string(), [&] { return fit_feed(input, array->second, source->second.string()); });
+    } else {
+      feed(i, source->second);
+    }
   }
-  return job;
+}
+
+std::vector<size_t> Job::open_inputs() const {
+  std::vector<size_t> open;
+  for (size_t i = 0; i < model_.inputs().size(); ++i) {
+    if (!feeds_.contains(model_.inputs()[i].name)) open.push_back(i);
+  }
+  return open;
+}
+
+void Job::require_fed(size_t count) const {
+  require(open_inputs().size() <= count, "{}: nothing is fed to {}. {}", arguments_.model.string(),
+          list_inputs(model_, open_inputs()),
+          count == 0 ? "Give a file for each input, in order or with --input NAME=FILE."
+                     : "Many files go to one input: feed the others with --input NAME=FILE.");
+}
+
+FedFile Job::read(size_t input, const fs::path& file) const {
+  tools::Feed feed = tools::read_feed(tools::with_likely_channels(model_.impl(), input), file, arguments_.preparation);
+  feed.value = concerning(arguments_.model.string(),
+                          [&] { return fit_feed(model_.inputs()[input], feed.value, file.string()); });
+  return {file, std::move(feed)};
+}
+
+void Job::feed(size_t input, const fs::path& file) {
+  FedFile fed = read(input, file);
+  feeds_[model_.inputs()[input].name] = fed.feed.value;
+  if (picture_.path.empty() && (fed.feed.channels > 0 || fed.feed.value.dtype() == DType::String))
+    picture_ = std::move(fed);
+}
+
+void Job::feed_in_order(const std::vector<fs::path>& files) {
+  const std::vector<size_t> open = open_inputs();
+  require(files.size() <= open.size(), "{}: there are more files ({}) than inputs to take them ({})",
+          arguments_.model.string(), files.size(), list_inputs(model_, open));
+  for (size_t i = 0; i < files.size(); ++i) feed(open[i], files[i]);
 }
 
 }  // namespace thaw::cli

@@ -2,29 +2,60 @@
 
 #include <chrono>
 
-#include "core/error.h"
+#include "tools/feeds.h"
 #include "verbs.h"
 
 namespace thaw::cli {
 
-/// A model, cut at the tensors that the command line feeds, and those tensors.
-struct Job {
-  Model model;
-  Tensors feeds;
-  std::chrono::steady_clock::duration load_time;
+/// The tensors that the command line feeds by name: they are where the model is cut.
+struct NamedFeeds {
+  /// From `--inputs` and `--input`.
+  std::map<std::string, std::filesystem::path> sources;
+  /// Those that an archive holds.
+  Tensors arrays;
+  /// The FILEs that are no archives.
+  std::vector<std::filesystem::path> unnamed;
+
+  explicit NamedFeeds(const Arguments& arguments);
 };
 
-/// Inputs that the command line does not feed are left out of `feeds`.
-Job load_job(const Arguments& arguments);
+/// A file as it was fed.
+struct FedFile {
+  std::filesystem::path path;
+  tools::Feed feed;
+};
 
-/// The result of `action`, whose errors are made to name the model's file, as the library's own do.
-template <class Action>
-auto naming_the_model(const Arguments& arguments, const Action& action) {
-  try {
-    return action();
-  } catch (const Error& error) {
-    fail("{}: {}", arguments.model.string(), error.what());
-  }
-}
+/// A model, cut at the tensors that the command line names, and its feeds so far.
+class Job {
+ public:
+  /// Feeds what has a name.
+  Job(const Arguments& arguments, const NamedFeeds& named);
+
+  const Model& model() const { return model_; }
+  std::chrono::steady_clock::duration load_time() const { return load_time_; }
+  const Tensors& feeds() const { return feeds_; }
+  /// The first picture or encoded file that was fed, if any.
+  const FedFile& picture() const { return picture_; }
+
+  /// The places among the model's inputs of those that have no feed yet.
+  std::vector<size_t> open_inputs() const;
+  /// Refuses unless at most `count` inputs are open.
+  void require_fed(size_t count = 0) const;
+
+  /// Reads a file for an input. Any thread may call it.
+  FedFile read(size_t input, const std::filesystem::path& file) const;
+  /// Gives each file to the next open input.
+  void feed_in_order(const std::vector<std::filesystem::path>& files);
+
+ private:
+  void feed(size_t input, const std::filesystem::path& file);
+
+  const Arguments& arguments_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Model model_;
+  std::chrono::steady_clock::duration load_time_ = std::chrono::steady_clock::now() - start_;
+  Tensors feeds_;
+  FedFile picture_;
+};
 
 }  // namespace thaw::cli

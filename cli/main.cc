@@ -1,22 +1,27 @@
 // The command line. This is the only file that includes CLI11, which is slow to compile.
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cstdio>
 
 #include "command.h"
 #include "opencl/device_name.h"
-#include "thaw/error.h"
-#include "tools/text.h"
+#include "terminal.h"
+#include "values.h"
 #include "verbs.h"
 
 namespace thaw::cli {
 namespace {
 
-constexpr int kBadModelOrInput = 1;
-constexpr int kBadCommandLine = 2;
-
 using Words = std::vector<std::string>;
+
+template <class Parse>
+auto parsed(const std::string& option, const std::string& value, Parse parse) {
+  try {
+    return parse(value);
+  } catch (const std::invalid_argument& wanted) {
+    throw CLI::ValidationError(option, std::string("expected ") + wanted.what() + ", but got '" + value + "'");
+  }
+}
 
 /// An option that may be given many times, with one value each time.
 CLI::Option* add_repeated(CLI::App& verb, const std::string& option, const std::string& form, const std::string& help,
@@ -35,26 +40,20 @@ CLI::Option* add_path(CLI::App& verb, const std::string& option, const std::stri
   return verb.add_option_function<std::string>(option, take, help)->type_name(form);
 }
 
-std::pair<std::string, std::string> split_assignment(const std::string& option, const std::string& value) {
-  const size_t equals = value.find('=');
-  if (equals == 0 || equals == std::string::npos) {
-    throw CLI::ValidationError(option, "expected NAME=..., but got '" + value + "'");
-  }
-  return {value.substr(0, equals), value.substr(equals + 1)};
+/// An option whose value `parse` reads, or else throws std::invalid_argument for.
+template <class Field, class Parse>
+void add_parsed(CLI::App& verb, const std::string& option, const std::string& form, Field& field, Parse parse,
+                const std::string& help) {
+  const auto take = [&field, option, parse](const std::string& value) { field = parsed(option, value, parse); };
+  verb.add_option_function<std::string>(option, take, help)->type_name(form);
 }
 
-Shape parse_shape(const std::string& sizes) {
-  Shape shape;
-  if (sizes.empty()) return shape;
-  for (const std::string& word : CLI::detail::split(sizes + ",", ',')) {
-    std::int64_t size = -1;
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), size);
-    if (word != "?" && (error != std::errc() || end != word.data() + word.size() || size < -1)) {
-      throw CLI::ValidationError("--shape", "expected sizes such as 1,?,?,3, but got '" + sizes + "'");
-    }
-    shape.push_back(size);
-  }
-  return shape;
+/// A check that a file's name ends in one of the extensions.
+std::function<std::string(const std::string&)> ends_in(const Words& extensions) {
+  return [extensions](const std::string& file) {
+    const bool is_known = std::ranges::count(extensions, std::filesystem::path(file).extension().string()) > 0;
+    return is_known ? "" : "'" + file + "' must end in " + CLI::detail::join(extensions, " or ");
+  };
 }
 
 void add_model_options(CLI::App& verb, Arguments& arguments) {
@@ -70,8 +69,8 @@ void add_model_options(CLI::App& verb, Arguments& arguments) {
       ->delimiter(',');
   add_repeated(verb, "--shape", "NAME=1,224,224,3", "Fix an input's shape; ? leaves a size open",
                [&load](const std::string& value) {
-                 const auto [name, sizes] = split_assignment("--shape", value);
-                 load.shapes[name] = parse_shape(sizes);
+                 const auto [name, sizes] = parsed("--shape", value, split_assignment);
+                 load.shapes[name] = parsed("--shape", sizes, parse_shape);
                });
 }
 
@@ -98,26 +97,80 @@ void add_session_options(CLI::App& verb, Arguments& arguments) {
       "Use direct convolution, which is slower but keeps a NaN from spreading");
 }
 
+void add_picture_options(CLI::App& verb, tools::Preparation& preparation) {
+  verb.option_defaults()->group("Pictures (fed as RGB, 0 to 255, and resized to the input where its size is fixed)");
+  add_parsed(verb, "--size", "WxH", preparation.size, parse_size, "Resize to this, such as 300x300");
+  verb.add_flag("--crop", preparation.crop, "Keep the proportions and cut off the edges, instead of stretching");
+  verb.add_flag("--bgr", preparation.bgr, "Feed blue, green, red, as models from Caffe and OpenCV want");
+  add_parsed(verb, "--mean", "A[,B,C]", preparation.mean, parse_numbers,
+             "Subtract this from the channels, in the order that they are fed");
+  add_parsed(verb, "--scale", "A[,B,C]", preparation.scale, parse_numbers,
+             "Then multiply by this: 1/255 for a model that takes 0 to 1");
+}
+
+void add_result_options(CLI::App& verb, Arguments& arguments) {
+  verb.option_defaults()->group("Results (by default a summary of each output)");
+  add_path(verb, "--save", "OUT.{npz,png}", arguments.save, "Write the outputs, or the one that is a picture")
+      ->check(ends_in({".npz", ".png"}));
+  add_path(verb, "--labels", "FILE", arguments.labels, "Name the classes, from a list or a label map");
+  add_parsed(verb, "--top", "N", arguments.top, parse_count,
+             "List a classifier's best classes (default with --labels: 5)");
+  add_path(verb, "--draw", "OUT.png", arguments.draw, "Draw a detector's boxes on the picture")
+      ->check(ends_in({".png"}));
+  add_parsed(verb, "--threshold", "SCORE", arguments.threshold, parse_number,
+             "List a detector's boxes that score this much (default with --draw: 0.5)");
+  verb.add_flag("--json", arguments.json, "Print a line of JSON, as is done for each of many files");
+}
+
 void add_run_options(CLI::App& verb, Arguments& arguments) {
-  add_repeated(verb, "FILE", "", "An .npy array or a picture for each input, in order",
+  add_repeated(verb, "FILE", "", "A picture or an .npy array for each input; or many files, or folders, for one input",
                [&arguments](const std::string& file) { arguments.files.emplace_back(file); })
       ->allow_extra_args();
   add_repeated(verb, "--input", "NAME=FILE", "Feed a file to a tensor", [&arguments](const std::string& value) {
-    arguments.named_files.emplace_back(split_assignment("--input", value));
+    arguments.named_files.emplace_back(parsed("--input", value, split_assignment));
   });
-  add_path(verb, "--save", "OUT.{npz,png}", arguments.save, "Write the results instead of printing a summary")
-      ->check([](const std::string& file) {
-        return file.ends_with(".npz") || file.ends_with(".png") ? "" : "'" + file + "' must end in .npz or .png";
-      });
+  add_path(verb, "--list", "FILE", arguments.list, "Run each file that this lists, one a line; - reads standard input");
+  add_session_options(verb, arguments);
+  add_picture_options(verb, arguments.preparation);
+  add_result_options(verb, arguments);
+  verb.footer(R"(Examples:
+  thaw run classifier.pb cat.jpg --mean 127.5 --scale 1/127.5 --labels labels.txt
+  thaw run detector.pb street.jpg --labels label_map.pbtxt --draw boxes.png
+  thaw run opencv.pb face.jpg --config opencv.pbtxt --size 300x300 --bgr --mean 104,177,123 --draw boxes.png
+  thaw run upscaler.pb small.png --scale 1/255 --save large.png
+  thaw run detector.pb photos/ --draw 'boxes/{}.png' > boxes.jsonl)");
+}
+
+void add_inspect_options(CLI::App& verb, Arguments& arguments) {
+  add_names(verb, "--input", arguments.load.inputs, "A tensor that will be fed");
+  verb.add_flag("--simplified", arguments.simplified, "Count and draw the ops that are left after simplification");
+  add_path(verb, "--graph", "OUT.svg", arguments.graph, "Draw the graph, with Graphviz; also as .png, .pdf or .dot")
+      ->check(ends_in({".svg", ".png", ".pdf", ".dot"}));
+  verb.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void add_bench_options(CLI::App& verb, Arguments& arguments) {
+  add_session_options(verb, arguments);
+  verb.add_option("--seconds", arguments.bench.seconds, "How long to keep running (default: 2)")
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->type_name("S");
+  verb.add_flag("--profile", arguments.bench.profile, "Show where the time goes");
+  verb.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void add_verify_options(CLI::App& verb, Arguments& arguments) {
+  add_session_options(verb, arguments);
+  add_path(verb, "--expected", "DUMP.npz", arguments.expected,
+           "Tensors from TensorFlow, by name (default: compare with the reference backend)");
+  add_parsed(verb, "--tolerance", "SHARE", arguments.tolerance, parse_number,
+             "The error allowed, as a share of a tensor's largest value (default: 1e-4)");
+  verb.add_flag("--json", arguments.json, "Print JSON");
 }
 
 void add_convert_options(CLI::App& verb, Arguments& arguments) {
   add_path(verb, "TARGET", "", arguments.save, "The .onnx, .xml (OpenVINO IR) or .tflite file to write")
       ->required()
-      ->check([](const std::string& file) {
-        const bool is_known = file.ends_with(".onnx") || file.ends_with(".xml") || file.ends_with(".tflite");
-        return is_known ? "" : "'" + file + "' must end in .onnx, .xml or .tflite";
-      });
+      ->check(ends_in({".onnx", ".xml", ".tflite"}));
   add_names(verb, "--input", arguments.load.inputs, "A tensor that will be fed");
   verb.add_flag("--channels-first", arguments.convert.channels_first, "Take and give pictures as NCHW");
   const auto take_weights = [&arguments](const std::string& name) {
@@ -127,38 +180,23 @@ void add_convert_options(CLI::App& verb, Arguments& arguments) {
       ->check(CLI::IsMember({"f32", "f16"}));
 }
 
-void complain(const std::string& message) { std::fprintf(stderr, "thaw: %s\n", tools::harmless(message).c_str()); }
-
 int run_command(int count, char** words) {
   CLI::App app("Runs TensorFlow models without TensorFlow.", "thaw");
   app.set_version_flag("--version", "thaw " THAW_VERSION);
   app.require_subcommand(0, 1);
 
   Arguments arguments;
-  std::string (*chosen)(const Arguments&) = nullptr;
+  int (*chosen)(const Arguments&) = nullptr;
   const auto add_verb = [&](const char* name, decltype(chosen) action, const char* help) -> CLI::App& {
     CLI::App& verb = *app.add_subcommand(name, help)->callback([&chosen, action] { chosen = action; });
     add_model_options(verb, arguments);
     return verb;
   };
 
-  CLI::App& run_verb = add_verb("run", run, "Compute a model's outputs");
-  add_run_options(run_verb, arguments);
-  add_session_options(run_verb, arguments);
-
-  CLI::App& inspect_verb = add_verb("inspect", inspect, "List a model's inputs, outputs and ops");
-  add_names(inspect_verb, "--input", arguments.load.inputs, "A tensor that will be fed");
-  inspect_verb.add_flag("--simplified", arguments.simplified, "Count the ops that are left after simplification");
-  inspect_verb.add_flag("--json", arguments.json, "Print JSON");
-
-  CLI::App& bench_verb = add_verb("bench", bench, "Time a model");
-  add_session_options(bench_verb, arguments);
-  bench_verb.add_option("--seconds", arguments.bench.seconds, "How long to keep running (default: 2)")
-      ->check(CLI::Range(0.0, 1e6).description(""))
-      ->type_name("S");
-  bench_verb.add_flag("--profile", arguments.bench.profile, "Show where the time goes");
-  bench_verb.add_flag("--json", arguments.json, "Print JSON");
-
+  add_inspect_options(add_verb("inspect", inspect, "Say what a model is, and how to run it"), arguments);
+  add_run_options(add_verb("run", run, "Compute a model's outputs, for one file or many"), arguments);
+  add_verify_options(add_verb("verify", verify, "Find the first node whose result is wrong"), arguments);
+  add_bench_options(add_verb("bench", bench, "Time a model"), arguments);
   add_convert_options(add_verb("convert", convert, "Write a model as ONNX, OpenVINO IR or TFLite"), arguments);
   app.add_subcommand("devices", "List what --device may name")->callback([&chosen] { chosen = devices; });
 
@@ -173,9 +211,7 @@ int run_command(int count, char** words) {
     std::fputs(app.help().c_str(), stderr);
     return kBadCommandLine;
   }
-  const std::string results = chosen(arguments);
-  if (std::fputs(results.c_str(), stdout) < 0 || std::fflush(stdout) != 0) throw Error("cannot write the results");
-  return 0;
+  return chosen(arguments);
 }
 
 }  // namespace

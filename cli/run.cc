@@ -1,42 +1,48 @@
-#include "io/numpy.h"
-#include "io/picture.h"
-#include "job.h"
+#include <algorithm>
+
+#include "many_files.h"
+#include "presenter.h"
+#include "terminal.h"
 #include "tools/results.h"
-#include "tools/text.h"
 
 namespace thaw::cli {
 namespace {
 
-void require_all_fed(const Job& job) {
-  std::vector<std::string> unfed;
-  for (const TensorInfo& input : job.model.inputs()) {
-    if (!job.feeds.contains(input.name)) unfed.push_back(text("'{}' ({})", input.name, tools::type_text(input)));
+bool is_folder(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
+}
+
+std::string to_text(const tools::FileReport& report, const Model& model) {
+  if (report.top || report.detections) return tools::to_text(report.top ? *report.top : *report.detections);
+  std::string summary;
+  for (const TensorInfo& output : model.outputs()) {
+    if (report.outputs) summary += tools::summarize(output.name, report.outputs->at(output.name));
   }
-  require(unfed.empty(), "nothing is fed to {}. Give a file for each input, in order or with --input NAME=FILE.",
-          join(unfed, ", "));
+  return summary;
 }
 
 }  // namespace
 
-std::string run(const Arguments& arguments) {
-  const Job job = load_job(arguments);
-  const std::vector<TensorInfo>& outputs = job.model.outputs();
-  const bool as_picture = arguments.save.string().ends_with(".png");
-  require(!as_picture || outputs.size() == 1, "a PNG holds one output, but there are {}. Choose one with --output.",
-          outputs.size());
-
-  naming_the_model(arguments, [&] { require_all_fed(job); });
-  const Tensors results = Session(job.model, arguments.session).run(job.feeds);
-
-  std::string summary;
-  if (arguments.save.empty()) {
-    for (const TensorInfo& output : outputs) summary += tools::summarize(output.name, results.at(output.name));
-  } else if (as_picture) {
-    io::write_png(arguments.save, tools::to_pixels(outputs[0].name, results.at(outputs[0].name)));
-  } else {
-    io::write_npz(arguments.save, results);
+int run(const Arguments& arguments) {
+  const NamedFeeds named(arguments);
+  Job job(arguments, named);
+  const std::vector<std::filesystem::path>& files = named.unnamed;
+  if (!arguments.list.empty() || std::ranges::any_of(files, is_folder) ||
+      (files.size() > 1 && job.open_inputs().size() == 1)) {
+    return run_many(arguments, job, files);
   }
-  return summary;
+  job.feed_in_order(files);
+  job.require_fed();
+  require(job.picture().feed.channels > 0 || arguments.preparation.is_default(),
+          "--size, --mean, --scale, --bgr and --crop are for a picture that thaw decodes, but none is fed");
+
+  const Presenter presenter(arguments, job.model());
+  const Tensors results = Session(job.model(), arguments.session).run(job.feeds());
+  tools::FileReport report = presenter.present(results, job.picture());
+  if (files.size() == 1) report.file = files[0].string();
+  print(arguments.json ? tools::to_json(report) : to_text(report, job.model()));
+  return 0;
 }
 
 }  // namespace thaw::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "thaw/model.h"
 #include "thaw/session.h"
 #include "tools/bench.h"
+#include "tools/pictures/convert.h"
 
 namespace thaw::cli {
 
@@ -23,18 +25,33 @@ struct Arguments {
   std::vector<std::filesystem::path> files;                                ///< FILE...
   std::vector<std::pair<std::string, std::filesystem::path>> named_files;  ///< --input NAME=FILE
   std::filesystem::path archive;                                           ///< --inputs ALL.npz
+  std::filesystem::path list;
+  tools::Preparation preparation;
+
   std::filesystem::path save;
+  std::filesystem::path labels;
+  std::optional<std::int64_t> top;
+  std::optional<float> threshold;
+  std::filesystem::path draw;
+
+  std::filesystem::path expected;
+  std::optional<double> tolerance;
+  std::filesystem::path graph;
 
   bool simplified = false;
   bool json = false;
 };
 
-// Each verb returns what goes to standard output, and throws Error for a bad model or input.
+constexpr int kBadModelOrInput = 1;
+constexpr int kBadCommandLine = 2;
 
-std::string run(const Arguments& arguments);
-std::string inspect(const Arguments& arguments);
-std::string bench(const Arguments& arguments);
-std::string convert(const Arguments& arguments);
-std::string devices(const Arguments& arguments);
+// Each verb returns the exit status, or throws Error for a bad model or input.
+
+int run(const Arguments& arguments);
+int inspect(const Arguments& arguments);
+int bench(const Arguments& arguments);
+int convert(const Arguments& arguments);
+int verify(const Arguments& arguments);
+int devices(const Arguments& arguments);
 
 }  // namespace thaw::cli

@@ -14,7 +14,7 @@ if(NOT THAW_PYTHON)
   message(FATAL_ERROR "The tests need Python with NumPy. Name one with -DTHAW_PYTHON, or pass -DTHAW_TESTS=OFF.")
 endif()
 
-add_test(NAME command COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/command/test_command.py)
+add_test(NAME command COMMAND ${THAW_PYTHON} -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/command)
 set_tests_properties(command PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
 
 add_executable(list_ops ${PROJECT_SOURCE_DIR}/scripts/list_ops.cc)

@@ -1,4 +1,4 @@
-#include "api/model_impl.h"
+#include "api/load.h"
 #include "core/concerning.h"
 #include "cpu/backend.h"
 #include "ops/control.h"
@@ -11,15 +11,6 @@ namespace thaw {
 namespace {
 
 TensorInfo info_of(const std::string& name, const Type& type) { return {name, type.dtype, type.partial_shape()}; }
-
-std::map<std::string, int64_t> count_ops(const tf::Source& source) {
-  std::map<std::string, int64_t> counts;
-  for (const tf::SourceNode& node : source.nodes) ++counts[node.op];
-  for (const auto& entry : source.library) {
-    for (const tf::SourceNode& node : entry.second.nodes) ++counts[node.op];
-  }
-  return counts;
-}
 
 /// Lists the inputs, and drops those that turned out not to be needed.
 void describe_inputs(const std::vector<tf::Feed>& feeds, Model::Impl& model) {
@@ -35,15 +26,31 @@ void describe_inputs(const std::vector<tf::Feed>& feeds, Model::Impl& model) {
   model.graph->remove_inputs(unneeded);
 }
 
-std::shared_ptr<Model::Impl> prepare(tf::Source source, const LoadOptions& options) {
-  auto model = std::make_shared<Model::Impl>();
+std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+tf::Source completed(tf::Source source, const LoadOptions& options) {
+  if (!options.config.empty()) source = tf::opencv::combine(tf::read_model(options.config, {}), std::move(source));
   if (!options.checkpoint.empty()) source.checkpoint = options.checkpoint;
-  model->file_ops = count_ops(source);
-  tf::Imported imported = tf::import_model(source, options);
+  return source;
+}
+
+}  // namespace
+
+tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options) {
+  return completed(tf::read_model(path, options.tags), options);
+}
+
+std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
+                                         tf::Trace* trace) {
+  auto model = std::make_shared<Model::Impl>();
+  tf::Imported imported = tf::import_model(source, options, trace);
   source = {};  // The graph is now the only owner of the weights, so each goes as soon as it is folded.
 
   model->graph = std::move(imported.graph);
-  passes::simplify(*model->graph);
+  if (simplify == Simplify::Yes) passes::simplify(*model->graph);
+  model->graph->collect_garbage();
   for (const Node& node : model->graph->nodes()) {
     if (const auto* refusal = node.as<ops::Refusal>()) throw Error(refusal->message);
   }
@@ -56,20 +63,9 @@ std::shared_ptr<Model::Impl> prepare(tf::Source source, const LoadOptions& optio
   return model;
 }
 
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-tf::Source with_config(tf::Source source, const LoadOptions& options) {
-  if (options.config.empty()) return source;
-  return tf::opencv::combine(tf::read_model(options.config, {}), std::move(source));
-}
-
-}  // namespace
-
 Model Model::load(const std::filesystem::path& path, const LoadOptions& options) {
-  tf::Source source = with_config(tf::read_model(path, options.tags), options);
-  const auto model = concerning(path.string(), [&] { return prepare(std::move(source), options); });
+  tf::Source source = read_source(path, options);
+  const auto model = concerning(path.string(), [&] { return build_model(std::move(source), options, Simplify::Yes); });
   model->origin = path.string() + ": ";
   return Model(model);
 }
@@ -78,7 +74,7 @@ Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options, 
   require(config.empty() || options.config.empty(), "a text graph is given both from memory and as a file");
   tf::Source source = tf::parse_model(as_text(bytes), options.tags);
   if (!config.empty()) source = tf::opencv::combine(tf::parse_model(as_text(config), {}), std::move(source));
-  return Model(prepare(with_config(std::move(source), options), options));
+  return Model(build_model(completed(std::move(source), options), options, Simplify::Yes));
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }

@@ -16,6 +16,7 @@ class WeightCache;
 }
 
 struct Model::Impl {
+  static Model publish(std::shared_ptr<const Impl> impl) { return Model(std::move(impl)); }
   /// "path: ", to put before an error; empty for a model from memory.
   std::string origin;
   /// The portable graph. It takes `inputs` and then the state, and gives `outputs` and then the next state.
@@ -25,8 +26,6 @@ struct Model::Impl {
   std::vector<Tensor> initial_state;
   /// Every spelling under which a tensor may be fed, with its place among the inputs unless it is not needed.
   std::map<std::string, std::optional<size_t>> feeds;
-  /// How many nodes of each op the file has, in its graph and its functions.
-  std::map<std::string, int64_t> file_ops;
   std::shared_ptr<cpu::WeightCache> cpu_weights;
 };
 

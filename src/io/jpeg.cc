@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/tensor.h"
 #include "io/codecs.h"
+#include "io/exif.h"
 
 namespace thaw::io {
 namespace {
@@ -62,6 +63,15 @@ Tensor cmyk_to_rgb(const Tensor& inks, bool inverted) {
   return picture;
 }
 
+std::string_view saved_exif(const jpeg_decompress_struct& jpeg) {
+  constexpr std::string_view kMark("Exif\0\0", 6);
+  for (const jpeg_marker_struct* marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with(kMark)) return data.substr(kMark.size());
+  }
+  return {};
+}
+
 }  // namespace
 
 Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options) {
@@ -73,6 +83,7 @@ Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options) {
   jpeg_decompress_struct& jpeg = decompressor.state;
   decompressor.attempt([&] {
     jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    if (options.upright) jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&jpeg, TRUE);
     if ((options.channels == 0 ? jpeg.num_components : options.channels) == 1) {
       jpeg.out_color_space = JCS_GRAYSCALE;
@@ -95,7 +106,8 @@ Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options) {
       jpeg_read_scanlines(&jpeg, &row, 1);
     }
   });
-  return jpeg.out_color_space == JCS_CMYK ? cmyk_to_rgb(picture, jpeg.saw_Adobe_marker != 0) : picture;
+  if (jpeg.out_color_space == JCS_CMYK) picture = cmyk_to_rgb(picture, jpeg.saw_Adobe_marker != 0);
+  return turned_upright(picture, saved_exif(jpeg));
 }
 
 }  // namespace thaw::io

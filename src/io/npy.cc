@@ -9,6 +9,7 @@
 #include "io/byte_reader.h"
 #include "io/file.h"
 #include "io/numpy.h"
+#include "io/unicode.h"
 
 namespace thaw::io {
 namespace {
@@ -88,14 +89,6 @@ Header parse_header(std::string_view dictionary) {
     if (sizes.starts_with(')')) return header;
     header.shape.push_back(take_size(sizes));
   }
-}
-
-void append_utf8(std::uint32_t code, std::string& text) {
-  require(code <= 0x10FFFF, "a string holds the invalid code point {}", code);
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const unsigned trailing = 1 + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text.push_back(static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing))));
-  for (unsigned i = trailing; i-- > 0;) text.push_back(static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU)));
 }
 
 Tensor read_strings(const ByteSource& source, const Header& header) {

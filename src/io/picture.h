@@ -18,6 +18,8 @@ struct PictureOptions {
   int channels = 0;
   /// UInt8 or UInt16; either way the full range is used.
   DType dtype = DType::UInt8;
+  /// Turn the picture as its EXIF data says, which TensorFlow does not.
+  bool upright = false;
 
   /// PNG: an added alpha is the largest sample of the file's own depth, as in TensorFlow. Under 8 bits that is not
   /// opaque.

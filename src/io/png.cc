@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/tensor.h"
 #include "io/codecs.h"
+#include "io/exif.h"
 
 namespace thaw::io {
 namespace {
@@ -90,7 +91,10 @@ Tensor decode_png(std::string_view bytes, const PictureOptions& options) {
     rows[y] = reinterpret_cast<png_bytep>(picture.bytes().data()) + y * png_get_rowbytes(png, info);
   }
   reader.attempt([&] { png_read_image(png, rows.data()); });
-  return picture;
+  png_uint_32 exif_size = 0;
+  png_bytep exif = nullptr;
+  if (options.upright) png_get_eXIf_1(png, info, &exif_size, &exif);
+  return turned_upright(picture, {reinterpret_cast<const char*>(exif), exif_size});
 }
 
 std::string encode_png(const Tensor& pixels) {

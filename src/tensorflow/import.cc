@@ -45,24 +45,26 @@ void add_state(Scope& scope, Imported& imported) {
 
 }  // namespace
 
-Imported import_model(const Source& source, const LoadOptions& options) {
+Imported import_model(const Source& source, const LoadOptions& options, Trace* trace) {
   const Endpoints endpoints = find_endpoints(source, options);
   const Body body = recover_control_flow(cut_graph(source, tensors_of(endpoints.feeds), tensors_of(endpoints.fetches)));
   Translation translation(source, options.custom_ops);
   for (;;) {
     Imported imported{std::make_unique<Graph>()};
     Scope scope(translation, *imported.graph);
-    const Symbols arguments = add_feeds(translation, endpoints, options, imported);
+    Symbols arguments = add_feeds(translation, endpoints, options, imported);
+    if (trace) scope.tracer.emplace(*trace).add_feeds(endpoints.feeds, arguments);
     add_state(scope, imported);
     Symbols results = scope.translate(body, arguments);
     if (scope.state.size() < translation.written().size()) continue;
+    if (trace) scope.tracer->mark_fetches(results);
 
     for (Symbol& result : results) result = scope.resolve(result);
     for (const auto& [variable, value] : scope.state) {
       // A variable with no saved value can still pass a tensor on within a run.
       if (variable->saved.has_value()) results.push_back(value);
     }
-    if (const Obstacle* obstacle = translation.join(results)) throw Error(explain(*obstacle));
+    if (const Obstacle* obstacle = translation.join(results)) throw explain(*obstacle);
     Values outputs;
     for (const Symbol& result : results) outputs.push_back(result.value);
     imported.graph->set_outputs(outputs);

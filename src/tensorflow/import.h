@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/source.h"
+#include "tensorflow/trace.h"
 
 namespace thaw::tf {
 
@@ -19,8 +20,16 @@ struct Imported {
   std::vector<Tensor> state;
 };
 
+struct Untranslatable : Error {
+  Untranslatable(const std::string& message, std::map<std::string, int64_t> unsupported)
+      : Error(message), unsupported(std::move(unsupported)) {}
+
+  /// How many nodes of each unsupported op the outputs need.
+  std::map<std::string, int64_t> unsupported;
+};
+
 /// Cuts the source as the options say, and translates what is left. Refuses, in one message, all that stands in the
-/// way.
-Imported import_model(const Source& source, const LoadOptions& options);
+/// way. `trace` is filled even then.
+Imported import_model(const Source& source, const LoadOptions& options, Trace* trace = nullptr);
 
 }  // namespace thaw::tf

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/error.h"
+#include "core/concerning.h"
 #include "core/tensor.h"
 #include "io/file.h"
 #include "io/numpy.h"
@@ -11,39 +11,19 @@
 #include "tools/text.h"
 
 namespace thaw::tools {
-namespace {
 
-Tensor picture_feed(const TensorInfo& input, std::string_view bytes) {
-  const Shape wanted = input.shape.value_or(Shape(4, -1));
-  require(wanted.size() >= 2 && wanted.size() <= 4 && input.dtype != DType::Int8 && input.dtype != DType::Bool,
-          "a picture cannot be fed to '{}', which is {}", input.name, type_text(input));
-  const bool has_channels = wanted.size() == 4 || (wanted.size() == 3 && wanted.back() <= 4);
-  const int64_t last = has_channels ? wanted.back() : 1;
-  const int channels = last >= 1 && last <= 4 ? static_cast<int>(last) : 3;
-
-  const Tensor picture = io::decode_picture(bytes, {.channels = channels});
-  Shape shape = picture.shape();
-  if (!has_channels) shape.pop_back();
-  if (shape.size() < wanted.size()) shape.insert(shape.begin(), 1);
-  return converted(picture.reshaped(shape), input.dtype);
-}
-
-}  // namespace
-
-Tensor read_feed(const TensorInfo& input, const std::filesystem::path& file) {
+Feed read_feed(const TensorInfo& input, const std::filesystem::path& file, const Preparation& preparation) {
   const std::string bytes = io::read_file(file);
-  if (input.dtype == DType::String && !io::is_npy(bytes)) {
-    return scalar_tensor(bytes).reshaped(Shape(input.shape ? input.shape->size() : 0, 1));
-  }
-  io::refuse_failed_download(file, bytes);
-  try {
-    if (io::is_npy(bytes)) return io::decode_npy(bytes);
+  const bool is_encoded = input.dtype == DType::String && !io::is_npy(bytes);
+  if (!is_encoded) io::refuse_failed_download(file, bytes);
+  return concerning(file.string(), [&]() -> Feed {
+    if (is_encoded) return {scalar_tensor(bytes).reshaped(Shape(input.shape ? input.shape->size() : 0, 1))};
+    if (io::is_npy(bytes)) return {io::decode_npy(bytes)};
     require(!io::is_npz(bytes), "an .npz archive names its own tensors. Feed it with --inputs.");
-    require(io::picture_format(bytes) != io::PictureFormat::None, "neither an .npy array nor a picture");
-    return picture_feed(input, bytes);
-  } catch (const Error& error) {
-    fail("{}: {}", file.string(), error.what());
-  }
+    require(io::picture_format(bytes) != io::PictureFormat::None,
+            "neither an .npy array nor a JPEG, PNG or BMP picture");
+    return picture_feed(input, bytes, preparation);
+  });
 }
 
 Tensor invent_feed(const TensorInfo& input) {

@@ -1,28 +1,109 @@
 #include "tools/json.h"
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
+
+#include "core/tensor.h"
 
 namespace thaw::tools {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json describe(const std::vector<TensorInfo>& tensors) {
+template <class T>
+Json or_null(bool is_known, const T& value) {
+  return is_known ? Json(value) : Json();
+}
+
+Json describe(const std::vector<TensorInfo>& tensors, bool has_dtypes) {
   Json list = Json::array();
   for (const TensorInfo& info : tensors) {
-    list.push_back(
-        {{"name", info.name}, {"dtype", to_string(info.dtype)}, {"shape", info.shape ? Json(*info.shape) : Json()}});
+    list.push_back({{"name", info.name},
+                    {"dtype", or_null(has_dtypes, to_string(info.dtype))},
+                    {"shape", info.shape ? Json(*info.shape) : Json()}});
+  }
+  return list;
+}
+
+/// With the digits that a float32 has, and not those of the double that holds it.
+Json number(float value) { return std::strtod(text("{}", value).c_str(), nullptr); }
+
+Json element(const Tensor& tensor, int64_t at) {
+  if (tensor.dtype() == DType::Float32) return number(tensor.data<float>()[at]);
+  Json json;
+  dispatch(kNumbers | kBool | Types<std::string>(), tensor.dtype(), [&]<class T>() {
+    const T& value = tensor.data<T>()[at];
+    if constexpr (kIsComplex<T>) {
+      json = {value.real(), value.imag()};
+    } else {
+      json = value;
+    }
+  });
+  return json;
+}
+
+Json nested(const Tensor& tensor, int64_t axis, int64_t at) {
+  if (axis == tensor.rank()) return element(tensor, at);
+  Json list = Json::array();
+  for (int64_t i = 0; i < tensor.shape()[axis]; ++i)
+    list.push_back(nested(tensor, axis + 1, at * tensor.shape()[axis] + i));
+  return list;
+}
+
+Json describe(const Findings& findings) {
+  Json list = Json::array();
+  for (const auto& [id, label, score, box] : findings) {
+    Json& item =
+        list.emplace_back(Json{{"class", id}, {"label", or_null(!label.empty(), label)}, {"score", number(score)}});
+    if (box) item["box"] = {number(box->left), number(box->top), number(box->right), number(box->bottom)};
   }
   return list;
 }
 
 /// Names in a model need not be UTF-8.
-std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + '\n'; }
+std::string dump(const Json& json, int indent = 2) {
+  return json.dump(indent, ' ', true, Json::error_handler_t::replace) + '\n';
+}
 
 }  // namespace
 
 std::string to_json(const Overview& overview) {
-  return dump({{"inputs", describe(overview.inputs)}, {"outputs", describe(overview.outputs)}, {"ops", overview.ops}});
+  Json signatures = Json::object();
+  for (const auto& [name, signature] : overview.signatures)
+    signatures[name] = {{"inputs", signature.inputs}, {"outputs", signature.outputs}};
+  return dump({{"format", overview.format},
+               {"tensorflow_version", or_null(!overview.tensorflow_version.empty(), overview.tensorflow_version)},
+               {"signatures", signatures},
+               {"inputs", describe(overview.inputs, true)},
+               {"outputs", describe(overview.outputs, overview.refusal.empty())},
+               {"parameters", overview.parameters},
+               {"flops", or_null(overview.flops.is_complete, overview.flops.count)},
+               {"ops", overview.ops},
+               {"unsupported", overview.unsupported},
+               {"refusal", or_null(!overview.refusal.empty(), overview.refusal)}});
+}
+
+std::string to_json(const Verdict& verdict) {
+  return dump({{"agrees", !verdict.node},
+               {"node", verdict.node ? Json(*verdict.node) : Json()},
+               {"error", verdict.difference.error},
+               {"detail", verdict.difference.detail},
+               {"tolerance", verdict.tolerance},
+               {"compared", verdict.compared},
+               {"constants", verdict.constants}});
+}
+
+std::string to_json(const FileReport& report) {
+  Json json = Json::object();
+  if (report.file) json["file"] = *report.file;
+  if (report.error) json["error"] = *report.error;
+  for (const auto& [name, tensor] : report.outputs.value_or(Tensors())) {
+    json["outputs"][name] = nested(is_half(tensor.dtype()) ? converted(tensor, DType::Float32) : tensor, 0, 0);
+  }
+  if (report.top) json["top"] = describe(*report.top);
+  if (report.detections) json["detections"] = describe(*report.detections);
+  if (report.saved) json["saved"] = *report.saved;
+  return dump(json, -1);
 }
 
 std::string to_json(const Benchmark& benchmark) {

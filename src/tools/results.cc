@@ -13,29 +13,6 @@ namespace {
 constexpr int64_t kValuesShown = 12;
 constexpr size_t kLettersShown = 60;
 
-std::string value_text(const Tensor& tensor, int64_t at) {
-  if (tensor.dtype() == DType::String) {
-    const std::string& value = tensor.data<std::string>()[at];
-    return text("\"{}\"{}", value.substr(0, kLettersShown), value.size() > kLettersShown ? "..." : "");
-  }
-  std::string shown;
-  dispatch(kNumbers | kBool, tensor.dtype(), [&]<class T>() {
-    const T value = tensor.data<T>()[at];
-    if constexpr (kIsComplex<T>) {
-      shown = text("{:g}{:+g}i", value.real(), value.imag());
-    } else {
-      shown = text(std::is_floating_point_v<T> ? "{:g}" : "{}", value);
-    }
-  });
-  return shown;
-}
-
-Ints position_of(int64_t offset, const Shape& shape) {
-  Ints position = strides_of(shape);
-  for (size_t axis = 0; axis < shape.size(); ++axis) position[axis] = offset / position[axis] % shape[axis];
-  return position;
-}
-
 std::string range_text(const Tensor& tensor) {
   const Tensor wide = converted(tensor, DType::Float64);
   const std::span<const double> values = wide.values<double>();
@@ -59,6 +36,30 @@ std::string range_text(const Tensor& tensor) {
 
 }  // namespace
 
+std::string value_text(const Tensor& tensor, int64_t at) {
+  if (tensor.dtype() == DType::String) {
+    const std::string& value = tensor.data<std::string>()[at];
+    return text("\"{}\"{}", value.substr(0, kLettersShown), value.size() > kLettersShown ? "..." : "");
+  }
+  if (is_half(tensor.dtype())) return value_text(converted(tensor, DType::Float32), at);
+  std::string shown;
+  dispatch(kNumbers | kBool, tensor.dtype(), [&]<class T>() {
+    const T value = tensor.data<T>()[at];
+    if constexpr (kIsComplex<T>) {
+      shown = text("{:g}{:+g}i", value.real(), value.imag());
+    } else {
+      shown = text(std::is_floating_point_v<T> ? "{:g}" : "{}", value);
+    }
+  });
+  return shown;
+}
+
+Ints position_of(int64_t offset, const Shape& shape) {
+  Ints position = strides_of(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) position[axis] = offset / position[axis] % shape[axis];
+  return position;
+}
+
 std::string summarize(const std::string& name, const Tensor& tensor) {
   const Tensor values = is_half(tensor.dtype()) ? converted(tensor, DType::Float32) : tensor;
   std::string lines = text("{}  {}\n", name, tensor);
@@ -71,24 +72,6 @@ std::string summarize(const std::string& name, const Tensor& tensor) {
     lines += text("  {}\n", range_text(values));
   }
   return harmless(lines);
-}
-
-Tensor to_pixels(const std::string& name, const Tensor& tensor) {
-  Shape shape = tensor.shape();
-  if (shape.size() > 2 && shape[0] == 1 && (shape.size() == 4 || shape[2] > 4)) shape.erase(shape.begin());
-  if (shape.size() == 2) shape.push_back(1);
-  require(shape.size() == 3 && shape[2] <= 4 && tensor.size() > 0 &&
-              (is_float(tensor.dtype()) || is_integer(tensor.dtype()) || tensor.dtype() == DType::Bool),
-          "output '{}' is {}, which is not one channels-last picture. Save it as .npz.", name, tensor);
-
-  const Tensor levels = converted(tensor, DType::Float32);
-  const float scale = tensor.dtype() == DType::Bool ? 255 : 1;
-  Tensor pixels = uninitialized(DType::UInt8, shape);
-  std::ranges::transform(levels.values<float>(), pixels.data<std::uint8_t>(), [&](float level) {
-    require(!std::isnan(level), "output '{}' holds NaN, which a picture cannot. Save it as .npz.", name);
-    return static_cast<std::uint8_t>(std::lrint(std::clamp(level * scale, 0.0F, 255.0F)));
-  });
-  return pixels;
 }
 
 }  // namespace thaw::tools

@@ -1,16 +1,40 @@
 #include "tools/text.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cctype>
 
 #include "core/error.h"
 
 namespace thaw::tools {
+namespace {
+
+/// The bytes of the printable UTF-8 character that the text begins with, or 0.
+size_t printable_length(std::string_view rest) {
+  const auto byte = [&](size_t at) -> unsigned { return at < rest.size() ? static_cast<unsigned char>(rest[at]) : 0; };
+  if (byte(0) < 0x80) return byte(0) == '\n' || (byte(0) >= ' ' && byte(0) != 0x7F) ? 1 : 0;
+  const size_t length = std::countl_one(static_cast<unsigned char>(rest[0]));
+  if (length < 2 || length > 4) return 0;
+  unsigned code = byte(0) & (0x7FU >> length);
+  for (size_t at = 1; at < length; ++at) {
+    if (byte(at) >> 6U != 2) return 0;
+    code = code << 6U | (byte(at) & 0x3FU);
+  }
+  // Below these lie control characters, and characters that have a shorter form.
+  constexpr std::array<unsigned, 3> kLeast = {0xA0, 0x800, 0x10000};
+  const bool is_reserved = (code >= 0xD800 && code < 0xE000) || code == 0xFFFE || code == 0xFFFF || code > 0x10FFFF;
+  return code >= kLeast.at(length - 2) && !is_reserved ? length : 0;
+}
+
+}  // namespace
 
 std::string harmless(std::string_view raw) {
   std::string shown;
-  for (const char letter : raw) {
-    const auto code = static_cast<unsigned char>(letter);
-    shown += (code < ' ' && letter != '\n') || code == 0x7F ? text("\\x{:02x}", code) : std::string(1, letter);
+  while (!raw.empty()) {
+    const size_t length = printable_length(raw);
+    shown += length > 0 ? std::string(raw.substr(0, length)) : text("\\x{:02x}", static_cast<unsigned char>(raw[0]));
+    raw.remove_prefix(std::max<size_t>(length, 1));
   }
   return shown;
 }
@@ -20,6 +44,23 @@ std::string type_text(const TensorInfo& info) {
   std::vector<std::string> sizes;
   for (const std::int64_t size : *info.shape) sizes.push_back(size < 0 ? "?" : std::to_string(size));
   return text("{}[{}]", info.dtype, join(sizes, ","));
+}
+
+std::string rounded_count(double count) {
+  for (const auto& [unit, name] : {std::pair(1e12, "trillion"), std::pair(1e9, "billion"), std::pair(1e6, "million")}) {
+    if (count >= unit) return text("{:.1f} {}", count / unit, name);
+  }
+  return text("{:.0f}", count);
+}
+
+std::string shell_word(std::string_view word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("_-+.,/:=").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_safe)) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
 }
 
 std::string table(std::string_view alignment, const std::vector<Row>& rows) {

@@ -8,11 +8,18 @@
 
 namespace thaw::tools {
 
-/// The text with every control character but the line feed spelled out, so that a name cannot steer a terminal.
+/// Valid UTF-8, in which stray bytes and every control character but the line feed are spelled out, so that a name
+/// cannot steer a terminal.
 std::string harmless(std::string_view raw);
 
 /// "float32[?,224,224,3]"
 std::string type_text(const TensorInfo& info);
+
+/// "25.6 million"
+std::string rounded_count(double count);
+
+/// Quoted for a POSIX shell, where it has to be.
+std::string shell_word(std::string_view word);
 
 using Row = std::vector<std::string>;
 

@@ -1,77 +1,11 @@
-"""Run the command as a user would, on good and bad input. The variable THAW names the command."""
+"""Run the command as a user would, on good and bad input."""
 
 import json
-import os
 import resource
 import signal
-import struct
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
 
 import numpy as np
-
-ROOT = Path(__file__).resolve().parents[2]
-THAW = Path(os.environ.get("THAW", ROOT / "build/thaw")).resolve()
-DEMO = ROOT / "examples/upscale/upscale.pb"
-PICTURES = ROOT / "tests/unit/io/data"
-
-
-def placeholder(name, shape, dtype="DT_FLOAT"):
-    dims = " ".join(f"dim {{ size: {size} }}" for size in shape)
-    return f"""node {{ name: "{name}" op: "Placeholder" attr {{ key: "dtype" value {{ type: {dtype} }} }}
-                       attr {{ key: "shape" value {{ shape {{ {dims} }} }} }} }}\n"""
-
-
-def node(name, op, *inputs, dtype="DT_FLOAT"):
-    reads = " ".join(f'input: "{source}"' for source in inputs)
-    return f'node {{ name: "{name}" op: "{op}" {reads} attr {{ key: "T" value {{ type: {dtype} }} }} }}\n'
-
-
-def png_size(file):
-    return struct.unpack(">II", file.read_bytes()[16:24])
-
-
-class CommandTest(unittest.TestCase):
-    """Each test works in a folder of its own, with a model that computes relu(a - b) and arrays for a and b."""
-
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
-        inputs = placeholder("a", [-1, 3]) + placeholder("b", [-1, 3])
-        self.write("model.pbtxt", inputs + node("gap", "Sub", "a", "b") + node("out", "Relu", "gap"))
-        self.a, self.b = np.float32([[5, 1, 4]]), np.float32([[2, 2, 2]])
-        np.save(self.folder / "a.npy", self.a)
-        np.save(self.folder / "b.npy", self.b)
-
-    def write(self, name, content):
-        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-
-    def write_identity(self, shape, dtype="DT_FLOAT"):
-        self.write("same.pbtxt", placeholder("x", shape, dtype) + node("y", "Identity", "x", dtype=dtype))
-
-    def thaw(self, *words, **options):
-        return subprocess.run([THAW, *words], cwd=self.folder, capture_output=True, text=True, timeout=120, **options)
-
-    def output(self, *words):
-        done = self.thaw(*words)
-        self.assertEqual((done.returncode, done.stderr), (0, ""))
-        return done.stdout
-
-    def results(self, *words):
-        self.assertEqual(self.output("run", *words, "--save", "out.npz"), "")
-        with np.load(self.folder / "out.npz") as archive:
-            return dict(archive)
-
-    def assert_refused(self, words, *causes, status=1, **options):
-        before = {file: file.read_bytes() for file in self.folder.iterdir()}
-        done = self.thaw(*words, **options)
-        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
-        for cause in causes:
-            self.assertIn(cause, done.stderr)
-        self.assertEqual({file: file.read_bytes() for file in self.folder.iterdir()}, before)
+from support import DEMO, PICTURES, CommandTest, node, placeholder, png_size
 
 
 class Run(CommandTest):
@@ -184,8 +118,8 @@ class BadInput(CommandTest):
 
     def test_what_is_no_picture_is_not_saved_as_one(self):
         self.write_identity([-1, -1, -1, -1])
-        np.save(self.folder / "x.npy", np.zeros((1, 3, 8, 8), "f4"))
-        self.assert_refused(["run", "same.pbtxt", "x.npy", "--save", "out.png"], "float32[1,3,8,8]", ".npz")
+        np.save(self.folder / "x.npy", np.zeros((1, 5, 8, 8), "f4"))
+        self.assert_refused(["run", "same.pbtxt", "x.npy", "--save", "out.png"], "float32[1,5,8,8]", ".npz")
 
     def test_a_failed_write_keeps_the_earlier_file(self):
         def allow_only_small_files():
@@ -214,29 +148,6 @@ class BadInput(CommandTest):
         self.assertIn("--save", self.output("run", "--help"))
 
 
-class Inspect(CommandTest):
-    def test_json(self):
-        report = json.loads(self.output("inspect", "model.pbtxt", "--json", "--shape", "a=7,3"))
-        self.assertEqual([(each["name"], each["shape"]) for each in report["inputs"]], [("a", [7, 3]), ("b", [-1, 3])])
-        self.assertEqual(report["outputs"], [{"name": "out", "dtype": "float32", "shape": [7, 3]}])
-        self.assertEqual(report["ops"], {"Placeholder": 2, "Relu": 1, "Sub": 1})
-
-    def test_text(self):
-        report = self.output("inspect", "model.pbtxt")
-        self.assertIn("Inputs\n  a  float32[?,3]\n", report)
-        self.assertIn("  2  Placeholder\n", report)
-
-    def test_keras_idioms_simplify(self):
-        single = ["keras_softmax", "keras_relu6", "unfused_flatten_unknown_batch", "unfused_batch_norm"]
-        most = dict.fromkeys([*single, "unfused_batch_norm_no_gamma"], 1)
-        most |= {"keras_deconv_same": 2, "keras_deconv_valid": 2, "atrous_conv2d_same": 2, "l2_normalize": 3}
-        for name, limit in most.items():
-            with self.subTest(name):
-                model = ROOT / "tests/conformance/cases/layers" / name / "model.pb"
-                ops = json.loads(self.output("inspect", model, "--simplified", "--json"))["ops"]
-                self.assertIn(sum(ops.values()), range(1, limit + 1), ops)
-
-
 class Bench(CommandTest):
     def test_json_and_profile(self):
         words = ["bench", DEMO, "--shape", "picture=1,8,8,3", "--seconds", "0", "--profile"]
@@ -249,7 +160,3 @@ class Bench(CommandTest):
     def test_open_sizes_must_be_given(self):
         self.assert_refused(["bench", DEMO], "--shape picture=")
         self.assertIn("median", self.output("bench", "model.pbtxt", "--seconds", "0"))
-
-
-if __name__ == "__main__":
-    unittest.main()

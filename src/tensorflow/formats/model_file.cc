@@ -1,18 +1,16 @@
 #include "tensorflow/formats/model_file.h"
 
-#include <google/protobuf/io/tokenizer.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/text_format.h>
-
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <set>
 
 #include "core/concerning.h"
+#include "io/unicode.h"
 #include "tensorflow/formats/graph.pb.h"
 #include "tensorflow/formats/graph_proto.h"
 #include "tensorflow/formats/skeleton.h"
+#include "tensorflow/formats/text_format.h"
 
 namespace thaw::tf {
 namespace {
@@ -58,30 +56,6 @@ bool is_text(std::string_view content) {
                               [](unsigned char c) { return c < ' ' && c != '\n' && c != '\r' && c != '\t'; });
 }
 
-std::string_view first_word(std::string_view text) {
-  for (;;) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-    if (!text.starts_with('#')) return text.substr(0, text.find_first_of(" \t\r\n{<:#"));
-    text.remove_prefix(std::min(text.find('\n'), text.size()));
-  }
-}
-
-void parse_text(std::string_view content, google::protobuf::Message& message) {
-  struct FirstError : google::protobuf::io::ErrorCollector {
-    void AddError(int line, int column, const std::string& what) override {
-      if (found.empty()) found = text("line {}, column {}: {}", line + 1, column + 1, what);
-    }
-    std::string found;
-  } error;
-  google::protobuf::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(100);
-  parser.RecordErrorsTo(&error);
-  google::protobuf::io::ArrayInputStream stream(content.data(), static_cast<int>(content.size()));
-  const bool parsed = parser.Parse(&stream, &message);
-  require(parsed, "this text graph is truncated or damaged at {}", error.found);
-}
-
 // Binary messages carry no mark, and one kind may happen to parse as another, so each must also look right.
 bool looks_right(const proto::Graph& graph) {
   const auto is_printable = [](const std::string& word) {
@@ -105,7 +79,7 @@ std::optional<Message> parse_as(const Content& content, std::initializer_list<st
   Message message;
   if (is_text(content.bytes)) {
     if (std::ranges::find(first_fields, first_word(content.bytes)) == first_fields.end()) return std::nullopt;
-    parse_text(content.bytes, message);
+    parse_text(content.bytes, "text graph", message);
   } else if (!parse_binary(content, message)) {
     return std::nullopt;
   }
@@ -131,7 +105,8 @@ Source parse(Content content, const std::vector<std::string>& tags, const std::f
   require(size > 0, "the model is empty");
   require(size < std::numeric_limits<int>::max(), "TensorFlow's files end at 2 GB, and this is larger");
   refuse_other_formats(content.bytes);
-  if (content.bytes.starts_with("\xEF\xBB\xBF")) content.bytes.remove_prefix(3);
+  const std::string recoded = io::has_byte_order_mark(content.bytes) ? io::as_utf8(std::string(content.bytes)) : "";
+  if (!recoded.empty()) content.bytes = recoded;
 
   Source source;
   if (auto graph = parse_as<proto::Graph>(content, {"node", "library", "versions", "version"})) {
@@ -176,7 +151,7 @@ Source read_model(const std::filesystem::path& path, const std::vector<std::stri
     file = std::make_shared<const io::InputFile>(name);
     bytes = file->read(0, std::min(file->size(), kHeadBytes));
   }
-  if (is_text(bytes)) {
+  if (is_text(bytes) || io::has_byte_order_mark(bytes)) {
     file.reset();
     bytes = io::read_file(name);
   }

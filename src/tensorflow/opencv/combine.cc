@@ -137,7 +137,8 @@ class Combiner {
 }  // namespace
 
 Source combine(Source text_graph, Source weights) {
-  return {.nodes = Combiner(std::move(text_graph.nodes), weights.nodes).combine(),
+  return {.format = "GraphDef",
+          .nodes = Combiner(std::move(text_graph.nodes), weights.nodes).combine(),
           .library = std::move(weights.library),
           .checkpoint = weights.checkpoint};
 }

@@ -85,7 +85,7 @@ Symbol join_branches(std::array<Region, 2>& branches, size_t index) {
     Symbol& result = branch.results[index];
     if (!result.obstacle) continue;
     const Type type = (a.value ? a : b).value->type.without_shape();
-    result = {branch.scope.builder().emit(ops::Refusal{explain(*result.obstacle), type}, {})};
+    result = {branch.scope.builder().emit(ops::Refusal{explain(*result.obstacle).what(), type}, {})};
   }
   return a;
 }

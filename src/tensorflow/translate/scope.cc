@@ -64,6 +64,8 @@ void Scope::write(Variable& variable, Symbol value) {
 struct Scope::Outcome {
   Symbols outputs;
   const Obstacle* obstacle = nullptr;
+  /// Its place in the trace.
+  std::optional<size_t> traced;
 };
 
 Symbols Scope::translate(const Body& body, const Symbols& arguments) {
@@ -84,6 +86,7 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
         const Obstacle missing{node.name, node.op, text("it has no output {}", edge.port)};
         symbols.push_back({.obstacle = outcome.obstacle ? outcome.obstacle : translation_.add(missing)});
       }
+      if (outcome.traced) symbols.back().origin = {*outcome.traced, edge.port};
     }
     return symbols;
   };
@@ -93,12 +96,20 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
         std::cmp_less(node.attrs->integer("index"), arguments.size())) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
     } else {
-      outcomes.push_back(translate(node, symbols_at(node.inputs)));
+      outcomes.push_back(translate_and_trace(node, symbols_at(node.inputs)));
     }
   }
   builder_.set_name(caller);
   --translation_.depth;
   return symbols_at(body.results);
+}
+
+Scope::Outcome Scope::translate_and_trace(const BodyNode& node, const Symbols& inputs) {
+  if (!tracer) return translate(node, inputs);
+  tracer->enter(node);
+  Outcome outcome = translate(node, inputs);
+  outcome.traced = tracer->leave(inputs, outcome.outputs, outcome.obstacle);
+  return outcome;
 }
 
 Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {

@@ -9,6 +9,7 @@
 #include "tensorflow/body.h"
 #include "tensorflow/source.h"
 #include "tensorflow/translate/symbol.h"
+#include "tensorflow/translate/tracer.h"
 #include "tensorflow/variables.h"
 #include "thaw/custom_op.h"
 
@@ -69,10 +70,12 @@ class Scope {
 
   /// The written variables and their values. They enter and leave every region as hidden arguments and results.
   std::vector<std::pair<Variable*, Symbol>> state;
+  std::optional<Tracer> tracer;
 
  private:
   struct Outcome;
   Outcome translate(const BodyNode& node, const Symbols& inputs);
+  Outcome translate_and_trace(const BodyNode& node, const Symbols& inputs);
 
   Translation& translation_;
   Builder builder_;

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "ops/expr.h"
+#include "tensorflow/body.h"
+#include "tensorflow/import.h"
 
 namespace thaw::tf {
 
@@ -17,8 +19,8 @@ struct Obstacle {
   std::vector<const Obstacle*> causes;
 };
 
-/// One message for all that stands behind an obstacle: every unsupported op, or else the first fault.
-std::string explain(const Obstacle& obstacle);
+/// One error for all that stands behind an obstacle: the first fault, and every unsupported op.
+Untranslatable explain(const Obstacle& obstacle);
 
 struct Variable {
   std::string name;
@@ -33,11 +35,13 @@ struct Variable {
   Tensor keys;
 };
 
-/// What a TensorFlow tensor became. Exactly one field is set.
+/// What a TensorFlow tensor became. Exactly one pointer is set.
 struct Symbol {
   Value* value = nullptr;
   Variable* variable = nullptr;
   const Obstacle* obstacle = nullptr;
+  /// Where it comes from in the Trace, if one is kept.
+  std::optional<Edge> origin;
 };
 
 using Symbols = std::vector<Symbol>;

@@ -12,7 +12,7 @@ Symbol Context::symbol(size_t index) const {
 
 Expr Context::input(size_t index) const {
   const Symbol resolved = scope_.resolve(symbol(index));
-  if (resolved.obstacle) throw Error(explain(*resolved.obstacle));
+  if (resolved.obstacle) throw explain(*resolved.obstacle);
   return {scope_.builder(), resolved.value};
 }
 

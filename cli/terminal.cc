@@ -1,0 +1,42 @@
+#include "terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "core/error.h"
+#include "tools/text.h"
+
+namespace thaw::cli {
+
+void print(std::string_view results) {
+  const bool written = std::fwrite(results.data(), 1, results.size(), stdout) == results.size();
+  require(written && std::fflush(stdout) == 0, "cannot write the results");
+}
+
+void complain(std::string_view message) { std::fprintf(stderr, "thaw: %s\n", tools::harmless(message).c_str()); }
+
+bool ProgressBar::is_visible() { return isatty(STDERR_FILENO) != 0; }
+
+void ProgressBar::show(std::int64_t done) {
+  if (!is_visible()) return;
+  constexpr size_t kWidth = 30;
+  const double rate = done / std::chrono::duration<double>(Clock::now() - start_).count();
+  std::string line = text("{} files, {:.1f} a second", done, rate);
+  if (total_ && done <= *total_) {
+    const std::string bar(kWidth * done / *total_, '#');
+    const auto seconds = static_cast<std::int64_t>((*total_ - done) / rate);
+    line = text("[{:.<{}}] {} of {}, {:.1f} a second, {}:{:02} left", bar, kWidth, done, *total_, rate, seconds / 60,
+                seconds % 60);
+  }
+  std::fprintf(stderr, "\r%s\x1b[K", line.c_str());
+  is_shown_ = true;
+}
+
+void ProgressBar::hide() {
+  if (std::exchange(is_shown_, false)) std::fputs("\r\x1b[K", stderr);
+}
+
+}  // namespace thaw::cli

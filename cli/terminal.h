@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace thaw::cli {
+
+/// To standard output, at once.
+void print(std::string_view results);
+
+/// To standard error, as a line of the command's.
+void complain(std::string_view message);
+
+/// A line on standard error that is rewritten as files are done. Where that is no terminal, it does nothing.
+class ProgressBar {
+ public:
+  static bool is_visible();
+
+  explicit ProgressBar(std::optional<std::int64_t> total) : total_(total) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { hide(); }
+
+  void show(std::int64_t done);
+  /// Makes room for other text.
+  void hide();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<std::int64_t> total_;
+  Clock::time_point start_ = Clock::now();
+  bool is_shown_ = false;
+};
+
+}  // namespace thaw::cli

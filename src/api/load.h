@@ -1,0 +1,23 @@
+#pragma once
+
+// The steps of Model::load, for tools that look between them.
+
+#include <filesystem>
+#include <memory>
+
+#include "api/model_impl.h"
+#include "tensorflow/source.h"
+#include "tensorflow/trace.h"
+
+namespace thaw {
+
+enum class Simplify : bool { No, Yes };
+
+/// The file, combined with the text graph and the checkpoint that the options name.
+tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options);
+
+/// Cuts and translates. Errors do not name the file.
+std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
+                                         tf::Trace* trace = nullptr);
+
+}  // namespace thaw

@@ -1,0 +1,84 @@
+// An Overview, for a person.
+#include "core/error.h"
+#include "tools/inspect.h"
+#include "tools/text.h"
+
+namespace thaw::tools {
+namespace {
+
+std::string version_text(const Overview& overview) {
+  if (!overview.tensorflow_version.empty()) return overview.tensorflow_version;
+  if (overview.graph_version <= 0) return "not stated";
+  constexpr int kVersionOf1dot14 = 38;
+  return text("{} (graph version {})", overview.graph_version <= kVersionOf1dot14 ? "1.14 or earlier" : "1.15 or later",
+              overview.graph_version);
+}
+
+std::string flops_text(const Flops& flops) {
+  if (flops.is_complete) return rounded_count(flops.count) + " in convolutions and matrix products";
+  const std::string known = flops.count > 0 ? "over " + rounded_count(flops.count) + "; the rest" : "";
+  return known + (known.empty() ? "they depend" : " depends") + " on the data, or on sizes that --shape can fix";
+}
+
+std::string summary(const Overview& overview) {
+  std::vector<Row> rows = {{"format", overview.format + (overview.is_text ? ", as text" : "")},
+                           {"TensorFlow", version_text(overview)}};
+  if (overview.refusal.empty() || overview.parameters > 0)
+    rows.push_back({"parameters", rounded_count(overview.parameters)});
+  if (overview.refusal.empty()) rows.push_back({"FLOPs", flops_text(overview.flops)});
+  return "Model\n" + table("<<", rows);
+}
+
+std::string signatures(const Overview& overview) {
+  std::vector<Row> rows;
+  for (const auto& [name, signature] : overview.signatures) {
+    const size_t first = rows.size();
+    for (const auto& [key, tensor] : signature.inputs) rows.push_back({"", "input", key, tensor});
+    for (const auto& [key, tensor] : signature.outputs) rows.push_back({"", "output", key, tensor});
+    if (rows.size() == first) rows.push_back({""});
+    rows[first][0] = name;
+  }
+  return rows.empty() ? "" : "Signatures\n" + table("<<<<", rows);
+}
+
+std::string tensors(const std::vector<TensorInfo>& infos, bool with_types) {
+  std::vector<Row> rows;
+  rows.reserve(infos.size());
+  for (const TensorInfo& info : infos) rows.push_back({info.name, with_types ? type_text(info) : ""});
+  return rows.empty() ? "  none\n" : table("<<", rows);
+}
+
+std::string ops(const Overview& overview) {
+  std::multimap<int64_t, std::string, std::greater<>> commonest_first;
+  int64_t total = 0;
+  for (const auto& [op, count] : overview.ops) {
+    commonest_first.emplace(count, op);
+    total += count;
+  }
+  std::vector<Row> rows;
+  for (const auto& [count, op] : commonest_first) {
+    rows.push_back({std::to_string(count), op, overview.unsupported.contains(op) ? "unsupported" : ""});
+  }
+  return text("Ops ({})\n{}", total, table("><<", rows));
+}
+
+std::string indented(std::string_view lines) {
+  std::string result = "  ";
+  for (const char letter : harmless(lines)) result += letter == '\n' ? "\n  " : std::string(1, letter);
+  return result + '\n';
+}
+
+}  // namespace
+
+std::string to_text(const Overview& overview) {
+  const bool runs = overview.refusal.empty();
+  std::string lines = summary(overview) + signatures(overview);
+  if (!overview.outputs.empty())
+    lines += "Inputs\n" + tensors(overview.inputs, true) + "Outputs\n" + tensors(overview.outputs, runs);
+  lines += ops(overview);
+  if (overview.is_faulty) return lines;
+  return lines + (runs ? "To run it\n" + indented(overview.run_line)
+                       : "It cannot run like this\n" + indented(overview.refusal));
+}
+
+}  // namespace thaw::tools

@@ -1,0 +1,37 @@
+#pragma once
+
+// The outputs of classifiers and detectors, read for what they mean.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensorflow/formats/labels.h"
+#include "tools/pictures/convert.h"
+
+namespace thaw::tools {
+
+struct Finding {
+  std::int64_t id = 0;
+  /// Empty where there is none.
+  std::string label;
+  float score = 0;
+  std::optional<Region> box;
+};
+
+/// The best first.
+using Findings = std::vector<Finding>;
+
+/// From the one output that is a row of scores.
+Findings top_classes(const Tensors& results, std::int64_t count, const tf::Labels& labels);
+
+/// Whether the outputs are those of the Object Detection API, or OpenCV's rows of seven numbers.
+bool has_detections(const Tensors& results);
+
+/// Those that score at least `threshold`, with their boxes in the whole picture, of which the model has `seen` a part.
+Findings detections(const Tensors& results, float threshold, const tf::Labels& labels, const Region& seen);
+
+std::string to_text(const Findings& findings);
+
+}  // namespace thaw::tools
