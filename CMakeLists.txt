@@ -1,11 +1,21 @@
 cmake_minimum_required(VERSION 3.22)
-project(thaw VERSION 0.1.0 LANGUAGES C CXX)
+project(thaw VERSION 0.1.0 DESCRIPTION "Runs TensorFlow models without TensorFlow" LANGUAGES C CXX)
 
+# pip builds the extension and nothing else.
+if(SKBUILD)
+  option(THAW_TESTS "Build the tests" OFF)
+endif()
 option(THAW_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(THAW_INSTALL "Build the shared library, and install it with the command" ${PROJECT_IS_TOP_LEVEL})
+option(THAW_EXTENSION "Build the Python package's extension" OFF)
 option(THAW_WERROR "Treat compiler warnings as errors" OFF)
 
-if(NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+# A project that includes thaw and names no build type still gets optimized kernels, and keeps its own flags.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -O2 -DNDEBUG")
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -44,6 +54,13 @@ add_subdirectory(src/export)
 add_subdirectory(src/api)
 add_subdirectory(src/tools)
 add_subdirectory(cli)
+
+if(THAW_INSTALL)
+  include(cmake/install.cmake)
+endif()
+if(THAW_EXTENSION)
+  add_subdirectory(python)
+endif()
 
 if(THAW_TESTS)
   enable_testing()

@@ -3,6 +3,10 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
+# The interpreter that `make wheel` builds for, and where it leaves the wheel.
+PYTHON ?= /usr/bin/python3
+DIST ?= $(BUILD)/dist
 # For `make bench`: a folder of cases, options for bench/compare.py, and where the other engines are installed.
 CASES ?= ../shared/corpus/nets
 BENCH_FLAGS ?=
@@ -10,7 +14,7 @@ PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thaw/bench/venv
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
-.PHONY: build demo test lint docs clean everything bench microbench test-aarch64
+.PHONY: build demo install wheel test test-from-source lint docs clean everything bench microbench test-aarch64
 .NOTPARALLEL:
 
 # Leaves the command at build/thaw.
@@ -23,6 +27,23 @@ demo: build
 	$(BUILD)/thaw run examples/upscale/upscale.pb examples/upscale/astronaut.png --save $(BUILD)/upscaled.png
 	@echo "$(BUILD)/upscaled.png is examples/upscale/astronaut.png at twice the size."
 
+install: build
+	cmake --build $(BUILD) --target thaw_shared
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+
+# It shares the build folder, so that the library is not compiled twice, and takes pip's settings out of it again.
+# scikit-build-core would clear the folder's settings if its note told of another interpreter.
+wheel: tools = $(abspath $(BUILD))/wheel-tools/$(notdir $(PYTHON))
+wheel: build
+	@scripts/install-packages wheel
+	$(PYTHON) -m venv $(tools)
+	$(tools)/bin/pip install --quiet --disable-pip-version-check --requirement python/requirements.txt
+	rm -rf $(BUILD)/.skbuild-info.json $(BUILD)/bare-wheel $(DIST)/thaw_tf-*.whl
+	$(tools)/bin/pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+	  --config-settings build-dir=$(BUILD) --wheel-dir $(BUILD)/bare-wheel .
+	$(configure) -U 'SKBUILD*' -U CMAKE_INSTALL_PREFIX
+	PATH=$(tools)/bin:$$PATH auditwheel repair --wheel-dir $(DIST) $(BUILD)/bare-wheel/*.whl
+
 everything:
 	@scripts/install-packages build test
 	$(configure) -DTHAW_TESTS=ON
@@ -31,7 +52,13 @@ everything:
 test: everything
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 
-lint: everything
+# The ways of installing that compile the library anew. It tests the last commit.
+test-from-source:
+	@scripts/install-packages build wheel
+	$(PYTHON) -B tests/install/from_source.py
+
+# The extension's sources can be checked only once a wheel has been built.
+lint: everything wheel
 	@scripts/install-packages lint
 	scripts/lint $(BUILD)
 

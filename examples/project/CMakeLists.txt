@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.22)
+project(upscale CXX)
+
+if(THAW_SOURCE)
+  add_subdirectory(${THAW_SOURCE} thaw EXCLUDE_FROM_ALL)
+else()
+  find_package(thaw 0.1 REQUIRED)
+endif()
+add_executable(upscale main.cc)
+target_link_libraries(upscale PRIVATE thaw::thaw)

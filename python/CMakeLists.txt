@@ -1,0 +1,14 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(thaw_extension NB_DOMAIN thaw NB_SUPPRESS_WARNINGS
+                    native/arrays.cc native/custom_op.cc native/interruption.cc native/module.cc)
+set_target_properties(thaw_extension PROPERTIES OUTPUT_NAME _native)
+target_compile_definitions(thaw_extension PRIVATE THAW_VERSION="${PROJECT_VERSION}")
+target_link_libraries(thaw_extension PRIVATE thaw_cli thaw_tools)
+# Nothing of the engine may meet the symbols of TensorFlow or another library in the same process.
+target_link_options(thaw_extension PRIVATE LINKER:--exclude-libs,ALL)
+
+install(TARGETS thaw_extension LIBRARY DESTINATION thaw COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,0 +1,175 @@
+// thaw._native: the engine as the Python package needs it. thaw/_native.pyi has the signatures.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "api/model_impl.h"
+#include "command.h"
+#include "custom_op.h"
+#include "interruption.h"
+#include "thaw/thaw.h"
+#include "tools/json.h"
+
+namespace thaw::python {
+namespace {
+
+namespace fs = std::filesystem;
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+std::span<const std::byte> bytes_of(const nb::bytes& bytes) {
+  return {static_cast<const std::byte*>(bytes.data()), bytes.size()};
+}
+
+/// Messages quote names from files, which need not be UTF-8.
+nb::str to_text(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
+}
+
+void translate_error(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyErr_SetObject(static_cast<PyObject*>(type), to_text(error.what()).ptr());
+  } catch (Raised& raised) {
+    raised.error.restore();
+  }
+}
+
+nb::list describe(const std::vector<TensorInfo>& tensors) {
+  nb::list rows;
+  for (const TensorInfo& tensor : tensors)
+    rows.append(nb::make_tuple(tensor.name, to_string(tensor.dtype), tensor.shape));
+  return rows;
+}
+
+Tensors run_without_gil(Session& session, const Tensors& feeds, const std::stop_token& cancellation) {
+  const nb::gil_scoped_release released;
+  return session.run(feeds, {.cancellation = cancellation});
+}
+
+Tensors run_until_interrupted(Session& session, const Tensors& feeds) {
+  while (true) {
+    {
+      const Interruption interruption;
+      try {
+        return run_without_gil(session, feeds, interruption.token());
+      } catch (const Error&) {
+        if (!interruption.token().stop_requested()) throw;
+      }
+    }
+    // A stopped run has changed nothing, so it starts again where the program's own handler raises no exception.
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+}
+
+Tensors to_tensors(const nb::dict& arrays) {
+  Tensors tensors;
+  for (const auto [name, array] : arrays) {
+    if (!nb::isinstance<nb::str>(name)) throw nb::type_error("the keys of the arrays must be names");
+    tensors[nb::cast<std::string>(name)] = to_tensor(array);
+  }
+  return tensors;
+}
+
+nb::dict run(Session& session, const nb::dict& arrays, bool is_main_thread) {
+  const Tensors feeds = to_tensors(arrays);
+  nb::dict results;
+  for (auto& [name, tensor] :
+       is_main_thread ? run_until_interrupted(session, feeds) : run_without_gil(session, feeds, {}))
+    results[name.c_str()] = to_array(std::move(tensor));
+  return results;
+}
+
+std::string inspect(const fs::path& path, const LoadOptions& options, bool simplified) {
+  return tools::to_json(tools::inspect(path, options, simplified));
+}
+
+/// A negative tolerance stands for the default.
+std::string verify(const fs::path& path, const LoadOptions& load, const SessionOptions& session, const nb::dict& feeds,
+                   const nb::dict& expected, double tolerance) {
+  const tools::VerifyOptions options{to_tensors(feeds), to_tensors(expected),
+                                     tolerance < 0 ? std::nullopt : std::optional(tolerance)};
+  const nb::gil_scoped_release released;
+  return tools::to_json(tools::verify(path, load, session, options));
+}
+
+int run_command(const std::vector<nb::bytes>& arguments) {
+  std::vector<std::string> words(arguments.size());
+  std::ranges::transform(arguments, words.begin(), [](const nb::bytes& word) { return std::string(word.c_str()); });
+  std::vector<char*> pointers(words.size());
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return cli::main(static_cast<int>(pointers.size()), pointers.data());
+}
+
+void bind_load_options(nb::module_& module) {
+  nb::class_<LoadOptions>(module, "LoadOptions")
+      .def(nb::init())
+      .def_rw("inputs", &LoadOptions::inputs)
+      .def_rw("outputs", &LoadOptions::outputs)
+      .def_rw("shapes", &LoadOptions::shapes)
+      .def_rw("config", &LoadOptions::config)
+      .def_rw("checkpoint", &LoadOptions::checkpoint)
+      .def_rw("signature", &LoadOptions::signature)
+      .def_rw("tags", &LoadOptions::tags)
+      .def("add_custom_op",
+           [](LoadOptions& self, const std::string& name, nb::handle op) { self.custom_ops[name] = to_custom_op(op); });
+}
+
+void bind_model(nb::module_& module) {
+  const auto from_file = [](const fs::path& path, const LoadOptions& options) { return Model::load(path, options); };
+  const auto from_bytes = [](const nb::bytes& model, const LoadOptions& options, const nb::bytes& config) {
+    const auto model_bytes = bytes_of(model);
+    const auto config_bytes = bytes_of(config);
+    const nb::gil_scoped_release released;
+    return Model::load(model_bytes, options, config_bytes);
+  };
+  const auto convert = [](const Model& self, const fs::path& target, bool channels_first, bool halves) {
+    using enum ConvertOptions::Weights;
+    thaw::convert(self, target, {channels_first, halves ? F16 : F32});
+  };
+  nb::class_<Model>(module, "Model")
+      .def_static("from_file", from_file, WithoutGil())
+      .def_static("from_bytes", from_bytes)
+      .def("inputs", [](const Model& self) { return describe(self.inputs()); })
+      .def("outputs", [](const Model& self) { return describe(self.outputs()); })
+      .def("is_stateful", [](const Model& self) { return !self.impl().initial_state.empty(); })
+      .def("convert", convert, WithoutGil());
+}
+
+void bind_session(nb::module_& module) {
+  const auto make_options = [](SessionOptions* self, const std::string& device, bool halves, int threads,
+                               bool winograd) {
+    new (self) SessionOptions{device, halves ? Precision::F16 : Precision::F32, threads, winograd};
+  };
+  nb::class_<SessionOptions>(module, "SessionOptions").def("__init__", make_options);
+  nb::class_<Session>(module, "Session")
+      .def(nb::init<const Model&, const SessionOptions&>())
+      .def("run", run)
+      .def("reset", &Session::reset);
+}
+
+}  // namespace
+}  // namespace thaw::python
+
+NB_MODULE(_native, module) {
+  using namespace thaw::python;
+  nb::set_leak_warnings(false);  // A custom op may refer to its model, in a cycle that Python cannot see.
+  const char* about = "A bad model or input. The message names the cause.";
+  const auto error = nb::steal(PyErr_NewExceptionWithDoc("thaw.Error", about, PyExc_RuntimeError, nullptr));
+  module.attr("Error") = error;
+  nb::register_exception_translator(translate_error, error.ptr());
+
+  module.attr("version") = THAW_VERSION;
+  module.def("inspect", inspect, WithoutGil());
+  module.def("verify", verify);
+  module.def("run_command", run_command);
+  bind_load_options(module);
+  bind_model(module);
+  bind_session(module);
+}

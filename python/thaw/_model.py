@@ -1,0 +1,133 @@
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import Array, to_dtype
+from ._custom_op import CustomOp
+from ._source import Content, FilePath, LoadOptions, Names, Source
+
+Precision = Literal["f32", "f16"]
+
+
+def is_half(precision: Precision) -> bool:
+    if precision not in ("f32", "f16"):
+        raise ValueError(f"expected 'f32' or 'f16', not {precision!r}")
+    return precision == "f16"
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """None stands for a size that varies, or for the whole shape where even the rank does."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...] | None
+
+
+def _described(rows: list[tuple[str, str, list[int] | None]]) -> list[TensorInfo]:
+    return [
+        TensorInfo(name, to_dtype(dtype), None if shape is None else tuple(None if n < 0 else n for n in shape))
+        for name, dtype, shape in rows
+    ]
+
+
+class Session:
+    """Owns the scratch memory and the variables that runs change. Threads that share one take turns."""
+
+    def __init__(self, _native_session: _native.Session) -> None:
+        """`Model.session` makes one."""
+        self._native = _native_session
+        self._turn = threading.Lock()
+
+    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
+        """The results are keyed as the outputs were spelled at load, and outlive the next run."""
+        with self._turn:
+            return self._native.run(dict(inputs), threading.current_thread() is threading.main_thread())
+
+    def reset(self) -> None:
+        """Gives the variables their loaded values again."""
+        with self._turn:
+            self._native.reset()
+
+
+class Model:
+    """A loaded and simplified model, which threads may share."""
+
+    def __init__(self, _source: Source) -> None:
+        """`thaw.load` makes one."""
+        self._source = _source
+        self._native = _source.load()
+        self._input_names = [name for name, _, _ in self._native.inputs()]
+        self._output_names = [name for name, _, _ in self._native.outputs()]
+        self._session: Session | None = None
+        self._starting = threading.Lock()
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        """The tensors that a run must feed."""
+        return _described(self._native.inputs())
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        return _described(self._native.outputs())
+
+    def session(
+        self, device: str = "cpu", precision: Precision = "f32", threads: int | None = None, *, winograd: bool = True
+    ) -> Session:
+        """By default it uses every core. `winograd=False` is slower, but keeps a NaN from spreading to other pixels."""
+        options = _native.SessionOptions(device, is_half(precision), threads or 0, bool(winograd))
+        return Session(_native.Session(self._native, options))
+
+    def __call__(self, /, *arrays: ArrayLike, **named: ArrayLike) -> Any:
+        """Feeds the inputs in order or by name. It returns the only output, or a tuple of them in order."""
+        if len(arrays) > len(self._input_names):
+            raise TypeError(f"{len(arrays)} arrays are given, but the inputs are {self._input_names}")
+        for name, array in zip(self._input_names, arrays, strict=False):
+            if name in named:
+                raise TypeError(f"the input {name!r} is given twice")
+            named[name] = array
+        with self._starting:
+            session = self._session = self._session or self.session()
+        results = session.run(named)
+        names = self._output_names
+        return results[names[0]] if len(names) == 1 else tuple(results[name] for name in names)
+
+    def __reduce__(self) -> tuple[Callable[[Source], "Model"], tuple[Source]]:
+        return Model, (self._source,)
+
+    def __repr__(self) -> str:
+        return f"<thaw.Model {self._input_names} -> {self._output_names}>"
+
+
+def load(
+    path: FilePath | Content,
+    config: FilePath | Content | None = None,
+    checkpoint: FilePath | None = None,
+    signature: str | None = None,
+    tags: Names | None = None,
+    inputs: Names | None = None,
+    outputs: Names | None = None,
+    *,
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    custom_ops: Mapping[str, CustomOp] | None = None,
+) -> Model:
+    """Reads a frozen graph, a SavedModel or a meta graph, from a path or from the bytes of its file.
+
+    A name is a node, `node:port` or a signature key. The graph is cut at `inputs`, and `outputs` are by default the
+    signature's, or else the graph's final results. `config` is a text graph in OpenCV's dialect.
+    """
+    options = LoadOptions(config=config, checkpoint=checkpoint, signature=signature, tags=tags)
+    options |= LoadOptions(inputs=inputs, outputs=outputs, shapes=shapes, custom_ops=custom_ops)
+    return Model(Source.of(path, options))
+
+
+def convert(model: Model, target: FilePath, *, channels_first: bool = False, weights: Precision = "f32") -> None:
+    """Writes `.onnx`, `.xml` (OpenVINO IR) or `.tflite`, or raises an Error that lists every op in the way."""
+    if not isinstance(model, Model):
+        raise TypeError("convert takes a model, such as thaw.load(path)")
+    model._native.convert(target, bool(channels_first), is_half(weights))

@@ -1,0 +1,49 @@
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+version: str
+
+class Error(RuntimeError): ...
+
+class LoadOptions:
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    shapes: dict[str, list[int]]
+    config: str | PathLike[str]
+    checkpoint: str | PathLike[str]
+    signature: str
+    tags: Sequence[str]
+    def add_custom_op(self, name: str, op: object, /) -> None: ...
+
+class Model:
+    @staticmethod
+    def from_file(path: str | PathLike[str], options: LoadOptions, /) -> Model: ...
+    @staticmethod
+    def from_bytes(model: bytes, options: LoadOptions, config: bytes, /) -> Model: ...
+    def inputs(self) -> list[tuple[str, str, list[int] | None]]: ...
+    def outputs(self) -> list[tuple[str, str, list[int] | None]]: ...
+    def is_stateful(self) -> bool: ...
+    def convert(self, target: str | PathLike[str], channels_first: bool, halves: bool, /) -> None: ...
+
+class SessionOptions:
+    def __init__(self, device: str, halves: bool, threads: int, winograd: bool, /) -> None: ...
+
+class Session:
+    def __init__(self, model: Model, options: SessionOptions, /) -> None: ...
+    def run(self, inputs: dict[str, ArrayLike], is_main_thread: bool, /) -> dict[str, NDArray[Any]]: ...
+    def reset(self) -> None: ...
+
+def inspect(path: str | PathLike[str], options: LoadOptions, simplified: bool, /) -> str: ...
+def verify(
+    path: str | PathLike[str],
+    load: LoadOptions,
+    session: SessionOptions,
+    feeds: dict[str, ArrayLike],
+    expected: dict[str, ArrayLike],
+    tolerance: float,
+    /,
+) -> str: ...
+def run_command(arguments: Sequence[bytes], /) -> int: ...

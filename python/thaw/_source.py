@@ -1,0 +1,93 @@
+"""Where a model comes from, and how it is cut."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from . import _native
+from ._custom_op import CustomOp
+
+FilePath = str | os.PathLike[str]
+Content = bytes | bytearray | memoryview
+Names = str | Sequence[str]
+
+
+class LoadOptions(TypedDict, total=False):
+    """The options of `thaw.load`, for the functions that hand them on."""
+
+    config: FilePath | Content | None
+    checkpoint: FilePath | None
+    signature: str | None
+    tags: Names | None
+    inputs: Names | None
+    outputs: Names | None
+    shapes: Mapping[str, Sequence[int | None]] | None
+    custom_ops: Mapping[str, CustomOp] | None
+
+
+def _pinned(source: FilePath | Content) -> Path | bytes:
+    """It stays the same when the working directory or the caller's buffer changes."""
+    return bytes(source) if isinstance(source, Content) else Path(source).absolute()
+
+
+def _listed(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that a load depends on. A model is pickled as this."""
+
+    model: Path | bytes
+    config: Path | bytes | None
+    checkpoint: Path | None
+    signature: str
+    tags: list[str]
+    inputs: list[str]
+    outputs: list[str]
+    shapes: dict[str, list[int]]
+    custom_ops: dict[str, CustomOp]
+
+    @staticmethod
+    def of(model: FilePath | Content, options: LoadOptions) -> "Source":
+        if unknown := options.keys() - LoadOptions.__annotations__:
+            raise TypeError(f"there is no option {', '.join(map(repr, sorted(unknown)))}")
+        config, checkpoint, shapes = options.get("config"), options.get("checkpoint"), options.get("shapes") or {}
+        return Source(
+            _pinned(model),
+            _pinned(config) if config else None,
+            Path(checkpoint).absolute() if checkpoint else None,
+            options.get("signature") or "",
+            _listed(options.get("tags")),
+            _listed(options.get("inputs")),
+            _listed(options.get("outputs")),
+            {name: [-1 if size is None else size for size in shape] for name, shape in shapes.items()},
+            dict(options.get("custom_ops") or {}),
+        )
+
+    def native_options(self) -> _native.LoadOptions:
+        options = _native.LoadOptions()
+        options.inputs, options.outputs, options.shapes = self.inputs, self.outputs, self.shapes
+        options.signature, options.tags = self.signature, self.tags
+        if isinstance(self.config, Path):
+            options.config = self.config
+        if self.checkpoint:
+            options.checkpoint = self.checkpoint
+        for name, op in self.custom_ops.items():
+            if not isinstance(op, CustomOp):
+                raise TypeError(f"the custom op {name!r} must be a thaw.CustomOp")
+            options.add_custom_op(name, op)
+        return options
+
+    def path(self) -> Path:
+        if isinstance(self.model, bytes) or isinstance(self.config, bytes):
+            raise TypeError("a path is needed here, for the model and for its config")
+        return self.model
+
+    def load(self) -> _native.Model:
+        if isinstance(self.model, bytes):
+            config = self.config if isinstance(self.config, bytes) else b""
+            return _native.Model.from_bytes(self.model, self.native_options(), config)
+        return _native.Model.from_file(self.path(), self.native_options())
