@@ -70,3 +70,21 @@ if(THAW_CONSUMERS)
   thaw_exports(xml 275)
   thaw_exports(tflite 271)
 endif()
+
+if(THAW_INSTALL)
+  add_test(NAME install COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/install/test_install.py)
+  set_tests_properties(install PROPERTIES ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+endif()
+
+set(THAW_WHEEL "" CACHE FILEPATH "A wheel that THAW_CONSUMERS has installed, with python/requirements.txt")
+if(THAW_WHEEL)
+  add_test(NAME wheel COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/install/test_wheel.py)
+  set_tests_properties(wheel PROPERTIES ENVIRONMENT WHEEL=${THAW_WHEEL})
+  foreach(name model process spark)
+    add_test(NAME python_${name} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py)
+  endforeach()
+  add_test(NAME manual
+           COMMAND ${python} tests/manual/run_examples.py --library $<TARGET_FILE:thaw_shared>
+                   docs/library.md docs/moving.md docs/python.md
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endif()
