@@ -113,15 +113,32 @@ KERNEL product(constant ProductParameters* p, int items, TENSOR(x), TENSOR(weigh
     }
   }
 
-  UNROLL for (int side = 0; side < 2; ++side) {
-    const int first = column + side * LANES;
-    const int count = p->columns - first;
-    if (count <= 0) return;
-    const Vector shift = p->epilogue.has_bias ? load(OPEN(bias), group * p->columns + first, count) : (Vector)0;
-    UNROLL for (int r = 0; r < ROWS; ++r) {
-      const int at = output_pixel(w, pixels[r]) * p->output_pixel_step + group * p->output_group_step + first;
-      if (first_pixel + r < pixel_count)
-        finish(&p->epilogue, sums[2 * r + side] + shift, OPEN(residual), OPEN(y), at, count);
-    }
+  const int row_count = min(pixel_count - first_pixel, ROWS);
+  const int column_count = p->columns - column;
+  int starts[ROWS];
+  UNROLL for (int r = 0; r < ROWS; ++r)
+    starts[r] = output_pixel(w, pixels[r]) * p->output_pixel_step + group * p->output_group_step + column;
+  if (p->epilogue.has_bias) {
+    const Vector left = load(OPEN(bias), group * p->columns + column, column_count);
+    const Vector right = load(OPEN(bias), group * p->columns + column + LANES, column_count - LANES);
+    UNROLL for (int i = 0; i < 2 * ROWS; ++i) sums[i] += i % 2 == 0 ? left : right;
+  }
+#ifndef HAS_CODE
+  if (row_count == ROWS && column_count >= kColumns) {
+    UNROLL for (int i = 0; i < 2 * ROWS; ++i)
+      finish(&p->epilogue, sums[i], OPEN(residual), OPEN(y), starts[i / 2] + i % 2 * LANES, LANES);
+    return;
+  }
+#endif
+  // Ragged tiles and formulas are too much code to unroll. The loop reads copies, so that the sums stay in registers.
+  Vector results[2 * ROWS];
+  int places[2 * ROWS];
+  UNROLL for (int i = 0; i < 2 * ROWS; ++i) {
+    results[i] = sums[i];
+    places[i] = starts[i / 2] + i % 2 * LANES;
+  }
+  NO_UNROLL for (int i = 0; i < 2 * row_count; ++i) {
+    const int count = column_count - i % 2 * LANES;
+    if (count > 0) finish(&p->epilogue, results[i], OPEN(residual), OPEN(y), places[i], count);
   }
 }

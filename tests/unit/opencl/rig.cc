@@ -40,6 +40,7 @@ std::string steps_of(const Trial& trial) {
 void thaw::for_each_backend(const Trial::Check& /*how*/, const BackendVisitor& visit) {
   using namespace opencl;
   Properties properties = test_device()->properties();
+  properties.vector_width = 8;
   for (const char* kind : {"CPU", "GPU"}) {
     properties.info.kind = kind;
     for (const bool stores_halves : {false, true}) {
