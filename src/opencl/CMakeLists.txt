@@ -9,8 +9,8 @@ if(NOT THAW_OPENCL OR NOT OPENCL_HEADERS)
 endif()
 
 # Only the headers are needed: the loader is opened at run time.
-target_include_directories(thaw_opencl SYSTEM PUBLIC ${OPENCL_HEADERS})
-target_compile_definitions(thaw_opencl PUBLIC THAW_HAS_OPENCL CL_TARGET_OPENCL_VERSION=120)
+target_include_directories(thaw_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
+target_compile_definitions(thaw_opencl PRIVATE THAW_HAS_OPENCL)
 set(THAW_HAS_OPENCL TRUE PARENT_SCOPE)
 
 # The kernels' text goes into the library.

@@ -1,5 +1,6 @@
 #pragma once
 
+#define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
 #include <memory>
