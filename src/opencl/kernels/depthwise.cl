@@ -37,8 +37,8 @@ KERNEL depthwise(constant DepthwiseParameters* p, int items, TENSOR(x), TENSOR(w
           const int x = source_of(&w->x, pixel.x + i, tap_x);
           if (!is_inside(&w->x, x)) continue;
           const int start = (row + x) * input_channels;
-          const Vector value =
-              is_whole ? load_whole(input, start + channel) : load_repeated(input, start, channel, count, p->multiplier);
+          const Vector value = is_whole ? load_whole(input, start + channel)
+                                        : load_repeated(input, start, channel, count, p->multiplier);
           sums[i] = value * weight + sums[i];
         }
       }

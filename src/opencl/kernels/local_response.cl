@@ -14,7 +14,8 @@ KERNEL local_response(constant LocalResponseParameters* p, int items, TENSOR(x),
       values = load(input, start + first, p->channels - first);
     } else {
       float lanes[LANES];
-      for (int i = 0; i < LANES; ++i) lanes[i] = (uint)(first + i) < (uint)p->channels ? load_one(input, start + first + i) : 0;
+      for (int i = 0; i < LANES; ++i)
+        lanes[i] = (uint)(first + i) < (uint)p->channels ? load_one(input, start + first + i) : 0;
       values = vload_vector(0, lanes);
     }
     squares += values * values;

@@ -2,8 +2,8 @@
 // for each matrix.
 //
 // A work item keeps a tile of ROWS pixels by two vectors of channels in registers. It reads the input in place, and a
-// tap that falls on padding reads a row of zeros. Neighbouring items take neighbouring panels of the weights for the same
-// pixels, and then the next pixels, so a group shares both operands through the cache.
+// tap that falls on padding reads a row of zeros. Neighbouring items take neighbouring panels of the weights for the
+// same pixels, and then the next pixels, so a group shares both operands through the cache.
 //
 // The inner loop is compiled for its formats, INPUT_IS_HALF and WEIGHTS_ARE_HALF. LOADS_FOUR reads four input channels
 // at once; without it each is broadcast straight from memory, as a CPU does best.

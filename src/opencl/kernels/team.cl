@@ -1,5 +1,5 @@
-// Reductions by a team: `team` neighbouring work items, each of which has combined its share of the elements. Every item
-// of the group must reach the barriers, so those without work go through the motions.
+// Reductions by a team: `team` neighbouring work items, each of which has combined its share of the elements. Every
+// item of the group must reach the barriers, so those without work go through the motions.
 
 INLINE Vector combine(int opcode, Vector a, Vector b) {
   if (opcode == kAdd) return a + b;

@@ -26,7 +26,7 @@ bool is_stored(DType dtype) { return dtype == DType::Float32 || dtype == DType::
 
 /// Whether the device needs the content of an input that is not data only during the run.
 bool may_vary(const Node& node, size_t input) {
-  return (node.as<Gather>() && input == 1) || (node.as<CropAndResize>() && input < 3);
+  return (node.as<Gather>() && input == 1) || (node.as<CropAndResize>() && (input == 1 || input == 2));
 }
 
 bool is_work(const Op& op) {
