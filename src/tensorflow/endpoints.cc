@@ -80,8 +80,6 @@ class Resolver {
   NodeIndex index_;
 };
 
-bool is_placeholder(const SourceNode& node) { return node.op == "Placeholder" || node.op == "PlaceholderV2"; }
-
 std::vector<std::string> spellings_of(const TensorName& tensor, const Keys& keys) {
   std::vector<std::string> spellings;
   for (const auto& [key, name] : keys) {
@@ -100,6 +98,11 @@ std::vector<std::string> or_keys(std::vector<std::string> names, const Keys& key
 
 }  // namespace
 
+bool is_input(const SourceNode& node) {
+  return node.op == "Placeholder" || node.op == "PlaceholderV2" || node.op == "IteratorGetNext" ||
+         node.op.starts_with("QueueDequeue");
+}
+
 Endpoints find_endpoints(const Source& source, const LoadOptions& options) {
   const Signature signature = choose_signature(source, options);
   const Resolver resolver(source);
@@ -112,10 +115,13 @@ Endpoints find_endpoints(const Source& source, const LoadOptions& options) {
     if (is_new) endpoints.feeds.push_back({{name, tensor}, spellings_of(tensor, signature.inputs), true});
   }
   for (const SourceNode& node : source.nodes) {
-    const TensorName tensor{node.name, 0};
-    if (!is_placeholder(node) || !fed.insert(tensor).second) continue;
-    const std::vector<std::string> spellings = spellings_of(tensor, signature.inputs);
-    endpoints.feeds.push_back({{spellings[0], tensor}, spellings});
+    if (!is_input(node)) continue;
+    const size_t ports = node.op.starts_with("Placeholder") ? 1 : declared_outputs(node, source).size();
+    for (size_t port = 0; port < ports; ++port) {
+      const TensorName tensor{node.name, port};
+      const std::vector<std::string> spellings = spellings_of(tensor, signature.inputs);
+      if (fed.insert(tensor).second) endpoints.feeds.push_back({{spellings[0], tensor}, spellings});
+    }
   }
   for (const auto& entry : options.shapes) {
     require(fed.contains(resolver.resolve(entry.first, signature.inputs)),

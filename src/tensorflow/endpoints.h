@@ -22,11 +22,14 @@ struct Feed : Endpoint {
 };
 
 /// Where the graph is cut. The feeds are those that the options or the signature name, and then every other
-/// placeholder.
+/// input.
 struct Endpoints {
   std::vector<Feed> feeds;
   std::vector<Endpoint> fetches;
 };
+
+/// A placeholder, or the end of an input pipeline, which thaw never runs.
+bool is_input(const SourceNode& node);
 
 /// Resolves names and signature keys, and finds what the options leave open. Refuses a name that does not exist.
 Endpoints find_endpoints(const Source& source, const LoadOptions& options);

@@ -5,6 +5,7 @@
 #include "api/load.h"
 #include "core/concerning.h"
 #include "tensorflow/import.h"
+#include "tensorflow/opencv/dialect.h"
 #include "tools/pictures/layout.h"
 #include "tools/text.h"
 
@@ -20,11 +21,15 @@ void count_ops(const Graph& graph, Counts& counts) {
   }
 }
 
+std::string as_spelled(const std::string& op) {
+  return op.starts_with(tf::opencv::kPrefix) ? op.substr(tf::opencv::kPrefix.size()) : op;
+}
+
 Counts count_ops(const tf::Source& source) {
   Counts counts;
-  for (const tf::SourceNode& node : source.nodes) ++counts[node.op];
+  for (const tf::SourceNode& node : source.nodes) ++counts[as_spelled(node.op)];
   for (const auto& entry : source.library) {
-    for (const tf::SourceNode& node : entry.second.nodes) ++counts[node.op];
+    for (const tf::SourceNode& node : entry.second.nodes) ++counts[as_spelled(node.op)];
   }
   return counts;
 }
@@ -34,7 +39,7 @@ int64_t count_parameters(const tf::Trace& trace) {
   int64_t total = 0;
   for (const tf::TracedNode& node : trace) {
     const bool is_stored =
-        node.op == "Const" || node.op == "VarHandleOp" || node.op == "Variable" || node.op == "VariableV2";
+        as_spelled(node.op) == "Const" || node.op == "VarHandleOp" || node.op == "Variable" || node.op == "VariableV2";
     if (!is_stored || node.outputs.empty()) continue;
     const Type& type = node.outputs[0];
     const bool is_weight = is_float(type.dtype) || type.dtype == DType::Int8 || type.dtype == DType::UInt8;

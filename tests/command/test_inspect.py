@@ -7,7 +7,7 @@ import unittest
 from xml.etree import ElementTree
 
 import numpy as np
-from support import DEMO, ROOT, CommandTest, convolution, node, placeholder
+from support import DEMO, ROOT, CommandTest, constant, convolution, node, placeholder
 
 SAVED_MODEL = ROOT / "tests/unit/api/data/accumulator"
 
@@ -52,6 +52,17 @@ class Inspect(CommandTest):
         shutil.copy(DEMO.parent / "astronaut.png", self.folder / "picture.jpg")
         line = self.output("inspect", "it's mine.pb").splitlines()[-1]
         self.assertIn("float32[1,512,512,3]", self.output(*shlex.split(line)[1:]))
+
+    def test_a_training_graph_gives_its_prediction_and_is_fed_behind_its_pipeline(self):
+        graph = node("iterator", "OneShotIterator") + """node { name: "batch" op: "IteratorGetNext" input: "iterator"
+            attr { key: "output_types" value { list { type: [DT_FLOAT, DT_FLOAT] } } } }"""
+        graph += node("step", "VariableV2") + constant("axis", 0) + convolution("net", "batch", np.ones((1, 1, 1, 1)))
+        graph += node("prediction", "Tanh", "net/Conv2D") + node("loss/copy", "Identity", "prediction")
+        graph += node("loss/gap", "Sub", "loss/copy", "batch:1") + node("loss/value", "Mean", "loss/gap", "axis")
+        graph += node("largest", "Max", "net/Conv2D", "axis") + node("log", "ScalarSummary", "axis", "largest")
+        self.write("train.pbtxt", graph + node("update", "ApplyGradientDescent", "step", "axis", "loss/gap"))
+        report = json.loads(self.output("inspect", "train.pbtxt", "--json"))
+        self.assertEqual([each["name"] for each in report["inputs"] + report["outputs"]], ["batch", "prediction"])
 
     def test_a_model_that_cannot_run_is_still_described(self):
         self.write("odd.pbtxt", placeholder("a", [1, 3]) + node("first", "Odd", "a") + node("last", "Odd", "first"))

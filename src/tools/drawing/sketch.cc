@@ -38,10 +38,12 @@ Sketch sketch_of(const tf::Trace& trace) {
       const std::vector<Type>& types = trace[from].outputs;
       if (boxes.contains(from)) box.inputs.push_back({boxes[from], port < types.size() ? shape_text(types[port]) : ""});
     }
+    // An output that only gives a tensor its name needs no box of its own.
+    const bool is_renaming = node.is_fetched && node.op == "Identity" && box.inputs.size() == 1;
     if (!is_needed[i] || (box.inputs.empty() && !node.is_fed && !node.is_unsupported && !node.is_fetched)) continue;
     if (node.is_fed) box = {node.name, node.outputs.empty() ? "" : dtype_text(node.outputs[0]), Input};
-    boxes[i] = sketch.size();
-    sketch.push_back(std::move(box));
+    boxes[i] = is_renaming ? box.inputs[0].from : sketch.size();
+    if (!is_renaming) sketch.push_back(std::move(box));
     if (!node.is_fetched) continue;
     const Type type = node.outputs.empty() ? Type() : node.outputs[0];
     sketch.push_back({node.name, node.outputs.empty() ? "" : dtype_text(type), Output, {{boxes[i], shape_text(type)}}});
