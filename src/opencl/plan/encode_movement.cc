@@ -126,18 +126,29 @@ void encode(const ops::Split& /*op*/, Encoder& encoder) {
   }
 }
 
-/// Copies the input into the middle. Then each axis grows the block that is done by its two margins.
-void encode(const ops::Pad& op, Encoder& encoder) {
-  const Ints amounts = encoder.ints(1);
-  const Place y = encoder.output();
+/// A shape with amounts[2 * axis] added before each axis, and amounts[2 * axis + 1] after it.
+struct Padded {
+  Ints amounts;
+  Shape shape;
+  /// Where the shape without them lies.
+  Layout middle;
+
+  Padded(Shape inner, Ints margins) : amounts(std::move(margins)), shape(std::move(inner)) {
+    amounts.resize(2 * shape.size());
+    for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] += amounts[2 * axis] + amounts[2 * axis + 1];
+    middle.strides = strides_of(shape);
+    for (size_t axis = 0; axis < shape.size(); ++axis) middle.offset += amounts[2 * axis] * middle.strides[axis];
+  }
+};
+
+/// Copies input 0 into the middle of `y`. Then each axis grows the block that is done by its two margins.
+void pad(Encoder& encoder, const Padded& padded, ops::Pad::Mode mode, const Place& filler, const Place& y) {
   Shape done = encoder.input_shape(0);
-  Layout corner{strides_of(encoder.output_shape())};
-  for (size_t axis = 0; axis < done.size(); ++axis) corner.offset += amounts[2 * axis] * corner.strides[axis];
+  Layout corner = padded.middle;
   encoder.copy(done, encoder.input(0), {strides_of(done)}, y, corner);
 
-  const bool mirrors = op.mode != ops::Pad::Mode::Constant;
-  const int64_t skipped = op.mode == ops::Pad::Mode::Reflect ? 1 : 0;
-  const Place filler = encoder.node().inputs().size() > 2 ? encoder.input(2) : encoder.constant(scalar_tensor(0.F));
+  const bool mirrors = mode != ops::Pad::Mode::Constant;
+  const int64_t skipped = mode == ops::Pad::Mode::Reflect ? 1 : 0;
   for (size_t axis = done.size(); axis-- > 0;) {
     const int64_t step = corner.strides[axis];
     // The margin at `first` along the axis, whose mirror image starts at `image`.
@@ -149,13 +160,56 @@ void encode(const ops::Pad& op, Encoder& encoder) {
       encoder.copy(margin, mirrors ? y : filler, mirrors ? source : Layout{Ints(done.size())}, y,
                    {corner.strides, corner.offset + first * step});
     };
-    const int64_t before = amounts[2 * axis];
-    const int64_t after = amounts[2 * axis + 1];
+    const int64_t before = padded.amounts[2 * axis];
+    const int64_t after = padded.amounts[2 * axis + 1];
     add_margin(before, -before, before - 1 + skipped);
     add_margin(after, done[axis], done[axis] - 1 - skipped);
     done[axis] += before + after;
     corner.offset -= before * step;
   }
+}
+
+Place zero(Encoder& encoder) { return encoder.constant(scalar_tensor(0.F)); }
+
+void encode(const ops::Pad& op, Encoder& encoder) {
+  const Place filler = encoder.node().inputs().size() > 2 ? encoder.input(2) : zero(encoder);
+  pad(encoder, {encoder.input_shape(0), encoder.ints(1)}, op.mode, filler, encoder.output());
+}
+
+/// The batch side of SpaceToBatch or BatchToSpace as [block..., batch, spatial..., rest...], and where the padded space
+/// keeps each of its elements.
+struct Blocks {
+  Padded space;
+  Shape shape;
+  Layout in_space;
+
+  Blocks(const Encoder& encoder, const Shape& unpadded) : space(unpadded, ops::joined({0, 0}, encoder.ints(2))) {
+    const Ints block = encoder.ints(1);
+    Shape sizes = space.shape;
+    Ints strides = space.middle.strides;
+    for (size_t i = 0; i < block.size(); ++i) {
+      in_space.strides.push_back(strides[i + 1]);
+      sizes[i + 1] /= block[i];
+      strides[i + 1] *= block[i];
+    }
+    shape = ops::joined(block, sizes);
+    in_space.strides = ops::joined(in_space.strides, strides);
+  }
+};
+
+void encode(const ops::SpaceToBatch& /*op*/, Encoder& encoder) {
+  const Blocks blocks(encoder, encoder.input_shape(0));
+  const Place space = encoder.scratch(element_count(blocks.shape), encoder.output().is_half);
+  pad(encoder, blocks.space, ops::Pad::Mode::Constant, zero(encoder), space);
+  encoder.copy(blocks.shape, space, blocks.in_space, encoder.output(), {strides_of(blocks.shape)});
+}
+
+void encode(const ops::BatchToSpace& /*op*/, Encoder& encoder) {
+  const Shape y = encoder.output_shape();
+  const Blocks blocks(encoder, y);
+  const Place space = encoder.scratch(element_count(blocks.shape), encoder.output().is_half);
+  encoder.copy(blocks.shape, encoder.input(0), {strides_of(blocks.shape)}, space, blocks.in_space);
+  encoder.copy(y, space, blocks.space.middle, encoder.output(), {strides_of(y)});
 }
 
 void encode(const ops::Gather& /*op*/, Encoder& encoder) {
@@ -175,9 +229,10 @@ void encode(const ops::Gather& /*op*/, Encoder& encoder) {
 }  // namespace
 
 bool encode_movement(Encoder& encoder) {
-  return encode_one_of<ops::Cast, ops::Transpose, ops::SpaceToDepth, ops::DepthToSpace, ops::Broadcast, ops::Tile,
-                       ops::Slice, ops::StridedSlice, ops::Reverse, ops::Concat, ops::Split, ops::Pad, ops::Gather>(
-      encoder.node().op(), [&](const auto& op) { encode(op, encoder); });
+  return encode_one_of<ops::Cast, ops::Transpose, ops::SpaceToDepth, ops::DepthToSpace, ops::SpaceToBatch,
+                       ops::BatchToSpace, ops::Broadcast, ops::Tile, ops::Slice, ops::StridedSlice, ops::Reverse,
+                       ops::Concat, ops::Split, ops::Pad, ops::Gather>(encoder.node().op(),
+                                                                       [&](const auto& op) { encode(op, encoder); });
 }
 
 }  // namespace thaw::opencl

@@ -50,7 +50,7 @@ bool only_moves(const Node& node) {
   if (const auto* binary = node.as<Binary>()) return binary->is_comparison() && from == DType::Float32;
   if (const auto* gather = node.as<Gather>()) return gather->batch_dims == 0;
   return node.op().is_view() || is_one_of<Transpose, Concat, Split, Slice, StridedSlice, Pad, Broadcast, Tile, Reverse,
-                                          SpaceToDepth, DepthToSpace>(node.op());
+                                          SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace>(node.op());
 }
 
 }  // namespace

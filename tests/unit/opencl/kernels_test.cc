@@ -61,6 +61,21 @@ TEST(Movement, BlocksAndGathers) {
   });
 }
 
+TEST(Movement, SpaceToBatchAndBack) {
+  for_trials(30, [](Trial& trial) {
+    const int64_t rank = trial.between(1, 3);
+    const Ints block = trial.shape(rank, 1, 3);
+    const Ints margins = trial.shape(2 * rank, 0, 2);
+    Shape space = {2};
+    for (int64_t i = 0; i < rank; ++i)
+      space.push_back(block[i] * trial.between(5, 6) - margins[2 * i] - margins[2 * i + 1]);
+    const Expr x = trial.input(joined(space, trial.shape(trial.between(0, 2), 1, 5)));
+    const Expr amounts = x.with(Tensor({rank, 2}, margins));
+    const Expr batch = emit(SpaceToBatch(), {x, x.ints(block), amounts});
+    check_on_device(trial, {batch, emit(BatchToSpace(), {batch, x.ints(block), amounts})});
+  });
+}
+
 TEST(Movement, MoreAxesThanAKernelWalks) {
   Trial trial(0);
   const Expr x = trial.input(Shape{2, 3, 2, 3, 2, 3, 2, 3});
