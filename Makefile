@@ -14,7 +14,7 @@ PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thaw/bench/venv
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
-.PHONY: build demo install wheel test test-from-source lint docs clean everything bench microbench test-aarch64
+.PHONY: build demo install wheel test test-from-source lint docs clean everything peers bench bench-opencl microbench test-aarch64
 .NOTPARALLEL:
 
 # Leaves the command at build/thaw.
@@ -66,11 +66,17 @@ test-aarch64:
 	@scripts/install-packages build aarch64
 	scripts/test-aarch64 $(BUILD)/aarch64
 
-bench: build
+peers:
 	@scripts/install-packages bench
 	[ -x $(PEERS)/bin/pip ] || /usr/bin/python3 -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet --disable-pip-version-check --requirement bench/requirements.txt
+
+bench: build peers
 	PYTHONPATH=tests/conformance $(PEERS)/bin/python bench/compare.py $(CASES) --thaw $(BUILD)/thaw $(BENCH_FLAGS)
+
+bench-opencl: build peers
+	PYTHONPATH=tests/conformance $(PEERS)/bin/python bench/opencl.py $(CASES)/mobilenet_v1 $(CASES)/resnet50 \
+	  --thaw $(BUILD)/thaw $(BENCH_FLAGS)
 
 microbench: everything
 	cmake --build $(BUILD) --target microbench
