@@ -85,6 +85,6 @@ if(THAW_WHEEL)
   endforeach()
   add_test(NAME manual
            COMMAND ${python} tests/manual/run_examples.py --library $<TARGET_FILE:thaw_shared>
-                   docs/library.md docs/moving.md docs/python.md
+                   docs/command.md docs/inspect.md docs/library.md docs/moving.md docs/pictures.md docs/python.md
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()

@@ -15,6 +15,7 @@ struct Difference {
   std::string detail;
 };
 
-Difference difference(const Tensor& found, const Tensor& expected);
+/// The largest expected value counts as `least_range` where it is less.
+Difference difference(const Tensor& found, const Tensor& expected, double least_range = 0);
 
 }  // namespace thaw::tools

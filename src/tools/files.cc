@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A folder is read again for each so many names.
-constexpr size_t kNamesAtOnce = 4096;
+constexpr size_t kNamesAtOnce = 1024;
 
 std::set<std::string> names_after(const fs::path& folder, const std::string& last, std::error_code& error) {
   std::set<std::string> names;

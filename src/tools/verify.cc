@@ -20,6 +20,9 @@
 namespace thaw::tools {
 namespace {
 
+/// An inner sum that cancels to zero holds nothing but rounding errors, and is not to be blamed for them.
+constexpr double kLeastInnerRange = 1;
+
 using Nodes = std::unordered_set<const Node*>;
 
 /// A tensor of the unsimplified graph, and what it should hold.
@@ -110,7 +113,6 @@ class Verifier {
 
   void against_dump(const Tensors& dump) {
     Probes computed;
-    Nodes inner;
     for (const Probe* probe : outputs()) {
       const Tensor& expected = dump.at(probe->name);
       if (const Tensor* constant = probe->value->constant()) {
@@ -118,12 +120,12 @@ class Verifier {
         if (difference(*constant, expected).error > verdict_.tolerance) verdict_.constants.push_back(probe->name);
       } else {
         computed.push_back(&probes_.emplace_back(Probe{probe->value, probe->name, expected}));
-        add_ancestors(probe->value, inner);
+        add_ancestors(probe->value, inner_);
       }
     }
     verdict_.compared += std::ssize(computed);
     Probes last = computed;
-    std::erase_if(last, [&](const Probe* probe) { return inner.contains(&probe->value->producer()); });
+    std::erase_if(last, [&](const Probe* probe) { return inner_.contains(&probe->value->producer()); });
     if (first_to_differ(computed) == nullptr && last != computed) {
       if (const Probe* bad = first_to_differ(last)) bisect(bad, computed);
     }
@@ -141,6 +143,7 @@ class Verifier {
     const Probe* bad = first_to_differ(last);
     if (bad == nullptr) return;
     verdict_.node = bad->value->producer().name();
+    add_ancestors(bad->value, inner_);
     Probes inner;
     for (const Value* value : Runner::values_of(*model_.graph)) {
       if (!value->constant() && !value->type.list && !value->uses().empty())
@@ -173,7 +176,8 @@ class Verifier {
   const Probe* first_to_differ(const Probes& probes) {
     const std::vector<Tensor> results = runner_.on_device(probes);
     for (size_t i = 0; i < probes.size(); ++i) {
-      Difference found = difference(results[i], probes[i]->expected);
+      const bool is_inner = inner_.contains(&probes[i]->value->producer());
+      Difference found = difference(results[i], probes[i]->expected, is_inner ? kLeastInnerRange : 0);
       const bool differs = found.error > verdict_.tolerance;
       if (differs || (!verdict_.node && found.error > verdict_.difference.error))
         verdict_.difference = std::move(found);
@@ -208,6 +212,8 @@ class Verifier {
   const Runner& runner_;
   Verdict& verdict_;
   std::list<Probe> probes_;
+  /// The nodes that some compared tensor is computed from.
+  Nodes inner_;
 };
 
 Tensors gather_feeds(const Model::Impl& model, const VerifyOptions& options) {
@@ -221,7 +227,9 @@ Tensors gather_feeds(const Model::Impl& model, const VerifyOptions& options) {
   Tensors feeds;
   for (size_t i = 0; i < given.size(); ++i) {
     const TensorInfo& input = model.inputs[i];
-    require(given[i].has_value() || options.expected.empty(), "the input '{}' is neither fed nor in the dump",
+    require(given[i].has_value() || options.expected.empty(),
+            "the input '{}' is neither fed nor in the dump. Give it, or the tensors that were fed in its place, with "
+            "--inputs.",
             input.name);
     feeds[input.name] = given[i].has_value() ? fit_feed(input, given[i], "the tensor given") : invent_feed(input);
   }

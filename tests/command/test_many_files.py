@@ -32,7 +32,7 @@ class ManyFiles(CommandTest):
 
     def test_a_large_folder_comes_in_order(self):
         (self.folder / "large").mkdir()
-        names = [f"large/{i:04}" for i in range(4200)]
+        names = [f"large/{i:04}" for i in range(2100)]
         for name in names:
             os.link(self.folder / "in/a.png", self.folder / name)
         self.assertEqual([report["file"] for report in self.lines("same.pbtxt", "large", "--threads", "1")], names)

@@ -52,6 +52,12 @@ class Verify(CommandTest):
         self.verdict("--expected", "dump.npz", "--inputs", "in.npz", agrees=True)
         self.assert_refused(["verify", "net.pbtxt", "--expected", "dump.npz"], "'x' is neither fed nor in the dump")
 
+    def test_rounding_in_an_inner_tensor_near_zero_is_no_difference(self):
+        graph = placeholder("x", [2]) + node("zero", "Sub", "x", "x") + node("y", "Add", "zero", "x")
+        self.write("cancel.pbtxt", graph)
+        np.savez(self.folder / "dump.npz", x=np.float32([1, 2]), zero=np.float32([1e-7, 0]), y=np.float32([1, 2]))
+        self.assertIn("3 tensors agree", self.output("verify", "cancel.pbtxt", "--expected", "dump.npz"))
+
     def test_a_wrong_shape_differs(self):
         self.dump["omega/Tanh:0"] = self.dump["omega/Tanh:0"][0]
         report = self.verdict("--expected", "dump.npz", agrees=False)
