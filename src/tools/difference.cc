@@ -20,10 +20,10 @@ Tensor as_doubles(const Tensor& tensor) {
 }
 
 /// The element that is furthest off, and how far.
-std::pair<int64_t, double> worst_number(const Tensor& found, const Tensor& expected, double least_range) {
+std::pair<int64_t, double> worst_number(const Tensor& found, const Tensor& expected) {
   const Tensor ours = as_doubles(found);
   const Tensor theirs = as_doubles(expected);
-  double range = std::max(least_range, std::numeric_limits<double>::min());
+  double range = std::numeric_limits<double>::min();
   std::pair<int64_t, double> worst;
   for (int64_t i = 0; i < ours.size(); ++i) {
     const double a = ours.data<double>()[i];
@@ -47,13 +47,13 @@ std::pair<int64_t, double> first_unequal(const Tensor& found, const Tensor& expe
 
 }  // namespace
 
-Difference difference(const Tensor& found, const Tensor& expected, double least_range) {
+Difference difference(const Tensor& found, const Tensor& expected) {
   const bool is_real = is_float(found.dtype()) && is_float(expected.dtype());
   if (found.shape() != expected.shape() || (found.dtype() != expected.dtype() && !is_real)) {
     return {kInfinity, text("it is {}, where {} is expected", found, expected)};
   }
-  const auto [at, error] = is_real || is_complex(found.dtype()) ? worst_number(found, expected, least_range)
-                                                                : first_unequal(found, expected);
+  const auto [at, error] =
+      is_real || is_complex(found.dtype()) ? worst_number(found, expected) : first_unequal(found, expected);
   if (error == 0) return {};
   return {error, text("at {} it is {}, where {} is expected", position_of(at, found.shape()), value_text(found, at),
                       value_text(expected, at))};

@@ -15,7 +15,6 @@ struct Difference {
   std::string detail;
 };
 
-/// The largest expected value counts as `least_range` where it is less.
-Difference difference(const Tensor& found, const Tensor& expected, double least_range = 0);
+Difference difference(const Tensor& found, const Tensor& expected);
 
 }  // namespace thaw::tools

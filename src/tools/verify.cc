@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -19,9 +20,6 @@
 
 namespace thaw::tools {
 namespace {
-
-/// An inner sum that cancels to zero holds nothing but rounding errors, and is not to be blamed for them.
-constexpr double kLeastInnerRange = 1;
 
 using Nodes = std::unordered_set<const Node*>;
 
@@ -60,6 +58,21 @@ class Runner {
   }
 
   size_t place_of(const Value* value) const { return places_.at(value); }
+
+  /// The same, with the last bit of every float32 feed changed at random.
+  Runner nudged() const {
+    Runner other = *this;
+    std::minstd_rand random;
+    for (auto& [name, feed] : other.feeds_) {
+      if (feed.dtype() != DType::Float32) continue;
+      feed = feed.clone();
+      for (float& value : feed.values<float>()) {
+        // Whole numbers may be counts and flags.
+        if (value != std::floor(value)) value = std::nextafter(value, random() % 2 == 0 ? 0 : 2 * value);
+      }
+    }
+    return other;
+  }
 
   std::vector<Tensor> on_reference(const Probes& probes) const {
     const std::unique_ptr<Graph> graph = fetching(probes);
@@ -175,10 +188,15 @@ class Verifier {
   /// Fetches them together, and notes in the verdict the one that it returns.
   const Probe* first_to_differ(const Probes& probes) {
     const std::vector<Tensor> results = runner_.on_device(probes);
+    std::vector<Tensor> nudged;
     for (size_t i = 0; i < probes.size(); ++i) {
-      const bool is_inner = inner_.contains(&probes[i]->value->producer());
-      Difference found = difference(results[i], probes[i]->expected, is_inner ? kLeastInnerRange : 0);
+      Difference found = difference(results[i], probes[i]->expected);
       const bool differs = found.error > verdict_.tolerance;
+      if (differs && std::isfinite(found.error) && inner_.contains(&probes[i]->value->producer())) {
+        // A sum that cancels holds nothing but rounding errors.
+        if (nudged.empty()) nudged = runner_.nudged().on_device(probes);
+        if (difference(nudged[i], results[i]).error > verdict_.tolerance) continue;
+      }
       if (differs || (!verdict_.node && found.error > verdict_.difference.error))
         verdict_.difference = std::move(found);
       if (!differs) continue;

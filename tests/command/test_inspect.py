@@ -54,8 +54,11 @@ class Inspect(CommandTest):
         self.assertIn("float32[1,512,512,3]", self.output(*shlex.split(line)[1:]))
 
     def test_a_training_graph_gives_its_prediction_and_is_fed_behind_its_pipeline(self):
-        graph = node("iterator", "OneShotIterator") + """node { name: "batch" op: "IteratorGetNext" input: "iterator"
+        graph = (
+            node("iterator", "OneShotIterator")
+            + """node { name: "batch" op: "IteratorGetNext" input: "iterator"
             attr { key: "output_types" value { list { type: [DT_FLOAT, DT_FLOAT] } } } }"""
+        )
         graph += node("step", "VariableV2") + constant("axis", 0) + convolution("net", "batch", np.ones((1, 1, 1, 1)))
         graph += node("prediction", "Tanh", "net/Conv2D") + node("loss/copy", "Identity", "prediction")
         graph += node("loss/gap", "Sub", "loss/copy", "batch:1") + node("loss/value", "Mean", "loss/gap", "axis")

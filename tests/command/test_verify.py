@@ -3,7 +3,7 @@
 import json
 
 import numpy as np
-from support import CommandTest, convolution, node, placeholder
+from support import CommandTest, constant, convolution, node, placeholder
 
 LAYERS = ["zeta", "beta", "omega", "alpha"]
 
@@ -53,9 +53,10 @@ class Verify(CommandTest):
         self.assert_refused(["verify", "net.pbtxt", "--expected", "dump.npz"], "'x' is neither fed nor in the dump")
 
     def test_rounding_in_an_inner_tensor_near_zero_is_no_difference(self):
-        graph = placeholder("x", [2]) + node("zero", "Sub", "x", "x") + node("y", "Add", "zero", "x")
+        x = np.float32([0.3, 0.7])
+        graph = placeholder("x", [2]) + constant("c", x) + node("zero", "Sub", "x", "c") + node("y", "Add", "zero", "x")
         self.write("cancel.pbtxt", graph)
-        np.savez(self.folder / "dump.npz", x=np.float32([1, 2]), zero=np.float32([1e-7, 0]), y=np.float32([1, 2]))
+        np.savez(self.folder / "dump.npz", x=x, zero=np.float32([6e-8, 0]), y=x)
         self.assertIn("3 tensors agree", self.output("verify", "cancel.pbtxt", "--expected", "dump.npz"))
 
     def test_a_wrong_shape_differs(self):
