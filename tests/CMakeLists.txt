@@ -66,9 +66,9 @@ if(THAW_CONSUMERS)
              COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/export/check_exports.py --thaw $<TARGET_FILE:thaw_command>
                      --format ${format} --least ${least} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases)
   endfunction()
-  thaw_exports(onnx 282)
-  thaw_exports(xml 275)
-  thaw_exports(tflite 271)
+  thaw_exports(onnx 283)
+  thaw_exports(xml 276)
+  thaw_exports(tflite 272)
 endif()
 
 if(THAW_INSTALL)

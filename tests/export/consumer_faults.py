@@ -29,6 +29,14 @@ def fault(show):
     return show
 
 
+def unless_it_fails(run):
+    try:
+        return run()
+    except RuntimeError as error:
+        print("      ", str(error).strip().splitlines()[-1])
+        return ()
+
+
 def in_openvino(build, *runs):
     """The result of the last run. Every size of the inputs is open, unless it is 16."""
     inputs = [op.parameter([n if n == 16 else -1 for n in x.shape], x.dtype) for x in runs[0]]
@@ -74,6 +82,20 @@ def openvino_overwrites_values_that_a_loop_swaps():
         return op.concat([loop.get_iter_value(result.output(0), -1) for result in results[:2]], 0)
 
     return [1, 2], in_openvino(build, [f32([1]), f32([2])])
+
+
+@fault
+def openvino_rejects_a_loop_that_never_starts():
+    def build(x):
+        argument = op.parameter([], f32)
+        results = [op.result(op.abs(argument)), op.result(op.constant(True))]
+        loop = op.loop(op.constant(i64(-1)), op.constant(False))
+        loop.set_function(openvino.Model(results, [argument]))
+        loop.set_special_body_ports([-1, 1])
+        loop.set_merged_input(argument, x.output(0), results[0].output(0))
+        return loop.get_iter_value(results[0].output(0), -1)
+
+    return -1, unless_it_fails(lambda: in_openvino(build, [np.array(f32(-1))]))
 
 
 @fault
@@ -191,10 +213,8 @@ def xnnpack_reads_an_end_of_zero_as_the_whole_axis():
 @fault
 def xnnpack_leaves_sizes_unset_where_it_pools_an_empty_batch():
     window = dict(strideW=2, strideH=2, filterWidth=2, filterHeight=2)
-    try:
-        return (0, 2, 2, 1), in_tflite("MAX_POOL_2D", np.ones((0, 4, 4, 1), f32), Pool2DOptions=window).shape
-    except RuntimeError:  # What happened to be in their place was too large.
-        return (0, 2, 2, 1), ()
+    empty = np.ones((0, 4, 4, 1), f32)
+    return (0, 2, 2, 1), unless_it_fails(lambda: in_tflite("MAX_POOL_2D", empty, Pool2DOptions=window).shape)
 
 
 @fault

@@ -49,6 +49,21 @@ bool make_condition_boolean(Node& node, Rewriter& rewriter) {
   return condition.outputs()[0] != old;
 }
 
+// While(values)  ->  values, where the condition is known to fail at once. OpenVINO cannot read such a loop.
+bool drop_unentered_loop(Node& node, Rewriter& /*rewriter*/) {
+  if (!node.as<ops::While>()) return false;
+  Graph first_test;
+  Builder builder(first_test);
+  Values arguments;
+  for (const Value* input : node.inputs())
+    arguments.push_back(input->constant() ? builder.constant(*input->constant())
+                                          : first_test.add_input({}, input->type));
+  first_test.set_outputs(builder.emit_copy(node.region(ops::While::kCondition), arguments));
+  rewrite(first_test, {});
+  const Tensor* starts = first_test.outputs()[0]->constant();
+  return starts && !ops::is_true(*starts) && Rewriter::replace(node, Values(node.inputs()));
+}
+
 // f(narrow x)  ->  Cast(f(Cast(x))). Runtimes have few kernels for halves, small integers and booleans.
 bool widen(Node& node, Rewriter& rewriter) {
   if (node.inputs().empty() || node.output_count() == 0 || node.op().is_view()) return false;
@@ -188,6 +203,7 @@ void lower(Program& program, const Target& target, const Options& options) {
   std::vector<Pattern> patterns = {
       {"drop_shape_check", drop_shape_check},
       {"make_condition_boolean", make_condition_boolean},
+      {"drop_unentered_loop", drop_unentered_loop},
       {"widen", widen},
       {"gather_kept_scores", gather_kept_scores},
       {"decompose", [&](Node& node, Rewriter& rewriter) { return decompose(node, rewriter, target, reasons); }}};

@@ -11,7 +11,8 @@ namespace {
 // clang-format off
 namespace model_proto { constexpr int kIrVersion = 1, kProducer = 2, kGraph = 7, kOpsetImport = 8; }
 namespace opset_proto { constexpr int kDomain = 1, kVersion = 2; }
-namespace graph_proto { constexpr int kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12; }
+namespace graph_proto { constexpr int kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12,
+                        kValueInfo = 13; }
 namespace node_proto { constexpr int kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5; }
 namespace attribute_proto { constexpr int kName = 1, kF = 2, kI = 3, kS = 4, kG = 6, kInts = 8, kType = 20; }
 namespace attribute_type { constexpr int kFloat = 1, kInt = 2, kString = 3, kGraph = 5, kInts = 7; }
@@ -144,7 +145,11 @@ void Site::write_while() {
     inputs.push_back(first[i]);
   }
   const Strings last = add_many("Loop", inputs, {{"body", body.finish_region(results, types)}}, carried.size());
-  for (size_t i = 0; i < carried.size(); ++i) bind(carried[i], last[i]);
+  for (size_t i = 0; i < carried.size(); ++i) {
+    bind(carried[i], last[i]);
+    // ONNX infers no rank for these, and then rejects a Resize to a size that comes from one.
+    graph_.message(graph_proto::kValueInfo, describe_value(last[i], types[i + 1]));
+  }
 }
 
 std::string Site::name_of(const Value* value) {

@@ -131,6 +131,25 @@ def tf2_layers_after_control_flow(d):
     return function, dict(x=[d.normal([n, 9 * n, 16]) for n in (1, 2, 3)], flag=np.array([False, True, False]))
 
 
+@frozen("StatelessWhile", "ResizeBilinear")
+def tf2_sizes_from_loops(d):
+    """A picture is resized to the size of a loop's result, and a second loop never starts."""
+
+    def function(x, steps):
+        _, taller = tf.while_loop(
+            lambda i, y: i < steps,
+            lambda i, y: (i + 1, tf.concat([y, x], 1)),
+            (0, x),
+            (tf.TensorShape([]), tf.TensorShape([1, None, None, 2])),
+        )
+        _, same, total = tf.while_loop(
+            lambda i, *_: i < 0, lambda i, y, t: (i + 1, tf.sin(y), t + 1), (tf.constant(0), x * 2, tf.reduce_sum(x))
+        )
+        return tf.image.resize(same + total, tf.shape(taller)[1:3])
+
+    return function, dict(x=floats(d, [1, (3, 4), (5, 2), 2]), steps=np.int32([2, 1]))
+
+
 @frozen("NonMaxSuppressionV3")
 def tf2_classes_without_boxes(d):
     """Suppression for each class, as detectors do it. Some classes keep no box, and in one run none does."""
