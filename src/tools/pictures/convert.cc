@@ -38,14 +38,17 @@ Size fitted_size(const PictureLayout& layout, Size own) {
           layout.height >= 0 ? layout.height : scaled(own.height, layout.width, own.width)};
 }
 
-/// The samples along one axis, which is resized to `resized` and then cut to its middle `kept`.
+/// The samples along one axis, which is enlarged by `factor` and then cut to its middle `kept`.
 struct Axis {
-  Axis(int64_t own, int64_t resized, int64_t kept)
-      : samples(ops::Resize{ops::Resize::Method::Bilinear, ops::Sampling::HalfPixel}.samples(own, resized)) {
-    const int64_t first = (resized - kept) / 2;
-    samples = {samples.begin() + first, samples.begin() + first + kept};
-    from = static_cast<float>(first) / resized;
-    to = static_cast<float>(first + kept) / resized;
+  Axis(int64_t own, double factor, int64_t kept) {
+    const int64_t first = (std::llround(own * factor) - kept) / 2;
+    for (int64_t i = first; i < first + kept; ++i) {
+      const double position = std::clamp((i + 0.5) / factor - 0.5, 0.0, own - 1.0);
+      const auto low = static_cast<int64_t>(position);
+      samples.push_back({low, std::min(low + 1, own - 1), static_cast<float>(position - low)});
+    }
+    from = static_cast<float>(first / (own * factor));
+    to = static_cast<float>((first + kept) / (own * factor));
   }
 
   std::vector<ops::Sample> samples;
@@ -111,9 +114,11 @@ Feed picture_feed(const TensorInfo& input, std::string_view bytes, const Prepara
   const Size size = preparation.size.value_or(fitted_size(*layout, own));
   Tensor levels = uninitialized(DType::Float32, layout->shape(size.height, size.width));
 
-  const double cover = std::max(1.0 * size.width / own.width, 1.0 * size.height / own.height);
-  const Axis x(own.width, preparation.crop ? std::llround(own.width * cover) : size.width, size.width);
-  const Axis y(own.height, preparation.crop ? std::llround(own.height * cover) : size.height, size.height);
+  double across = 1.0 * size.width / own.width;
+  double down = 1.0 * size.height / own.height;
+  if (preparation.crop) across = down = std::max(across, down);
+  const Axis x(own.width, across, size.width);
+  const Axis y(own.height, down, size.height);
   dispatch(Types<std::uint8_t, std::uint16_t>(), picture.dtype(),
            [&]<class Level>() { resample<Level>(picture, y, x, *layout, preparation, levels.data<float>()); });
 
