@@ -49,7 +49,7 @@ class ThreadPool::Crew {
     try {
       for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
     } catch (const std::system_error&) {
-      // The system has no more threads to give. Those that did start take over the shares of the rest.
+      return;  // The system has no more threads to give. Those that did start take over the shares of the rest.
     }
   }
 

@@ -10,7 +10,7 @@
 namespace thaw::ops {
 
 template <class T>
-T wrapping_add(T a, T b) {
+T wrapping_add(const T& a, const T& b) {
   if constexpr (std::is_integral_v<T>) return static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b);
   return a + b;
 }

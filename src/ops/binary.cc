@@ -107,7 +107,8 @@ Row on(Types<Ts...> /*set*/, DType dtype, Function /*function*/) {
 Row find_row(Kind kind, DType dtype) {
   constexpr Types<std::string> kString;
   switch (kind) {
-    case Kind::Add: return on(kNumbers | kString, dtype, [](auto a, auto b) { return wrapping_add(a, b); });
+    case Kind::Add:
+      return on(kNumbers | kString, dtype, [](const auto& a, const auto& b) { return wrapping_add(a, b); });
     case Kind::Sub: return on(kNumbers, dtype, [](auto a, auto b) { return wrapping_sub(a, b); });
     case Kind::Mul: return on(kNumbers, dtype, [](auto a, auto b) { return wrapping_mul(a, b); });
     case Kind::Div: return on(kNumbers, dtype, [](auto a, auto b) { return quotient(a, b); });

@@ -81,6 +81,7 @@ OutputTypes While::infer(const Operands& in) {
   require(body.outputs().size() == in.size() && body.inputs().size() == in.size(),
           "the loop's body must take and give {} values", in.size());
   std::vector<Carried> carried;
+  carried.reserve(in.size());
   for (size_t i = 0; i < in.size(); ++i) carried.emplace_back(is_invariant(body, i) ? in[i] : in[i].without_content());
 
   OutputTypes types(in.size());

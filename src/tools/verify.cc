@@ -78,6 +78,7 @@ class Runner {
     const std::unique_ptr<Graph> graph = fetching(probes);
     runtime::Executor executor(*graph, std::make_unique<runtime::Backend>(), [](Graph& copy) { rewrite(copy, {}); });
     std::vector<Tensor> inputs;
+    inputs.reserve(graph->inputs().size());
     for (const TensorInfo& input : model_.inputs) inputs.push_back(feeds_.at(input.name));
     inputs.insert(inputs.end(), model_.initial_state.begin(), model_.initial_state.end());
     std::vector<Tensor> results;

@@ -53,7 +53,7 @@ struct Request : runtime::KernelRequest {
 
   /// The same for an operator from one float32 tensor to another.
   template <class Operator>
-  KernelPtr unary_kernel(Operator op) const {
+  KernelPtr unary_kernel(const Operator& op) const {
     return kernel(
         [op](Inputs in, Outputs out, Workers& workers) { op.run(in[0].data<float>(), out[0].data<float>(), workers); });
   }

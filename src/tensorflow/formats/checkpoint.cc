@@ -61,7 +61,7 @@ std::vector<fs::path> version1_files(const fs::path& prefix) {
   for (const auto& file : fs::directory_iterator(prefix.has_parent_path() ? prefix.parent_path() : ".", ignored)) {
     const std::string name = file.path().filename();
     if (!name.starts_with(stem) || !matches(name.substr(stem.size()), kShardPattern)) continue;
-    std::vector<fs::path> files(std::max(std::atoi(name.c_str() + name.rfind('-') + 1), 0));
+    std::vector<fs::path> files(std::max(std::strtol(name.c_str() + name.rfind('-') + 1, nullptr, 10), 0L));
     for (int shard = 0; shard < std::ssize(files); ++shard) files[shard] = shard_path(prefix, shard, files.size());
     return files;
   }

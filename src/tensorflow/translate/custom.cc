@@ -57,8 +57,8 @@ struct Custom {
   }
 
   void evaluate(Inputs in, Outputs out) const {
-    std::vector<Tensor> inputs;
-    for (size_t i = 0; i < in.size(); ++i) inputs.push_back(in[i]);
+    std::vector<Tensor> inputs(in.size());
+    for (size_t i = 0; i < in.size(); ++i) inputs[i] = in[i];
     for (Tensor& output : out) ops::fill_with_zeros(output);
     std::vector<Tensor> outputs(out.begin(), out.end());
     guarded([&] { definition.kernel(attributes, inputs, outputs); });

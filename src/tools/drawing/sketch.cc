@@ -21,14 +21,19 @@ std::string shape_text(const Type& type) {
 
 std::string dtype_text(const Type& type) { return std::string(to_string(type.dtype)); }
 
-}  // namespace
-
-Sketch sketch_of(const tf::Trace& trace) {
+std::vector<bool> needed_nodes(const tf::Trace& trace) {
   std::vector<bool> is_needed(trace.size());
   for (size_t i = trace.size(); i-- > 0;) {
     if (trace[i].is_fetched) is_needed[i] = true;
     for (const tf::Edge& input : trace[i].inputs) is_needed[input.node] = is_needed[input.node] || is_needed[i];
   }
+  return is_needed;
+}
+
+}  // namespace
+
+Sketch sketch_of(const tf::Trace& trace) {
+  const std::vector<bool> is_needed = needed_nodes(trace);
   Sketch sketch;
   std::unordered_map<size_t, size_t> boxes;
   for (size_t i = 0; i < trace.size(); ++i) {

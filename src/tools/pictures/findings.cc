@@ -108,7 +108,9 @@ Findings detections(const Tensors& results, float threshold, const tf::Labels& l
           "[1,1,N,7], but the outputs are {}",
           list_outputs(results));
   // Unused rows score zero.
-  std::erase_if(*findings, [&](const Finding& finding) { return !(finding.score >= threshold && finding.score > 0); });
+  std::erase_if(*findings, [&](const Finding& finding) {
+    return std::isnan(finding.score) || finding.score < threshold || finding.score <= 0;
+  });
   put_best_first(*findings);
   for (Finding& finding : *findings) {
     finding.label = label_of(labels, finding.id);

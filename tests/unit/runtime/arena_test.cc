@@ -15,8 +15,8 @@ TEST(Arena, LeavesNoGapWhereTheOrderOfTheRunWould) {
 
 TEST(Arena, BlocksThatLiveTogetherNeverOverlap) {
   std::minstd_rand random;
-  std::vector<Lifetime> blocks;
-  for (size_t step = 0; step < 1500; ++step) blocks.push_back({random() % 5000, step, step + random() % 20});
+  std::vector<Lifetime> blocks(1500);
+  for (size_t step = 0; step < blocks.size(); ++step) blocks[step] = {random() % 5000, step, step + random() % 20};
   const Offsets offsets = lay_out(blocks);
   const auto end = [&](size_t i) { return offsets.of_block[i] + blocks[i].bytes; };
   for (size_t a = 0; a < blocks.size(); ++a) {
