@@ -23,6 +23,7 @@ void fuse_layers(Graph& graph) {
 
 void fuse(Graph& graph, int threads) {
   fuse_layers(graph);
+  rewrite(graph, std::array<Pattern, 1>{{{"run_picture_by_picture", run_picture_by_picture}}});
   const auto separable = [&](Node& node, Rewriter& rewriter) { return fuse_separable(node, rewriter, threads); };
   rewrite(graph, std::array<Pattern, 2>{{{"fuse_separable", separable}, {"join_layers", join_layers}}});
 }

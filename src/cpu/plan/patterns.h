@@ -15,6 +15,8 @@ bool fuse_layer_norm(Node& affine, Rewriter& rewriter);
 bool join_layers(Node& concat, Rewriter& rewriter);
 bool fuse_separable(Node& last, Rewriter& rewriter, int threads);
 
+bool run_picture_by_picture(Node& last, Rewriter& rewriter);
+
 bool spell_out_normalization(Node& node, Rewriter& rewriter);
 
 bool make_pointwise(Node& node, Rewriter& rewriter);

@@ -73,6 +73,17 @@ TEST(Convolution, SeparableBlocksWithoutExpansion) {
   });
 }
 
+TEST(Convolution, ALargeBatchGoesPictureByPictureUnlessTheCopiesCostMore) {
+  for (const int64_t channels : {1, 8}) {
+    for_trials(1, [&](Trial& trial) {
+      const Expr x = trial.input(Shape{3, cache_floats() / 256 + 1, 256, channels});
+      const Expr wide = relu6(same_conv(trial, x, {1, 1, channels, 17}));
+      trial.check({same_conv(trial, wide, {1, 1, 17, 1})});
+      EXPECT_EQ(trial.fused_ops(), channels == 1 ? "Split Layer Layer Layer Layer Layer Layer Concat" : "Layer Layer");
+    });
+  }
+}
+
 TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
   WeightCache cache;
   const Tensor source(DType::Float32, {4});
