@@ -18,7 +18,7 @@ def measure(thaw: Path, count: int) -> str:
         for number in range(1, count):
             os.link(first, Path(folder) / f"picture_{number:08}.png")
         start = time.perf_counter()
-        command = [thaw, "run", DEMO / "upscale.pb", folder, "--size", "16x16"]
+        command: list[str | Path] = [thaw, "run", DEMO / "upscale.pb", folder, "--size", "16x16"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             assert process.stdout
             # Ten lines do not fit in the pipe, so the process is still there to be asked.
