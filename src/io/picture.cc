@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "core/error.h"
+#include "core/concerning.h"
 #include "core/tensor.h"
 #include "io/codecs.h"
 #include "io/file.h"
@@ -89,11 +89,7 @@ Tensor decode_picture(std::string_view bytes, const PictureOptions& options) {
 Tensor read_picture(const std::filesystem::path& path, const PictureOptions& options) {
   const std::string bytes = read_file(path);
   refuse_failed_download(path, bytes);
-  try {
-    return decode_picture(bytes, options);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  return concerning(path.string(), [&] { return decode_picture(bytes, options); });
 }
 
 void write_png(const std::filesystem::path& path, const Tensor& pixels) { write_file(path, encode_png(pixels)); }

@@ -30,7 +30,7 @@ struct Probe {
   Tensor expected;
 };
 /// In the order of the graph.
-using Probes = std::vector<const Probe*>;
+using Probes = std::vector<Probe>;
 
 /// Adds the nodes that `value` is computed from, but not its own.
 void add_ancestors(const Value* value, Nodes& nodes) {
@@ -107,7 +107,7 @@ class Runner {
     std::unique_ptr<Graph> graph = model_.graph->clone();
     const Values values = values_of(*graph);
     Values outputs;
-    for (const Probe* probe : probes) outputs.push_back(values[place_of(probe->value)]);
+    for (const Probe& probe : probes) outputs.push_back(values[place_of(probe.value)]);
     outputs.insert(outputs.end(), graph->outputs().begin() + std::ssize(model_.outputs), graph->outputs().end());
     graph->set_outputs(outputs);
     graph->collect_garbage();
@@ -127,73 +127,73 @@ class Verifier {
 
   void against_dump(const Tensors& dump) {
     Probes computed;
-    for (const Probe* probe : outputs()) {
-      const Tensor& expected = dump.at(probe->name);
-      if (const Tensor* constant = probe->value->constant()) {
-        ++verdict_.compared;
-        if (difference(*constant, expected).error > verdict_.tolerance) verdict_.constants.push_back(probe->name);
+    Difference of_first_constant;
+    for (Probe& probe : outputs()) {
+      ++verdict_.compared;
+      probe.expected = dump.at(probe.name);
+      if (const Tensor* constant = probe.value->constant()) {
+        Difference found = difference(*constant, probe.expected);
+        if (found.error > verdict_.tolerance) {
+          if (verdict_.constants.empty()) of_first_constant = std::move(found);
+          verdict_.constants.push_back(probe.name);
+        }
       } else {
-        computed.push_back(&probes_.emplace_back(Probe{probe->value, probe->name, expected}));
-        add_ancestors(probe->value, inner_);
+        computed.push_back(probe);
+        add_ancestors(probe.value, inner_);
       }
     }
-    verdict_.compared += std::ssize(computed);
     Probes last = computed;
-    std::erase_if(last, [&](const Probe* probe) { return inner_.contains(&probe->value->producer()); });
-    if (first_to_differ(computed) == nullptr && last != computed) {
-      if (const Probe* bad = first_to_differ(last)) bisect(bad, computed);
+    std::erase_if(last, [&](const Probe& probe) { return inner_.contains(&probe.value->producer()); });
+    if (first_to_differ(computed) == nullptr && last.size() < computed.size()) {
+      if (const Value* bad = first_to_differ(last)) bisect(bad, computed);
     }
     if (!verdict_.node && !verdict_.constants.empty()) {
-      const auto output = std::ranges::find(model_.outputs, verdict_.constants[0], &TensorInfo::name);
-      verdict_.node = output->name;
-      verdict_.difference =
-          difference(*model_.graph->outputs()[output - model_.outputs.begin()]->constant(), dump.at(output->name));
+      verdict_.node = verdict_.constants[0];
+      verdict_.difference = of_first_constant;
     }
   }
 
   void against_reference() {
     const Probes last = with_reference(outputs());
     verdict_.compared = std::ssize(last);
-    const Probe* bad = first_to_differ(last);
+    const Value* bad = first_to_differ(last);
     if (bad == nullptr) return;
-    verdict_.node = bad->value->producer().name();
-    add_ancestors(bad->value, inner_);
+    verdict_.node = bad->producer().name();
+    add_ancestors(bad, inner_);
     Probes inner;
     for (const Value* value : Runner::values_of(*model_.graph)) {
       if (!value->constant() && !value->type.list && !value->uses().empty())
-        inner.push_back(&probes_.emplace_back(Probe{value, value->producer().name()}));
+        inner.push_back({value, value->producer().name()});
     }
     bisect(bad, with_reference(inner));
   }
 
  private:
-  Probes outputs() {
-    Probes probes;
-    for (size_t i = 0; i < model_.outputs.size(); ++i)
-      probes.push_back(&probes_.emplace_back(Probe{model_.graph->outputs()[i], model_.outputs[i].name}));
+  Probes outputs() const {
+    Probes probes(model_.outputs.size());
+    for (size_t i = 0; i < probes.size(); ++i) probes[i] = {model_.graph->outputs()[i], model_.outputs[i].name};
     // Of several names for one tensor, that of the node that computes it comes first.
-    std::ranges::stable_sort(probes, {}, [&](const Probe* probe) {
-      return std::pair(runner_.place_of(probe->value),
-                       probe->name.substr(0, probe->name.find(':')) != probe->value->producer().name());
+    std::ranges::stable_sort(probes, {}, [&](const Probe& probe) {
+      return std::pair(runner_.place_of(probe.value),
+                       probe.name.substr(0, probe.name.find(':')) != probe.value->producer().name());
     });
     return probes;
   }
 
-  Probes with_reference(Probes probes) {
+  Probes with_reference(Probes probes) const {
     const std::vector<Tensor> results = runner_.on_reference(probes);
-    for (size_t i = 0; i < probes.size(); ++i)
-      probes[i] = &probes_.emplace_back(Probe{probes[i]->value, probes[i]->name, results[i]});
+    for (size_t i = 0; i < probes.size(); ++i) probes[i].expected = results[i];
     return probes;
   }
 
   /// Fetches them together, and notes in the verdict the one that it returns.
-  const Probe* first_to_differ(const Probes& probes) {
+  const Value* first_to_differ(const Probes& probes) {
     const std::vector<Tensor> results = runner_.on_device(probes);
     std::vector<Tensor> nudged;
     for (size_t i = 0; i < probes.size(); ++i) {
-      Difference found = difference(results[i], probes[i]->expected);
+      Difference found = difference(results[i], probes[i].expected);
       const bool differs = found.error > verdict_.tolerance;
-      if (differs && std::isfinite(found.error) && inner_.contains(&probes[i]->value->producer())) {
+      if (differs && std::isfinite(found.error) && inner_.contains(&probes[i].value->producer())) {
         // A sum that cancels holds nothing but rounding errors.
         if (nudged.empty()) nudged = runner_.nudged().on_device(probes);
         if (difference(nudged[i], results[i]).error > verdict_.tolerance) continue;
@@ -201,27 +201,27 @@ class Verifier {
       if (differs || (!verdict_.node && found.error > verdict_.difference.error))
         verdict_.difference = std::move(found);
       if (!differs) continue;
-      verdict_.node = probes[i]->name;
-      return probes[i];
+      verdict_.node = probes[i].name;
+      return probes[i].value;
     }
     return nullptr;
   }
 
   /// What a right tensor is computed from is taken to be right.
-  void bisect(const Probe* bad, Probes suspects) {
+  void bisect(const Value* bad, Probes suspects) {
     Nodes cleared;
     for (;;) {
       Nodes causes;
-      add_ancestors(bad->value, causes);
-      std::erase_if(suspects, [&](const Probe* probe) {
-        return !causes.contains(&probe->value->producer()) || cleared.contains(&probe->value->producer());
+      add_ancestors(bad, causes);
+      std::erase_if(suspects, [&](const Probe& probe) {
+        return !causes.contains(&probe.value->producer()) || cleared.contains(&probe.value->producer());
       });
       if (suspects.empty()) return;
       const auto middle = suspects.begin() + std::ssize(suspects) / 2;
       if (first_to_differ({*middle})) {
-        bad = *middle;
+        bad = middle->value;
       } else {
-        add_ancestors((*middle)->value, cleared);
+        add_ancestors(middle->value, cleared);
         suspects.erase(middle);
       }
     }
@@ -230,7 +230,6 @@ class Verifier {
   const Model::Impl& model_;
   const Runner& runner_;
   Verdict& verdict_;
-  std::list<Probe> probes_;
   /// The nodes that some compared tensor is computed from.
   Nodes inner_;
 };
