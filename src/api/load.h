@@ -15,6 +15,7 @@ enum class Simplify : bool { No, Yes };
 
 /// The file, combined with the text graph and the checkpoint that the options name.
 tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options);
+tf::Source read_source(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> config);
 
 /// Cuts and translates. Errors do not name the file.
 std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,

@@ -3,9 +3,7 @@
 #include "cpu/backend.h"
 #include "ops/control.h"
 #include "passes/simplify.h"
-#include "tensorflow/formats/model_file.h"
 #include "tensorflow/import.h"
-#include "tensorflow/opencv/dialect.h"
 
 namespace thaw {
 namespace {
@@ -26,21 +24,7 @@ void describe_inputs(const std::vector<tf::Feed>& feeds, Model::Impl& model) {
   model.graph->remove_inputs(unneeded);
 }
 
-std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-tf::Source completed(tf::Source source, const LoadOptions& options) {
-  if (!options.config.empty()) source = tf::opencv::combine(tf::read_model(options.config, {}), std::move(source));
-  if (!options.checkpoint.empty()) source.checkpoint = options.checkpoint;
-  return source;
-}
-
 }  // namespace
-
-tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options) {
-  return completed(tf::read_model(path, options.tags), options);
-}
 
 std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
                                          tf::Trace* trace) {
@@ -71,10 +55,7 @@ Model Model::load(const std::filesystem::path& path, const LoadOptions& options)
 }
 
 Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> config) {
-  require(config.empty() || options.config.empty(), "a text graph is given both from memory and as a file");
-  tf::Source source = tf::parse_model(as_text(bytes), options.tags);
-  if (!config.empty()) source = tf::opencv::combine(tf::parse_model(as_text(config), {}), std::move(source));
-  return Model(build_model(completed(std::move(source), options), options, Simplify::Yes));
+  return Model(build_model(read_source(bytes, options, config), options, Simplify::Yes));
 }
 
 const std::vector<TensorInfo>& Model::inputs() const { return impl_->inputs; }
