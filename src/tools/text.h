@@ -4,13 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "io/harmless.h"
 #include "thaw/model.h"
 
 namespace thaw::tools {
 
-/// Valid UTF-8, in which stray bytes and every control character but the line feed are spelled out, so that a name
-/// cannot steer a terminal.
-std::string harmless(std::string_view raw);
+using io::harmless;
 
 /// "float32[?,224,224,3]"
 std::string type_text(const TensorInfo& info);
