@@ -38,7 +38,8 @@ endif()
 
 if(THAW_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
-  add_compile_options(-fsanitize=${THAW_SANITIZE} -fno-sanitize-recover=all)
+  # libstdc++ 12 uses functions that it has deprecated itself, of which clang warns.
+  add_compile_options(-fsanitize=${THAW_SANITIZE} -fno-sanitize-recover=all -Wno-deprecated-declarations)
   add_link_options(-fsanitize=${THAW_SANITIZE})
 endif()
 

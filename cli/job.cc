@@ -1,6 +1,7 @@
 #include "job.h"
 
 #include "api/feed.h"
+#include "api/model_impl.h"
 #include "core/concerning.h"
 #include "io/file.h"
 #include "io/numpy.h"
@@ -80,8 +81,16 @@ void Job::require_fed(size_t count) const {
                      : "Many files go to one input: feed the others with --input NAME=FILE.");
 }
 
+RunOptions Job::run_options() const {
+  if (arguments_.timeout == 0) return {};
+  const std::chrono::duration<double> allowed(arguments_.timeout);
+  return {std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(allowed)};
+}
+
 FedFile Job::read(size_t input, const fs::path& file) const {
-  tools::Feed feed = tools::read_feed(tools::with_likely_channels(model_.impl(), input), file, arguments_.preparation);
+  tools::Feed feed = model_.impl().budget().govern([&] {
+    return tools::read_feed(tools::with_likely_channels(model_.impl(), input), file, arguments_.preparation);
+  });
   feed.value = concerning(arguments_.model.string(),
                           [&] { return fit_feed(model_.inputs()[input], feed.value, file.string()); });
   return {file, std::move(feed)};

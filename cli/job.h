@@ -42,6 +42,9 @@ class Job {
   /// Refuses unless at most `count` inputs are open.
   void require_fed(size_t count = 0) const;
 
+  /// For a run that starts now.
+  RunOptions run_options() const;
+
   /// Reads a file for an input. Any thread may call it.
   FedFile read(size_t input, const std::filesystem::path& file) const;
   /// Gives each file to the next open input.

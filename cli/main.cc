@@ -4,6 +4,8 @@
 #include <cstdio>
 
 #include "command.h"
+#include "core/budget.h"
+#include "core/limits.h"
 #include "opencl/device_name.h"
 #include "terminal.h"
 #include "values.h"
@@ -58,7 +60,7 @@ std::function<std::string(const std::string&)> ends_in(const Words& extensions) 
 
 void add_model_options(CLI::App& verb, Arguments& arguments) {
   LoadOptions& load = arguments.load;
-  add_path(verb, "MODEL", "", arguments.model, "A frozen graph, a SavedModel folder or a .meta file")->required();
+  add_path(verb, "MODEL", "", arguments.model, "A frozen graph, a SavedModel or a checkpoint")->required();
   add_names(verb, "--output", load.outputs, "A tensor to compute (default: the model's final results)");
   add_path(verb, "--config", "TEXT_GRAPH", load.config, "A text graph in OpenCV's dialect");
   add_path(verb, "--checkpoint", "PREFIX", load.checkpoint, "The checkpoint that holds the variables");
@@ -71,6 +73,16 @@ void add_model_options(CLI::App& verb, Arguments& arguments) {
                [&load](const std::string& value) {
                  const auto [name, sizes] = parsed("--shape", value, split_assignment);
                  load.shapes[name] = parsed("--shape", sizes, parse_shape);
+               });
+  add_repeated(verb, "--limit", "NAME=N",
+               "Change nodes, nesting, tensor_bytes, memory_bytes, folding or loop_steps; N may end in K, M or G",
+               [&load](const std::string& value) {
+                 const auto [name, number] = parsed("--limit", value, split_assignment);
+                 try {
+                   set_limit(load.limits, name, parsed("--limit", number, parse_amount));
+                 } catch (const Error& error) {
+                   throw CLI::ValidationError("--limit", error.what());
+                 }
                });
 }
 
@@ -90,7 +102,7 @@ void add_session_options(CLI::App& verb, Arguments& arguments) {
                                         "How an OpenCL device stores numbers (default: f32)")
       ->check(CLI::IsMember({"f32", "f16"}));
   verb.add_option("--threads", session.threads, "Threads to use (default: one for each core)")
-      ->check(CLI::Range(0, 4096).description(""))
+      ->check(CLI::Range(0, 1024).description(""))
       ->type_name("N");
   verb.add_flag_callback(
       "--no-winograd", [&session] { session.winograd = false; },
@@ -131,6 +143,9 @@ void add_run_options(CLI::App& verb, Arguments& arguments) {
   });
   add_path(verb, "--list", "FILE", arguments.list, "Run each file that this lists, one a line; - reads standard input");
   add_session_options(verb, arguments);
+  verb.add_option("--timeout", arguments.timeout, "Give up a run that takes more seconds than this")
+      ->check(CLI::Range(1e-6, 1e9).description(""))
+      ->type_name("S");
   add_picture_options(verb, arguments.preparation);
   add_result_options(verb, arguments);
   verb.footer(R"(Examples:
@@ -211,7 +226,7 @@ int run_command(int count, char** words) {
     std::fputs(app.help().c_str(), stderr);
     return kBadCommandLine;
   }
-  return chosen(arguments);
+  return Budget(arguments.load.limits).govern([&] { return chosen(arguments); });
 }
 
 }  // namespace

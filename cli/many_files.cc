@@ -69,7 +69,7 @@ class Pipeline {
     Tensors feeds = job_.feeds();
     feeds[job_.model().inputs()[input_].name] = file.feed.value;
     session_.reset();  // No file's result may depend on those before it.
-    return presenter_.present(session_.run(feeds), file);
+    return presenter_.present(session_.run(feeds, job_.run_options()), file);
   }
 
   void finish_oldest() {

@@ -38,7 +38,7 @@ int run(const Arguments& arguments) {
           "--size, --mean, --scale, --bgr and --crop are for a picture that thaw decodes, but none is fed");
 
   const Presenter presenter(arguments, job.model());
-  const Tensors results = Session(job.model(), arguments.session).run(job.feeds());
+  const Tensors results = Session(job.model(), arguments.session).run(job.feeds(), job.run_options());
   tools::FileReport report = presenter.present(results, job.picture());
   if (files.size() == 1) report.file = files[0].string();
   print(arguments.json ? tools::to_json(report) : to_text(report, job.model()));

@@ -58,6 +58,15 @@ std::int64_t parse_count(const std::string& value) {
   return count;
 }
 
+std::int64_t parse_amount(const std::string& value) {
+  constexpr const char* kWanted = "a whole number such as 1000 or 16G";
+  const size_t unit = value.empty() ? std::string::npos : std::string_view("KMG").find(value.back());
+  if (unit == std::string::npos) return read<std::int64_t>(value, kWanted);
+  auto amount = read<std::int64_t>(value.substr(0, value.size() - 1), kWanted);
+  expect(!__builtin_mul_overflow(amount, std::int64_t{1024} << (10 * unit), &amount), kWanted);
+  return amount;
+}
+
 float parse_number(const std::string& value) {
   constexpr const char* kWanted = "a number such as 0.5 or 1/255";
   const std::vector<std::string> parts = split(value, "/");

@@ -13,6 +13,8 @@ namespace thaw::cli {
 std::pair<std::string, std::string> split_assignment(const std::string& value);
 Shape parse_shape(const std::string& value);
 std::int64_t parse_count(const std::string& value);
+/// A whole number that may end in K, M or G, which are powers of 1024.
+std::int64_t parse_amount(const std::string& value);
 /// A decimal or a fraction.
 float parse_number(const std::string& value);
 std::vector<float> parse_numbers(const std::string& value);

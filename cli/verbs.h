@@ -27,6 +27,7 @@ struct Arguments {
   std::filesystem::path archive;                                           ///< --inputs ALL.npz
   std::filesystem::path list;
   tools::Preparation preparation;
+  double timeout = 0;  ///< In seconds; 0 for none.
 
   std::filesystem::path save;
   std::filesystem::path labels;

@@ -2,6 +2,7 @@
 set(opencl_cache XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 
 # The first python3 on the path is often a private one, without the system's NumPy.
 foreach(candidate python3 /usr/bin/python3)

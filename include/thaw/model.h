@@ -7,9 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "thaw/custom_op.h"
+#include "thaw/limits.h"
 #include "thaw/tensor.h"
 
 namespace thaw {
@@ -24,13 +26,15 @@ struct LoadOptions {
   std::map<std::string, Shape> shapes;
   /// A text graph in OpenCV's dialect, which takes its weights from the model.
   std::filesystem::path config;
-  /// The prefix of the checkpoint that holds the variables.
+  /// The checkpoint that holds the variables: its prefix, one of its files, or its folder.
   std::filesystem::path checkpoint;
   /// By default `serving_default`, or the only signature.
   std::string signature;
   /// Choose among a SavedModel's graphs; by default `serve`.
   std::vector<std::string> tags;
   CustomOps custom_ops;
+  /// They also hold for the model's sessions, and for converting it.
+  Limits limits;
 };
 
 struct TensorInfo {

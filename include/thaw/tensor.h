@@ -1,14 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace thaw {
@@ -31,7 +34,7 @@ enum class DType : std::uint8_t {
   Complex64,
   Complex128,
   String,  ///< Elements are std::string and hold any bytes.
-  List,    ///< A tensor list inside a model. It cannot be fed or fetched.
+  List,    ///< A tensor list inside a model, which cannot be fed or fetched. Not part of the public surface.
 };
 
 /// The size of each axis.
@@ -85,7 +88,7 @@ class Tensor {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   std::int64_t rank() const { return std::ssize(shape_); }
-  /// The number of elements.
+  /// The number of elements, or -1 for no tensor.
   std::int64_t size() const { return size_; }
   /// False for a view with no owner.
   bool owns_memory() const { return owner_ != nullptr; }
@@ -103,11 +106,11 @@ class Tensor {
   }
   template <class T>
   std::span<T> values() {
-    return {data<T>(), static_cast<std::size_t>(size_)};
+    return {data<T>(), static_cast<std::size_t>(has_value() ? size_ : 0)};
   }
   template <class T>
   std::span<const T> values() const {
-    return {data<T>(), static_cast<std::size_t>(size_)};
+    return {data<T>(), static_cast<std::size_t>(has_value() ? size_ : 0)};
   }
 
   /// The memory of the elements, whatever their type.

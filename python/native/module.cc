@@ -11,6 +11,7 @@
 
 #include "api/model_impl.h"
 #include "command.h"
+#include "core/limits.h"
 #include "custom_op.h"
 #include "interruption.h"
 #include "thaw/thaw.h"
@@ -48,17 +49,19 @@ nb::list describe(const std::vector<TensorInfo>& tensors) {
   return rows;
 }
 
-Tensors run_without_gil(Session& session, const Tensors& feeds, const std::stop_token& cancellation) {
+using Deadline = decltype(RunOptions::deadline);
+
+Tensors run_without_gil(Session& session, const Tensors& feeds, const RunOptions& options) {
   const nb::gil_scoped_release released;
-  return session.run(feeds, {.cancellation = cancellation});
+  return session.run(feeds, options);
 }
 
-Tensors run_until_interrupted(Session& session, const Tensors& feeds) {
+Tensors run_until_interrupted(Session& session, const Tensors& feeds, const Deadline& deadline) {
   while (true) {
     {
       const Interruption interruption;
       try {
-        return run_without_gil(session, feeds, interruption.token());
+        return run_without_gil(session, feeds, {deadline, interruption.token()});
       } catch (const Error&) {
         if (!interruption.token().stop_requested()) throw;
       }
@@ -77,17 +80,22 @@ Tensors to_tensors(const nb::dict& arrays) {
   return tensors;
 }
 
-nb::dict run(Session& session, const nb::dict& arrays, bool is_main_thread) {
+/// A negative timeout stands for none.
+nb::dict run(Session& session, const nb::dict& arrays, double timeout, bool is_main_thread) {
+  const std::chrono::duration<double> allowed(std::min(timeout, 1e9));
+  const Deadline deadline =
+      timeout < 0 ? Deadline()
+                  : std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(allowed);
   const Tensors feeds = to_tensors(arrays);
   nb::dict results;
   for (auto& [name, tensor] :
-       is_main_thread ? run_until_interrupted(session, feeds) : run_without_gil(session, feeds, {}))
+       is_main_thread ? run_until_interrupted(session, feeds, deadline) : run_without_gil(session, feeds, {deadline}))
     results[name.c_str()] = to_array(std::move(tensor));
   return results;
 }
 
 std::string inspect(const fs::path& path, const LoadOptions& options, bool simplified) {
-  return tools::to_json(tools::inspect(path, options, simplified));
+  return Budget(options.limits).govern([&] { return tools::to_json(tools::inspect(path, options, simplified)); });
 }
 
 /// A negative tolerance stands for the default.
@@ -96,7 +104,7 @@ std::string verify(const fs::path& path, const LoadOptions& load, const SessionO
   const tools::VerifyOptions options{to_tensors(feeds), to_tensors(expected),
                                      tolerance < 0 ? std::nullopt : std::optional(tolerance)};
   const nb::gil_scoped_release released;
-  return tools::to_json(tools::verify(path, load, session, options));
+  return Budget(load.limits).govern([&] { return tools::to_json(tools::verify(path, load, session, options)); });
 }
 
 int run_command(const std::vector<nb::bytes>& arguments) {
@@ -117,6 +125,8 @@ void bind_load_options(nb::module_& module) {
       .def_rw("checkpoint", &LoadOptions::checkpoint)
       .def_rw("signature", &LoadOptions::signature)
       .def_rw("tags", &LoadOptions::tags)
+      .def("set_limit",
+           [](LoadOptions& self, std::string_view name, int64_t value) { set_limit(self.limits, name, value); })
       .def("add_custom_op",
            [](LoadOptions& self, const std::string& name, nb::handle op) { self.custom_ops[name] = to_custom_op(op); });
 }

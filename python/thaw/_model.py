@@ -44,10 +44,16 @@ class Session:
         self._native = _native_session
         self._turn = threading.Lock()
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        """The results are keyed as the outputs were spelled at load, and outlive the next run."""
+    def run(self, inputs: Mapping[str, ArrayLike], *, timeout: float | None = None) -> dict[str, Array]:
+        """The results are keyed as the outputs were spelled at load, and outlive the next run.
+
+        A run that takes more than `timeout` seconds raises an Error, and the session stays usable.
+        """
+        if timeout is not None and not timeout >= 0:
+            raise ValueError("the timeout must not be negative")
+        is_main_thread = threading.current_thread() is threading.main_thread()
         with self._turn:
-            return self._native.run(dict(inputs), threading.current_thread() is threading.main_thread())
+            return self._native.run(dict(inputs), -1.0 if timeout is None else timeout, is_main_thread)
 
     def reset(self) -> None:
         """Gives the variables their loaded values again."""
@@ -115,14 +121,16 @@ def load(
     *,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     custom_ops: Mapping[str, CustomOp] | None = None,
+    limits: Mapping[str, int] | None = None,
 ) -> Model:
     """Reads a frozen graph, a SavedModel or a meta graph, from a path or from the bytes of its file.
 
     A name is a node, `node:port` or a signature key. The graph is cut at `inputs`, and `outputs` are by default the
-    signature's, or else the graph's final results. `config` is a text graph in OpenCV's dialect.
+    signature's, or else the graph's final results. `config` is a text graph in OpenCV's dialect. `limits` changes
+    nodes, nesting, tensor_bytes, memory_bytes, folding or loop_steps.
     """
     options = LoadOptions(config=config, checkpoint=checkpoint, signature=signature, tags=tags)
-    options |= LoadOptions(inputs=inputs, outputs=outputs, shapes=shapes, custom_ops=custom_ops)
+    options |= LoadOptions(inputs=inputs, outputs=outputs, shapes=shapes, custom_ops=custom_ops, limits=limits)
     return Model(Source.of(path, options))
 
 

@@ -25,6 +25,7 @@ class LoadOptions(TypedDict, total=False):
     outputs: Names | None
     shapes: Mapping[str, Sequence[int | None]] | None
     custom_ops: Mapping[str, CustomOp] | None
+    limits: Mapping[str, int] | None
 
 
 def _pinned(source: FilePath | Content) -> Path | bytes:
@@ -49,6 +50,7 @@ class Source:
     outputs: list[str]
     shapes: dict[str, list[int]]
     custom_ops: dict[str, CustomOp]
+    limits: dict[str, int]
 
     @staticmethod
     def of(model: FilePath | Content, options: LoadOptions) -> "Source":
@@ -65,6 +67,7 @@ class Source:
             _listed(options.get("outputs")),
             {name: [-1 if size is None else size for size in shape] for name, shape in shapes.items()},
             dict(options.get("custom_ops") or {}),
+            dict(options.get("limits") or {}),
         )
 
     def native_options(self) -> _native.LoadOptions:
@@ -79,6 +82,8 @@ class Source:
             if not isinstance(op, CustomOp):
                 raise TypeError(f"the custom op {name!r} must be a thaw.CustomOp")
             options.add_custom_op(name, op)
+        for name, limit in self.limits.items():
+            options.set_limit(name, limit)
         return options
 
     def path(self) -> Path:

@@ -48,8 +48,10 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
 
   exporting::Files files;
   try {
-    files = exporter->second(program_of(model.impl()),
-                             {options.channels_first, options.weights == ConvertOptions::Weights::F16});
+    files = model.impl().budget().govern([&] {
+      return exporter->second(program_of(model.impl()),
+                              {options.channels_first, options.weights == ConvertOptions::Weights::F16});
+    });
   } catch (const Error& error) {
     fail("{}{}", model.impl().origin, error.what());
   }

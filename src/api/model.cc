@@ -24,25 +24,32 @@ void describe_inputs(const std::vector<tf::Feed>& feeds, Model::Impl& model) {
   model.graph->remove_inputs(unneeded);
 }
 
+void fill(Model::Impl& model, tf::Source source, const LoadOptions& options, Simplify simplify, tf::Trace* trace) {
+  tf::Imported imported = tf::import_model(source, options, trace);
+  source = {};  // The graph is now the only owner of the weights, so each goes as soon as it is folded.
+
+  model.graph = std::move(imported.graph);
+  if (simplify == Simplify::Yes) passes::simplify(*model.graph);
+  model.graph->collect_garbage();
+  for (const Node& node : model.graph->nodes()) {
+    if (const auto* refusal = node.as<ops::Refusal>()) throw Error(refusal->message);
+  }
+  describe_inputs(imported.feeds, model);
+  for (size_t i = 0; i < imported.fetches.size(); ++i) {
+    model.outputs.push_back(info_of(imported.fetches[i], model.graph->outputs()[i]->type));
+  }
+  model.initial_state = std::move(imported.state);
+}
+
 }  // namespace
 
 std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
                                          tf::Trace* trace) {
   auto model = std::make_shared<Model::Impl>();
-  tf::Imported imported = tf::import_model(source, options, trace);
-  source = {};  // The graph is now the only owner of the weights, so each goes as soon as it is folded.
-
-  model->graph = std::move(imported.graph);
-  if (simplify == Simplify::Yes) passes::simplify(*model->graph);
-  model->graph->collect_garbage();
-  for (const Node& node : model->graph->nodes()) {
-    if (const auto* refusal = node.as<ops::Refusal>()) throw Error(refusal->message);
-  }
-  describe_inputs(imported.feeds, *model);
-  for (size_t i = 0; i < imported.fetches.size(); ++i) {
-    model->outputs.push_back(info_of(imported.fetches[i], model->graph->outputs()[i]->type));
-  }
-  model->initial_state = std::move(imported.state);
+  Budget budget(options.limits);
+  budget.govern([&] { fill(*model, std::move(source), options, simplify, trace); });
+  model->limits = options.limits;
+  model->held_bytes = budget.held();
   model->cpu_weights = std::make_shared<cpu::WeightCache>();
   return model;
 }

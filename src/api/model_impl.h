@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/budget.h"
 #include "graph/graph.h"
 #include "thaw/model.h"
 
@@ -17,6 +18,9 @@ class WeightCache;
 
 struct Model::Impl {
   static Model publish(std::shared_ptr<const Impl> impl) { return Model(std::move(impl)); }
+  /// For work on this model.
+  Budget budget() const { return Budget(limits, held_bytes); }
+
   /// "path: ", to put before an error; empty for a model from memory.
   std::string origin;
   /// The portable graph. It takes `inputs` and then the state, and gives `outputs` and then the next state.
@@ -27,6 +31,9 @@ struct Model::Impl {
   /// Every spelling under which a tensor may be fed, with its place among the inputs unless it is not needed.
   std::map<std::string, std::optional<size_t>> feeds;
   std::shared_ptr<cpu::WeightCache> cpu_weights;
+  Limits limits;
+  /// The bytes of its constants, which count against the limits of each session.
+  int64_t held_bytes = 0;
 };
 
 }  // namespace thaw

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cfenv>
 #include <cstdio>
-#include <new>
+
 #include <utility>
 
 #include "api/feed.h"
@@ -84,10 +84,7 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   std::vector<Tensor> owners;
   std::vector<Tensor> feeds = arrange_feeds(model, inputs, owners);
   feeds.insert(feeds.end(), session.state.begin(), session.state.end());
-  runtime::RunContext& context = session.executor.context();
-  context.deadline = options.deadline;
-  context.cancellation = options.cancellation;
-  context.throw_if_stopped();
+  throw_if_stopped();
   const std::vector<const Tensor*> results = session.executor.run(feeds);
   check_buffers(model, options.outputs, results);
 
@@ -96,11 +93,16 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   const auto is_input = [&](const Tensor& result) {
     return std::ranges::any_of(feeds, [&](const Tensor& feed) { return feed.bytes().data() == result.bytes().data(); });
   };
-  for (size_t i = 0; i < model.outputs.size(); ++i) {
-    const std::string& name = model.outputs[i].name;
-    outputs[name] = options.outputs.contains(name) && !is_input(*results[i]) ? *results[i] : results[i]->clone();
-  }
-  for (size_t i = 0; i < session.state.size(); ++i) session.state[i] = retained(*results[model.outputs.size() + i]);
+  // The copies become the caller's, so they have an account of their own.
+  Budget(model.limits, session.budget.held()).govern([&] {
+    for (size_t i = 0; i < model.outputs.size(); ++i) {
+      const std::string& name = model.outputs[i].name;
+      outputs[name] = options.outputs.contains(name) && !is_input(*results[i]) ? *results[i] : results[i]->clone();
+    }
+  });
+  std::vector<Tensor> state(session.state.size());
+  for (size_t i = 0; i < state.size(); ++i) state[i] = retained(*results[model.outputs.size() + i]);
+  session.state = std::move(state);
   for (const auto& [name, buffer] : options.outputs) {
     const Tensor result = std::exchange(outputs[name], buffer);
     copy_elements(result, 0, outputs[name], 0, result.size());
@@ -113,7 +115,8 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
 Session::Session(const Model& model, const SessionOptions& options)
     : impl_(new Impl{model,
                      {*model.impl().graph, make_backend(model.impl(), options), passes::simplify},
-                     model.impl().initial_state}) {}
+                     model.impl().initial_state,
+                     model.impl().budget()}) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
@@ -122,11 +125,10 @@ Session::~Session() = default;
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) {
   const DefaultFloatingPoint environment;
   try {
-    return run_once(*impl_, inputs, options);
+    return impl_->budget.govern([&] { return run_once(*impl_, inputs, options); },
+                                {options.deadline, options.cancellation});
   } catch (const Error& error) {
     fail("{}{}", impl_->model.impl().origin, error.what());
-  } catch (const std::bad_alloc&) {
-    fail("{}out of memory", impl_->model.impl().origin);
   }
 }
 

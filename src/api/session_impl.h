@@ -11,6 +11,7 @@ struct Session::Impl {
   Model model;
   runtime::Executor executor;
   std::vector<Tensor> state;
+  Budget budget;
 };
 
 }  // namespace thaw

@@ -15,7 +15,8 @@ int64_t element_count(std::span<const int64_t> shape) {
     if (size < 0) fail("the shape [{}] has a negative size", join(shape, ","));
     // An empty axis does not excuse the others: strides are still computed from them.
     empty = empty || size == 0;
-    if (size > 0 && __builtin_mul_overflow(count, size, &count)) fail("the shape [{}] is too large", join(shape, ","));
+    if (size > 0 && (__builtin_mul_overflow(count, size, &count) || count > kMostElements))
+      fail("the shape [{}] is too large", join(shape, ","));
   }
   return empty ? 0 : count;
 }

@@ -10,7 +10,12 @@ namespace thaw {
 
 using Ints = std::vector<int64_t>;
 
-/// The product of the sizes. Refuses a negative size and an overflow.
+/// As in TensorFlow.
+constexpr int64_t kMostAxes = 254;
+/// Beyond any memory, and far enough below 2^63 that sums of sizes, and sizes in bytes, do not overflow.
+constexpr int64_t kMostElements = int64_t{1} << 48;
+
+/// The product of the sizes. Refuses a negative size, and more than kMostElements.
 int64_t element_count(std::span<const int64_t> shape);
 
 /// The product of the sizes of axes [begin, end).
@@ -31,7 +36,7 @@ Ints iota(int64_t count);
 bool next_index(Ints& index, const Shape& shape);
 
 constexpr int64_t floor_div(int64_t a, int64_t b) { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); }
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return -floor_div(-a, b); }
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return a / b + (a % b != 0 && (a < 0) == (b < 0) ? 1 : 0); }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
 
 }  // namespace thaw

@@ -6,10 +6,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "core/error.h"
 #include "core/pages.h"
+#include "core/spending.h"
 
 namespace thaw {
 
@@ -17,8 +19,15 @@ namespace {
 
 constexpr size_t kHugePage = 2 << 20;
 
+#ifdef THAW_SANITIZED
+constexpr bool kIsSanitized = true;
+#else
+constexpr bool kIsSanitized = false;
+#endif
+
 /// Faults on small pages would take most of a load's time. A mapping of its own also goes back to the system at once.
 std::shared_ptr<void> allocate_huge_pages(size_t count) {
+  Charge charge(count);
   const size_t mapped = count + kHugePage;
   void* const block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(block != MAP_FAILED, "out of memory: cannot allocate {} bytes", count);
@@ -26,7 +35,20 @@ std::shared_ptr<void> allocate_huge_pages(size_t count) {
   size_t room = mapped;
   std::align(kHugePage, count, aligned, room);
   prefer_huge_pages(aligned, count);
-  return {aligned, [block, mapped](void* /*aligned*/) { munmap(block, mapped); }};
+  return {aligned, [block, mapped, charge = std::move(charge)](void* /*aligned*/) { munmap(block, mapped); }};
+}
+
+/// malloc and a shift, because the aligned allocators are several times slower on small blocks. A sanitizer must know
+/// where the memory ends, though.
+std::shared_ptr<void> allocate_on_heap(size_t count) {
+  Charge charge(count);
+  size_t room = count + kAlignment;
+  void* block = kIsSanitized ? nullptr : std::malloc(room);
+  require(kIsSanitized ? posix_memalign(&block, kAlignment, count) == 0 : block != nullptr,
+          "out of memory: cannot allocate {} bytes", count);
+  void* aligned = block;
+  std::align(kAlignment, count, aligned, room);
+  return {aligned, [block, charge = std::move(charge)](void* /*aligned*/) { std::free(block); }};
 }
 
 }  // namespace
@@ -38,21 +60,22 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t co
 }
 
 std::shared_ptr<void> allocate_bytes(size_t count) {
-  if (count >= kHugePage && count <= std::numeric_limits<size_t>::max() / 2) return allocate_huge_pages(count);
-  // malloc and a shift, because the aligned allocators are several times slower on small blocks.
-  size_t room = count + kAlignment;
-  void* const block = room > count ? std::malloc(room) : nullptr;
-  require(block != nullptr, "out of memory: cannot allocate {} bytes", count);
-  void* aligned = block;
-  std::align(kAlignment, count, aligned, room);
-  return {aligned, [block](void* /*aligned*/) { std::free(block); }};
+  require(count <= std::numeric_limits<size_t>::max() / 2, "out of memory: cannot allocate {} bytes", count);
+  return count >= kHugePage && !kIsSanitized ? allocate_huge_pages(count) : allocate_on_heap(count);
 }
 
 size_t byte_size(DType dtype, const Shape& shape) {
-  int64_t bytes = 0;
-  const bool overflow = __builtin_mul_overflow(element_count(shape), element_size(dtype), &bytes);
-  require(!overflow, "a tensor of {}{} is too large", dtype, shape);
-  return bytes;
+  require(std::ssize(shape) <= kMostAxes, "a tensor has {} axes, but {} is the most", shape.size(), kMostAxes);
+  const int64_t count = element_count(shape);
+  // An empty tensor is held to the limit by its other axes, since kernels loop over those.
+  int64_t extent = count;
+  if (count == 0) {
+    extent = std::accumulate(shape.begin(), shape.end(), int64_t{1},
+                             [](int64_t product, int64_t size) { return product * std::max<int64_t>(size, 1); });
+  }
+  const auto size = static_cast<int64_t>(element_size(dtype));
+  if (!fits_tensor_limit(extent * size)) refuse_tensor(text("a tensor of {}{}", dtype, shape), extent * size);
+  return count * size;
 }
 
 Tensor uninitialized(DType dtype, Shape shape) {
@@ -109,7 +132,9 @@ void copy_elements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t 
   require(from.dtype() == to.dtype(), "cannot mix {} and {}", from.dtype(), to.dtype());
   if (count == 0) return;
   if (from.dtype() == DType::String) {
-    std::copy_n(from.data<std::string>() + from_offset, count, to.data<std::string>() + to_offset);
+    const auto strings = from.values<std::string>().subspan(from_offset, count);
+    for (const std::string& string : strings) count_text(string.size());
+    std::ranges::copy(strings, to.data<std::string>() + to_offset);
     return;
   }
   const size_t size = element_size(from.dtype());

@@ -12,10 +12,10 @@ namespace thaw {
 /// Owned tensors and the arena start on a cache line.
 constexpr size_t kAlignment = 64;
 
-/// Aligned memory with unspecified content. Refuses a size that the machine cannot give.
+/// Aligned memory with unspecified content. Refuses a size that the budget or the machine cannot give.
 std::shared_ptr<void> allocate_bytes(size_t count);
 
-/// The bytes that a tensor would take. Refuses an overflow.
+/// The bytes that a tensor would take. Refuses an overflow, and a shape that is beyond the limits.
 size_t byte_size(DType dtype, const Shape& shape);
 
 /// A tensor whose elements the caller is about to write.

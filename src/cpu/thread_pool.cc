@@ -11,6 +11,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/spending.h"
 #include "core/tensor.h"
 #include "cpu/machine.h"
 
@@ -114,8 +115,15 @@ class ThreadPool::Crew {
   void work(int thread) {
     for (size_t step = 0; step < shares_.size(); ++step) {
       Share& share = shares_[(thread + step) % shares_.size()];
-      for (int64_t index = share.next++; index < share.end; index = share.next++) call_(task_, index, thread);
+      for (int64_t index = share.next++; index < share.end; index = share.next++) {
+        call_(task_, index, thread);
+        if (thread == 0 && is_stopped()) return drop_tasks();
+      }
     }
+  }
+
+  void drop_tasks() {
+    for (Share& share : shares_) share.next = share.end;
   }
 
   const int fork_depth_ = fork_depth();
@@ -139,15 +147,21 @@ ThreadPool::~ThreadPool() { forget_crew_of_parent(); }
 int64_t ThreadPool::parts_for(int64_t count, int64_t cost) const {
   constexpr int64_t kLeastCycles = 8000;
   constexpr int64_t kPartsPerThread = 4;
-  if (size_ == 1) return std::min<int64_t>(count, 1);
-  const int64_t parts = std::clamp<int64_t>(count * cost / kLeastCycles, 1, kPartsPerThread * size_);
+  constexpr int64_t kMostCycles = 1 << 29;
+  int64_t cycles = 0;
+  if (__builtin_mul_overflow(count, cost, &cycles)) return count;
+  const int64_t even = size_ == 1 ? 1 : std::clamp<int64_t>(cycles / kLeastCycles, 1, kPartsPerThread * size_);
+  const int64_t parts = std::max(even, cycles / kMostCycles);
   return std::min(count, parts > size_ ? parts / size_ * size_ : parts);
 }
+
+void ThreadPool::heed_stop() { throw_if_stopped(); }
 
 void ThreadPool::share(int64_t count, const void* task, Call call) {
   forget_crew_of_parent();
   if (!crew_) crew_ = std::make_unique<Crew>(size_);
   crew_->run(count, task, call);
+  throw_if_stopped();
 }
 
 // A fork copies no threads: they cannot be joined, and one may have held the mutex. So the old crew is leaked.

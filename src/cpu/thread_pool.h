@@ -20,10 +20,14 @@ class ThreadPool {
   int size() const { return size_; }
 
   /// Calls `task(index, thread)` for each index in [0, count), where `thread` is in [0, size()). Tasks must not throw.
+  /// If the run is stopped, it leaves out the tasks that have not begun, and throws.
   template <class Task>
   void for_each(int64_t count, const Task& task) {
     if (count <= 1 || size_ == 1) {
-      for (int64_t index = 0; index < count; ++index) task(index, 0);
+      for (int64_t index = 0; index < count; ++index) {
+        if (index > 0) heed_stop();
+        task(index, 0);
+      }
       return;
     }
     share(count, &task,
@@ -37,13 +41,15 @@ class ThreadPool {
     for_each(parts, [&](int64_t part, int thread) { task(count * part / parts, count * (part + 1) / parts, thread); });
   }
 
-  /// Into how many tasks to split `count` items of `cost` cycles each: enough to even out, none too small to pay.
+  /// Into how many tasks to split `count` items of `cost` cycles each: enough to even out and to stop soon, none
+  /// too small to pay.
   int64_t parts_for(int64_t count, int64_t cost) const;
 
  private:
   using Call = void (*)(const void* task, int64_t index, int thread);
   class Crew;
 
+  static void heed_stop();
   void share(int64_t count, const void* task, Call call);
   void forget_crew_of_parent();
 

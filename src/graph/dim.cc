@@ -56,7 +56,9 @@ Dim operator+(const Dim& a, const Dim& b) {
   if (a.is_number() || b.is_number()) {
     Dim sum = a.is_number() ? b : a;
     sum.nonnegative_ = nonnegative;
-    return __builtin_add_overflow(a.constant_, b.constant_, &sum.constant_) ? Dim::unknown_integer() : sum;
+    if (!__builtin_add_overflow(a.constant_, b.constant_, &sum.constant_)) return sum;
+    require(!sum.is_number(), "the size {} + {} is too large", a, b);
+    return Dim::unknown_integer();
   }
   Dim::Terms sum = a.terms();
   for (const auto& [product, coefficient] : b.terms()) {
@@ -68,7 +70,8 @@ Dim operator+(const Dim& a, const Dim& b) {
 Dim operator*(const Dim& a, const Dim& b) {
   int64_t number = 0;
   if (a.is_number() && b.is_number()) {
-    return __builtin_mul_overflow(a.constant_, b.constant_, &number) ? Dim::unknown_integer() : number;
+    require(!__builtin_mul_overflow(a.constant_, b.constant_, &number), "the size {} * {} is too large", a, b);
+    return number;
   }
   if (a == 1 || b == 1) return a == 1 ? b : a;
   Dim::Terms result;
@@ -165,6 +168,7 @@ std::optional<Shape> to_shape(const Dims& dims) {
 }
 
 Dims unknown_dims(int64_t rank) {
+  require(rank >= 0 && rank <= kMostAxes, "no tensor has {} axes", rank);
   Dims dims(rank);
   std::ranges::generate(dims, Dim::unknown);
   return dims;

@@ -13,7 +13,7 @@ namespace thaw {
 /// A size or another integer: a number, or a polynomial in symbols that stand for numbers not yet known.
 ///
 /// Polynomials are kept in one form, so `==` proves that two are equal whatever the symbols turn out to be.
-/// `!=` proves nothing, except between numbers.
+/// `!=` proves nothing, except between numbers. Arithmetic on numbers refuses an overflow.
 class Dim {
  public:
   Dim(int64_t number = 0) : constant_(number) {}

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/spending.h"
+
 namespace thaw {
 namespace {
 
@@ -48,6 +50,15 @@ void track_moves(const Op& op, const Operands& operands, OutputTypes& types) {
   }
 }
 
+/// Arithmetic on numbers may wrap around, which that on sizes refuses.
+std::optional<Dims> tracked(const Op& op, const Operands& operands) {
+  try {
+    return op.track(operands);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 void set_types(Node& node, OutputTypes types) {
   for (size_t i = 0; i < types.size(); ++i) node.output(i)->type = std::move(types[i]);
 }
@@ -64,6 +75,9 @@ void evaluate_integers(Node& node) {
 
 OutputTypes infer_types(const Op& op, const Operands& operands) {
   OutputTypes types = op.infer(operands);
+  for (const Type& type : types) {
+    require(!type.has_rank() || type.rank() <= kMostAxes, "a tensor may have {} axes at most", kMostAxes);
+  }
   if (types.empty() || types[0].is_constant() || !std::ranges::all_of(types, is_trackable)) return types;
   bool moves_known_elements = false;
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -71,7 +85,7 @@ OutputTypes infer_types(const Op& op, const Operands& operands) {
   }
   if (moves_known_elements) {
     track_moves(op, operands, types);
-  } else if (auto elements = op.track(operands)) {
+  } else if (auto elements = tracked(op, operands)) {
     set_elements(types[0], std::move(*elements));
   }
   return types;
@@ -105,7 +119,18 @@ void refresh_region(Graph& region, const std::vector<Type>& input_types) {
           region.inputs().size(), input_types.size());
   for (size_t i = 0; i < input_types.size(); ++i) region.inputs()[i]->type = input_types[i];
   for (Node& node : region.nodes()) {
+    count_revisit();
     if (!node.is_erased() && !node.as<Constant>() && try_refresh_types(node)) evaluate_integers(node);
+  }
+}
+
+bool may_fold(int64_t elements) {
+  try {
+    const Folding folding;
+    count_work(elements);
+    return true;
+  } catch (const Error&) {
+    return false;
   }
 }
 
@@ -114,15 +139,22 @@ std::optional<std::vector<Tensor>> fold(const Op& op, const Values& inputs, cons
   if (!std::ranges::all_of(inputs, [](const Value* input) { return input->type.is_constant(); })) return std::nullopt;
   std::vector<Tensor> tensors;
   size_t allowed = kAlwaysFoldedBytes;
+  int64_t work = 0;
   for (const Value* input : inputs) {
     tensors.push_back(input->type.value);
     allowed += kMostFoldingGrowth * tensors.back().bytes().size();
+    work = std::max(work, tensors.back().size());
   }
   try {
     for (const Type& type : types) {
       const auto shape = type.shape();
       if (type.list || (shape && byte_size(type.dtype, *shape) > allowed)) return std::nullopt;
+      if (shape) work = std::max(work, element_count(*shape));
     }
+    // Shapes and axes always fold, since translators and patterns rely on them.
+    if (work <= kMostTrackedElements || op.is_view()) return op(tensors);
+    const Folding folding;
+    count_work(work);
     return op(tensors);
   } catch (const Error&) {
     return std::nullopt;  // A run that gets here reports it.

@@ -27,4 +27,7 @@ std::optional<std::vector<Tensor>> fold(const Op& op, const Values& inputs, cons
 /// Throws `error` again, under the name of the node that it concerns.
 [[noreturn]] void fail_at(const Node& node, const Error& error);
 
+/// For a pattern that computes a constant itself: whether the limit on folding has this many elements left.
+bool may_fold(int64_t elements);
+
 }  // namespace thaw

@@ -2,8 +2,20 @@
 
 #include <algorithm>
 #include <numeric>
+#include "core/spending.h"
 
 namespace thaw {
+namespace {
+
+/// Keeps the bytes of the strings on the budget for as long as they live.
+void charge_strings(Outputs outputs, size_t bytes) {
+  const auto strings = std::ranges::find(outputs, DType::String, &Tensor::dtype);
+  if (strings == outputs.end() || !strings->owns_memory()) return;
+  auto owner = std::make_shared<std::pair<Tensor, Charge>>(*strings, Charge(bytes));
+  *strings = Tensor::view(DType::String, strings->shape(), strings->bytes().data(), std::move(owner));
+}
+
+}  // namespace
 
 std::vector<Tensor> allocate_outputs(const OutputTypes& types) {
   std::vector<Tensor> outputs;
@@ -18,10 +30,17 @@ void Op::evaluate(Inputs inputs, Outputs outputs) const {
   // Kernels need not think of empty results.
   if (!outputs.empty() && std::ranges::all_of(outputs, [](const Tensor& output) { return output.size() == 0; })) return;
   if (is_view()) return copy_elements(inputs[0], 0, outputs[0], 0, inputs[0].size());
+  // An output that the kernel decides on has no dtype yet, so the inputs must tell too.
+  bool has_strings = !outputs.empty() && outputs[0].dtype() == DType::String;
+  bool moves_strings = false;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].dtype() == DType::String && moves(i)) return move_strings(inputs, outputs);
+    has_strings = has_strings || inputs[i].dtype() == DType::String || inputs[i].dtype() == DType::List;
+    moves_strings = moves_strings || (inputs[i].dtype() == DType::String && moves(i));
   }
-  self_->evaluate(inputs, outputs);
+  if (!has_strings) return self_->evaluate(inputs, outputs);
+  const TextTally tally;
+  moves_strings ? move_strings(inputs, outputs) : self_->evaluate(inputs, outputs);
+  if (tally.bytes > 0) charge_strings(outputs, tally.bytes);
 }
 
 // The kernel moves the strings' positions in a table. Position 0, which padding writes, is the empty string.
@@ -39,6 +58,7 @@ void Op::move_strings(Inputs inputs, Outputs outputs) const {
   const std::vector<Tensor> moved = (*this)(stand_ins);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].has_value()) outputs[i] = Tensor(DType::String, moved[i].shape());
+    for (const int64_t position : moved[i].values<int64_t>()) count_text(table[position].size());
     std::ranges::transform(moved[i].values<int64_t>(), outputs[i].data<std::string>(),
                            [&](int64_t position) { return std::string(table[position]); });
   }

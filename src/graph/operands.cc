@@ -38,7 +38,11 @@ std::optional<int64_t> Operands::integer(size_t index) const {
 }
 
 std::optional<Dims> Operands::elements(size_t index) const {
-  if (const auto numbers = ints(index)) return to_dims(*numbers);
+  constexpr int64_t kMostElementsOfShape = 1 << 20;
+  if (const Tensor* known = value(index)) {
+    require(known->size() <= kMostElementsOfShape, "input {} is {}, too large for a list of sizes", index, *known);
+    return to_dims(to_ints(*known));
+  }
   const Type& type = (*this)[index];
   if (type.elements) return type.elements;
   const auto shape = type.shape();
@@ -64,6 +68,7 @@ std::optional<Dims> Operands::sizes(size_t index) const {
   for (Dim& dim : *dims) {
     dim = dim.as_size();
     require(dim.is_nonnegative(), "the size {} is negative", dim);
+    require(!dim.is_number() || dim.number() <= kMostElements, "the size {} is too large", dim);
   }
   return dims;
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "core/spending.h"
 #include "ops/arithmetic.h"
 #include "ops/elementwise.h"
 #include "ops/rules.h"
@@ -108,7 +109,10 @@ Row find_row(Kind kind, DType dtype) {
   constexpr Types<std::string> kString;
   switch (kind) {
     case Kind::Add:
-      return on(kNumbers | kString, dtype, [](const auto& a, const auto& b) { return wrapping_add(a, b); });
+      return on(kNumbers | kString, dtype, []<class T>(const T& a, const T& b) {
+        if constexpr (std::is_same_v<T, std::string>) count_text(a.size() + b.size());
+        return wrapping_add(a, b);
+      });
     case Kind::Sub: return on(kNumbers, dtype, [](auto a, auto b) { return wrapping_sub(a, b); });
     case Kind::Mul: return on(kNumbers, dtype, [](auto a, auto b) { return wrapping_mul(a, b); });
     case Kind::Div: return on(kNumbers, dtype, [](auto a, auto b) { return quotient(a, b); });

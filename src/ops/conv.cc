@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/spending.h"
 #include "ops/arithmetic.h"
 #include "ops/rules.h"
 
@@ -40,7 +41,8 @@ void add_tap(const T* x, const T* weights, Accumulator<T>* sums, int64_t groups,
     for (int64_t group = 0; group < groups; ++group) {
       const Accumulator<T> value = x[group * channels + channel];
       const T* row = weights + (channel * groups + group) * filters;
-      for (int64_t f = 0; f < filters; ++f) sums[group * filters + f] += value * row[f];
+      for (int64_t f = 0; f < filters; ++f)
+        sums[group * filters + f] = wrapping_add(sums[group * filters + f], value * row[f]);
     }
   }
 }
@@ -75,6 +77,7 @@ void Conv::evaluate(Inputs in, Outputs out) const {
     for (int64_t pixel = 0; pixel < out[0].size() / filters; ++pixel) {
       start_sums<T>(in, 2, sums);
       geometry.taps_at(pixel % output_pixels, taps);
+      count_work(std::ssize(taps) * per_group * filters);
       const T* image = in[0].data<T>() + pixel / output_pixels * input_pixels * channels;
       for (const auto& tap : taps) {
         add_tap(image + tap.pixel * channels, in[1].data<T>() + tap.kernel * per_group * filters, sums.data(),
@@ -124,6 +127,7 @@ void ConvTranspose::evaluate(Inputs in, Outputs out) const {
       start_sums<T>(in, bias_input(), sums);
       for (int64_t pixel = 0; pixel < input_pixels; ++pixel) {
         geometry.taps_at(pixel, taps);
+        count_work(std::ssize(taps) * filters * (group_channels + 1));
         for (const auto& tap : taps) {
           for (int64_t f = 0; f < filters; ++f) {
             const int64_t first = f / group_filters * group_channels;
@@ -141,6 +145,8 @@ void ConvTranspose::evaluate(Inputs in, Outputs out) const {
 
 OutputTypes Pool::infer(const Operands& in) const {
   window.validate();
+  require(kind == Kind::Max || is_float(in[0].dtype), "cannot average {}", in[0].dtype);
+  element_count(kernel);  // Refuses a window whose taps cannot be counted.
   Dims dims = in[0].dims_of_rank(window.rank() + 2);
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
     require(std::max(window.before[axis], window.after[axis]) < kernel[axis] && kernel[axis] < (1 << 30),
@@ -159,6 +165,7 @@ void Pool::evaluate(Inputs in, Outputs out) const {
     std::vector<Sliding::Tap> taps;
     for (int64_t pixel = 0; pixel < out[0].size() / channels; ++pixel) {
       geometry.taps_at(pixel % output_pixels, taps);
+      count_work(std::ssize(taps) * channels);
       const T* image = in[0].data<T>() + pixel / output_pixels * input_pixels * channels;
       for (int64_t c = 0; c < channels; ++c) {
         T largest = std::numeric_limits<T>::lowest();

@@ -5,6 +5,7 @@
 #include <deque>
 #include <limits>
 #include <map>
+#include "core/spending.h"
 
 namespace thaw::ops {
 namespace {
@@ -104,6 +105,8 @@ class Beam {
     std::ranges::make_heap(beam_, likelier);
     for (Prefix* prefix : old) {
       if (!would_enter(prefix->before.total)) continue;
+      count_work(kWorkOfLabel * std::ssize(logits));
+      require_room((tree_.size() + logits.size()) * 2 * sizeof(Prefix));
       for (int64_t label = 0; label + 1 < std::ssize(logits); ++label) grow(*prefix, label, logits[label] - norm);
     }
   }
@@ -115,6 +118,8 @@ class Beam {
   }
 
  private:
+  static constexpr int64_t kWorkOfLabel = 64;
+
   bool is_full() const { return std::ssize(beam_) == width_; }
   bool would_enter(double total) const { return total > (is_full() ? beam_.front()->now.total : kImpossible); }
 

@@ -4,6 +4,7 @@
 
 #include "ops/control.h"
 #include "ops/gather.h"
+#include "ops/list.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/rules.h"
@@ -17,6 +18,8 @@ Exprs emit_all(const Op& op, const Exprs& inputs) {
   const bool widens = is_half(first.dtype()) && !op.takes_halves();
   Values values;
   for (const Expr& input : inputs) {
+    require(input.dtype() != DType::List || (values.empty() && takes_list(op)), "expected a tensor, but got {}",
+            input.type());
     values.push_back((widens && is_half(input.dtype()) ? cast(input, DType::Float32) : input).value());
   }
   Exprs results;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/spending.h"
 #include "ops/rules.h"
 
 namespace thaw::ops {
@@ -21,6 +22,7 @@ Tensor copy_as_doubles(const Tensor& tensor) { return converted(tensor, DType::F
 std::optional<double> eliminate(double* a, int64_t size, double* b, int64_t columns) {
   double determinant = 1;
   for (int64_t k = 0; k < size; ++k) {
+    count_work(size * (size + columns));
     int64_t best = k;
     for (int64_t row = k + 1; row < size; ++row)
       best = std::fabs(a[row * size + k]) > std::fabs(a[best * size + k]) ? row : best;
@@ -42,6 +44,7 @@ std::optional<double> eliminate(double* a, int64_t size, double* b, int64_t colu
 
 void factorize(double* a, int64_t size) {
   for (int64_t row = 0; row < size; ++row) {
+    count_work(row * row);
     for (int64_t column = 0; column <= row; ++column) {
       double rest = a[row * size + column];
       for (int64_t k = 0; k < column; ++k) rest -= a[row * size + k] * a[column * size + k];

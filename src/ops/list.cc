@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/spending.h"
 #include "ops/movement.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
@@ -20,6 +21,16 @@ PartialShape hinted(const Tensor& hint) { return hint.rank() == 0 ? std::nullopt
 PartialShape hinted(const Operands& in, size_t index) {
   return in[index].has_rank(1) ? Type{.dims = in.elements(index)}.partial_shape() : std::nullopt;
 }
+
+Dim length_at(const Operands& in, size_t index) {
+  const Dim length = in.elements(index, 1)[0].as_size();
+  require(length.is_nonnegative() && (!length.is_number() || length.number() <= INT32_MAX),
+          "a list cannot have {} elements", length);
+  return length;
+}
+
+/// Handling an element takes more memory than a small one has itself.
+void require_room_for_elements(int64_t count) { require_room(count * 2 * sizeof(Tensor)); }
 
 PartialShape row_shape(const Type& x) {
   require_rank_at_least(x, 1);
@@ -51,8 +62,13 @@ Shape zeros_shape(const TensorList& list, const PartialShape& hint) {
 
 }  // namespace
 
+bool takes_list(const Op& op) {
+  return op.as<ListLength>() || op.as<ListResize>() || op.as<ListGet>() || op.as<ListSet>() || op.as<ListScatter>() ||
+         op.as<ListConcat>();
+}
+
 OutputTypes ListReserve::infer(const Operands& in) const {
-  return {Type::of(ListType{dtype, in.elements(0, 1)[0].as_size(), hinted(in, 1), true, grows})};
+  return {Type::of(ListType{dtype, length_at(in, 0), hinted(in, 1), true, grows})};
 }
 
 void ListReserve::evaluate(Inputs in, Outputs out) const {
@@ -78,7 +94,7 @@ void ListLength::evaluate(Inputs in, Outputs out) {
 
 OutputTypes ListResize::infer(const Operands& in) {
   ListType list = list_type(in[0]);
-  list.length = in[1].is_constant() || in[1].elements ? in.elements(1, 1)[0].as_size() : Dim::unknown();
+  list.length = in[1].is_constant() || in[1].elements ? length_at(in, 1) : Dim::unknown();
   return {Type::of(std::move(list))};
 }
 
@@ -97,6 +113,7 @@ OutputTypes ListGet::infer(const Operands& in) {
 
 void ListGet::evaluate(Inputs in, Outputs out) {
   const TensorList& list = TensorList::in(in[0]);
+  require_room_for_elements(in[1].size());
   std::vector<Tensor> elements;
   for (const int64_t index : to_ints(in[1])) elements.push_back(list.get(index));
   const auto written = std::ranges::find_if(elements, &Tensor::has_value);
@@ -136,6 +153,7 @@ void ListScatter::evaluate(Inputs in, Outputs out) {
   TensorList list = TensorList::in(in[0]);
   const TensorList rows = TensorList::of_rows(in[2], false);
   const Ints indices = to_ints(in[1]);
+  require_room_for_elements(in[1].size());
   for (int64_t i = 0; i < std::ssize(indices); ++i) list.set(indices[i], rows.get(i));
   out[0] = std::move(list).wrapped();
 }
@@ -149,6 +167,7 @@ OutputTypes ListConcat::infer(const Operands& in) {
 void ListConcat::evaluate(Inputs in, Outputs out) {
   const TensorList& list = TensorList::in(in[0]);
   PartialShape hint = hinted(in[1]);
+  require_room_for_elements(list.length());
   std::vector<Tensor> operands{scalar_tensor(0)};
   Ints sizes;
   for (int64_t i = 0; i < list.length(); ++i) {

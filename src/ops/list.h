@@ -93,4 +93,7 @@ struct ListSplit {
   bool operator==(const ListSplit&) const = default;
 };
 
+/// Whether the op's first input is a list. Apart from If and While, no other op takes one.
+bool takes_list(const Op& op);
+
 }  // namespace thaw::ops

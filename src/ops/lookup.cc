@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/spending.h"
 #include "ops/rules.h"
 
 namespace thaw::ops {
@@ -43,8 +44,10 @@ void AsString::evaluate(Inputs in, Outputs out) const {
                                   ? text("{{:{}.{}{}}}", padding, precision < 0 ? 6 : precision, notation)
                                   : text("{{:{}}}", padding);
   dispatch(kReals | kBool, in[0].dtype(), [&]<class T>() {
-    std::ranges::transform(in[0].values<T>(), out[0].data<std::string>(),
-                           [&](T number) { return text(std::is_same_v<T, bool> ? "{}" : pattern, number); });
+    std::ranges::transform(in[0].values<T>(), out[0].data<std::string>(), [&](T number) {
+      count_text(std::max({width, precision, int64_t{0}}));
+      return text(std::is_same_v<T, bool> ? "{}" : pattern, number);
+    });
   });
 }
 

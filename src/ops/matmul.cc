@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/spending.h"
 #include "ops/arithmetic.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
@@ -21,6 +22,7 @@ template <class T>
 void multiply(const MatMul& op, const T* a, const T* b, T* result, int64_t rows, int64_t depth, int64_t columns) {
   std::vector<Accumulator<T>> sums(columns);
   for (int64_t row = 0; row < rows; ++row) {
+    count_work(depth * columns);
     std::ranges::fill(sums, 0);
     for (int64_t k = 0; k < depth; ++k) {
       const T factor = op.transpose_a ? a[k * rows + row] : a[row * depth + k];
@@ -149,6 +151,7 @@ void Einsum::evaluate(Inputs in, Outputs out) const {
   dispatch(kProductTypes, in[0].dtype(), [&]<class T>() {
     Tensor sums(dtype_of<Accumulator<T>>(), out[0].shape());
     for (; !walk.done(); walk.next()) {
+      count_work(walk.length());
       for (int64_t i = 0; i < walk.length(); ++i) {
         const auto at = [&](size_t tensor) { return walk.offset(tensor) + i * walk.step(tensor); };
         auto& sum = sums.data<Accumulator<T>>()[at(2)];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/spending.h"
 #include "ops/elementwise.h"
 #include "ops/reduce.h"
 #include "ops/rules.h"
@@ -61,6 +62,7 @@ void Lrn::evaluate(Inputs in, Outputs out) const {
   for (int64_t pixel = 0; pixel < in[0].size(); pixel += channels) {
     const float* x = in[0].data<float>() + pixel;
     for (int64_t c = 0; c < channels; ++c) {
+      count_work(std::min(2 * radius, channels));
       double sum = 0;
       for (int64_t k = std::max<int64_t>(c - radius, 0); k < std::min(c + radius + 1, channels); ++k)
         sum += x[k] * x[k];

@@ -1,5 +1,6 @@
 #include "ops/patches.h"
 
+#include "core/spending.h"
 #include "ops/conv.h"
 
 namespace thaw::ops {
@@ -17,6 +18,7 @@ void for_each_window(const Sliding& sliding, int64_t pixels, int64_t channels, c
   std::vector<Sliding::Tap> taps;
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     sliding.taps_at(pixel % per_image, taps);
+    count_work(std::ssize(taps) * channels);
     action(pixel, pixel / per_image * image_size, taps);
   }
 }

@@ -164,6 +164,7 @@ OutputTypes TopK::infer(const Operands& in) {
 void TopK::evaluate(Inputs in, Outputs out) {
   const int64_t length = in[0].shape().back();
   const int64_t k = out[0].shape().back();
+  require(length <= INT32_MAX, "the indices of {} do not fit int32", in[0]);
   // Doubles keep the order of every real type but the 64-bit integers, and the sort need not be compiled for each.
   const bool is_wide = element_size(in[0].dtype()) == 8 && is_integer(in[0].dtype());
   const Tensor keys = converted(in[0], is_wide ? in[0].dtype() : DType::Float64);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include "core/spending.h"
 
 namespace thaw::ops {
 namespace {
@@ -28,6 +29,7 @@ void filter_picture(const Tensor& x, Tensor& result, const TapsOf& taps_of) {
     Tensor target(DType::Float32, shape);
     for (int64_t position = 0; position < output; ++position) {
       const Taps taps = taps_of(axis - 1, input, output, static_cast<float>(position));
+      count_work(std::ssize(taps) * outer * inner);
       for (int64_t line = 0; line < outer; ++line) {
         float* sums = target.data<float>() + (line * output + position) * inner;
         for (const Tap& tap : taps) {

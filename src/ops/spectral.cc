@@ -6,11 +6,24 @@
 #include <kissfft/kissfft.hh>
 #include <numbers>
 #include <utility>
+#include "core/spending.h"
 
 namespace thaw::ops {
 namespace {
 
 using Complex = std::complex<double>;
+
+/// Each prime factor costs a pass with that many products for each point, and nothing can stop a pass.
+int64_t work_of_transform(int64_t points) {
+  constexpr int64_t kMostWork = int64_t{1} << 36;
+  int64_t factors = 0;
+  int64_t rest = points;
+  for (int64_t factor = 2; factor * factor <= rest; ++factor) {
+    for (; rest % factor == 0; rest /= factor) factors += factor;
+  }
+  require(factors + rest <= kMostWork / points, "a transform of {} points has too large a prime factor", points);
+  return points * (factors + rest);
+}
 
 /// Transforms `points` values of each line along an axis, and keeps the first `kept` results. With `mirrored`, a line
 /// holds only the first half of a real signal's spectrum.
@@ -20,6 +33,7 @@ Tensor transform_axis(const Tensor& x, int64_t axis, int64_t points, int64_t kep
   const int64_t inner = element_count(shape, axis + 1, x.rank());
   Tensor y = uninitialized(DType::Complex128, shape);
   const kissfft<double> plan(points, inverse);
+  const int64_t work = work_of_transform(points);
   const double scale = inverse ? 1.0 / points : 1.0;
   std::vector<Complex> line(points);
   std::vector<Complex> spectrum(points);
@@ -29,6 +43,7 @@ Tensor transform_axis(const Tensor& x, int64_t axis, int64_t points, int64_t kep
     for (int64_t i = 0; i < points; ++i) {
       line[i] = mirrored && i > points / 2 ? std::conj(line[points - i]) : source[i * inner];
     }
+    count_work(work);
     plan.transform(line.data(), spectrum.data());
     for (int64_t i = 0; i < kept; ++i) target[i * inner] = spectrum[i] * scale;
   }
@@ -128,6 +143,7 @@ void Spectrogram::evaluate(Inputs in, Outputs out) const {
   for (int64_t i = 0; i < window; ++i) hann[i] = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / window);
 
   const kissfft<double> plan(points, false);
+  const int64_t work = work_of_transform(points);
   std::vector<Complex> frame(points);
   std::vector<Complex> spectrum(points);
   auto* result = out[0].data<float>();
@@ -135,6 +151,7 @@ void Spectrogram::evaluate(Inputs in, Outputs out) const {
     for (int64_t step = 0; step < out[0].shape()[1]; ++step) {
       const float* samples = in[0].data<float>() + step * stride * channels + channel;
       for (int64_t i = 0; i < window; ++i) frame[i] = samples[i * channels] * hann[i];
+      count_work(work);
       plan.transform(frame.data(), spectrum.data());
       for (const Complex bin : std::span(spectrum).first(points / 2 + 1)) {
         const auto power = static_cast<float>(bin.real() * bin.real() + bin.imag() * bin.imag());
@@ -165,6 +182,7 @@ void Mfcc::evaluate(Inputs in, Outputs out) const {
 
   std::vector<double> energies;  // Band b is at b + 1, between two that are dropped.
   for (int64_t frame = 0; frame < out[0].size() / coefficients; ++frame) {
+    count_work(bins + table.size());
     energies.assign(bands + 2, 0);
     for (const MelBin& bin : filters) {
       const double magnitude = std::sqrt(double{in[0].data<float>()[frame * bins + bin.index]});

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include "core/spending.h"
 
 namespace thaw::ops {
 namespace {
@@ -60,6 +61,7 @@ void split_into(std::vector<std::string>& pieces, std::string_view rest, std::st
 
 void EditStrings::evaluate(Inputs in, Outputs out) const {
   map_strings<std::string>(in, out, [&](std::string text) {
+    count_text(text.size());
     if (kind == Kind::Strip) return std::string(stripped(text));
     const char first = kind == Kind::Lower ? 'A' : 'a';
     for (char& letter : text)
@@ -75,11 +77,13 @@ ReplaceMatches::ReplaceMatches(const std::string& pattern, std::string replaceme
 
 void ReplaceMatches::evaluate(Inputs in, Outputs out) const {
   map_strings<std::string>(in, out, [&](std::string text) {
+    require_room((text.size() + 1) * (replacement.size() + 1));  // What it may grow to.
     if (all) {
       RE2::GlobalReplace(&text, *expression, replacement);
     } else {
       RE2::Replace(&text, *expression, replacement);
     }
+    count_text(text.size());
     return text;
   });
 }
@@ -112,6 +116,8 @@ void SplitStrings::evaluate(Inputs in, Outputs out) const {
   Ints indices;
   Ints shape{0, 0};
   for (const std::string& text : in[0].values<std::string>()) {
+    count_text(text.size());
+    require_room((pieces.size() + text.size()) * sizeof(std::string));
     const int64_t before = std::ssize(pieces);
     split_into(pieces, text, separator, *this);
     const int64_t count = std::ssize(pieces) - before;
@@ -144,8 +150,13 @@ void NGrams::evaluate(Inputs in, Outputs out) const {
       std::vector<std::string_view> padded(pads, left_pad);
       padded.insert(padded.end(), words.begin() + offsets[row - 1], words.begin() + offsets[row]);
       padded.insert(padded.end(), pads, right_pad);
-      for (int64_t i = 0; i + width <= std::ssize(padded); ++i)
-        grams.push_back(join(std::span(padded).subspan(i, width), separator));
+      count_work(std::ssize(padded) + 1);
+      for (int64_t i = 0; i + width <= std::ssize(padded); ++i) {
+        const auto gram = std::span(padded).subspan(i, width);
+        require_room(grams.size() * sizeof(std::string));
+        for (const std::string_view word : gram) count_text(word.size() + separator.size() + 1);
+        grams.push_back(join(gram, separator));
+      }
     };
     for (const int64_t width : words.empty() ? Ints() : widths)
       add_grams(width, pad_count < 0 ? width - 1 : std::min(pad_count, width - 1));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <queue>
 
+#include "core/spending.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
 
@@ -40,6 +41,8 @@ std::vector<Detection> Suppression::select(int64_t count, const float* boxes, in
                                            int64_t score_step) const {
   require(iou_threshold >= 0 && iou_threshold <= 1 && sigma >= 0,
           "the IoU threshold {} must be in [0, 1], and sigma {} not negative", iou_threshold, sigma);
+  require(count <= INT32_MAX, "{} boxes are too many", count);
+  count_work(count + 1);
   std::vector<Candidate> candidates;
   for (int32_t i = 0; i < count; ++i) {
     if (scores[i * score_step] > score_threshold) candidates.push_back({{i, scores[i * score_step]}});
@@ -55,6 +58,7 @@ std::vector<Detection> Suppression::select(int64_t count, const float* boxes, in
   while (std::ssize(kept) < most_kept && !queue.empty()) {
     Candidate next = queue.top();
     queue.pop();
+    count_work(std::ssize(kept) + 1);
     const Box box = ordered(boxes + next.index * box_step);
     const float score_before = next.score;
     bool is_removed = false;

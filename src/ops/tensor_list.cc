@@ -24,6 +24,18 @@ Link with_leaf(const Link& node, int height, int64_t index, Link leaf) {
   return copy;
 }
 
+/// The tree without the leaves from `length` on.
+Link cut_to(const Link& node, int height, int64_t length) {
+  if (!node || length >= capacity(height)) return node;
+  if (length <= 0) return nullptr;
+  auto copy = std::make_shared<Branch>(*static_cast<const Branch*>(node.get()));
+  for (Link& child : *copy) {
+    child = cut_to(child, height - 1, length);
+    length -= capacity(height - 1);
+  }
+  return copy;
+}
+
 }  // namespace
 
 TensorList::TensorList(DType dtype, PartialShape declared, int64_t length, bool grows)
@@ -72,7 +84,7 @@ void TensorList::set(int64_t index, const Tensor& element) {
 
 void TensorList::resize(int64_t length) {
   require(length >= 0 && length <= std::numeric_limits<int32_t>::max(), "a list cannot have {} elements", length);
-  for (int64_t index = length; index < std::min(length_, capacity(height_)); ++index) put(index, nullptr);
+  if (length < length_) root_ = cut_to(root_, height_, length);
   length_ = length;
   row_count_ = std::min(row_count_, length);
 }

@@ -161,10 +161,10 @@ class Sinker {
 
 // f(Transpose(x))  ->  Transpose(f(x)), with f's axes and other operands moved to match.
 bool sink_transpose(Node& node, Rewriter& rewriter, OrderOfRank sinking) {
-  constexpr int64_t kMostAxes = 8;
+  constexpr int64_t kHighestRank = 8;
   const auto transposed =
       std::ranges::find_if(node.inputs(), [&](const Value* input) { return is_transposed(input, sinking); });
-  if (transposed == node.inputs().end() || (*transposed)->type.rank() > kMostAxes) return false;
+  if (transposed == node.inputs().end() || (*transposed)->type.rank() > kHighestRank) return false;
   return Sinker(node, rewriter, (*transposed)->type.rank(), sinking).sink();
 }
 

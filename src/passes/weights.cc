@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/inference.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/strided.h"
@@ -108,6 +109,7 @@ bool fold_into_layer(Node& node, Rewriter& rewriter) {
   std::optional<Expr> bias = layer->bias ? std::optional(as_vector(layer->bias)) : std::nullopt;
   if (scale) {
     const Expr factor = is_inverse ? 1 / as_vector(scale) : as_vector(scale);
+    if (!factor.constant() || !may_fold(weights.constant()->size())) return false;
     weights = weights.with(scaled_along(*weights.constant(), layer->channel_axis, *factor.constant()));
     if (bias) bias = *bias * factor;
   }

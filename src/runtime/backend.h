@@ -46,7 +46,7 @@ class Backend {
   /// Null chooses the op's reference kernel. It is called again whenever a node's shapes change, so it must be cheap.
   virtual std::unique_ptr<Kernel> prepare(const KernelRequest& /*request*/) { return nullptr; }
 
-  /// Calls `run`, with the thread set up as the kernels need it. A kernel that runs long heeds the context.
+  /// Calls `run`, with the thread set up as the kernels need it.
   virtual void around_run(const RunContext& /*context*/, const std::function<void()>& run) { run(); }
 
   /// The most memory that it has held on a device other than the CPU.

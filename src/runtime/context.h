@@ -2,8 +2,6 @@
 
 #include <chrono>
 #include <functional>
-#include <optional>
-#include <stop_token>
 
 #include "graph/graph.h"
 
@@ -31,14 +29,7 @@ struct StepReport {
 
 /// What all the steps of a run share.
 struct RunContext {
-  std::optional<std::chrono::steady_clock::time_point> deadline;
-  std::stop_token cancellation;
   std::function<void(const StepReport&)> observer;
-
-  void throw_if_stopped() const {
-    require(!cancellation.stop_requested(), "the run was cancelled");
-    require(!deadline || std::chrono::steady_clock::now() < *deadline, "the run passed its deadline");
-  }
 };
 
 }  // namespace thaw::runtime

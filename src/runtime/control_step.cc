@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/spending.h"
+#include "graph/inference.h"
 #include "ops/control.h"
 #include "runtime/plan.h"
 #include "runtime/step.h"
@@ -48,10 +50,25 @@ class IfStep final : public ControlStep {
   }
 };
 
+/// Whether a loop's condition may give another answer after a step.
+bool has_changing_condition(const Node& loop) {
+  const Graph& condition = loop.region(ops::While::kCondition);
+  for (size_t i = 0; i < condition.inputs().size(); ++i) {
+    if (!condition.inputs()[i]->uses().empty() && !ops::While::is_invariant(loop.region(ops::While::kBody), i))
+      return true;
+  }
+  return std::ranges::any_of(condition.nodes(), [](const Node& node) {
+    return node.op().purity() == Purity::Volatile || !node.regions().empty();
+  });
+}
+
 class WhileStep final : public ControlStep {
  public:
   WhileStep(const Node& node, Backend& backend)
-      : ControlStep(node, backend), values_(node.inputs().size()), copies_(values_.size()) {
+      : ControlStep(node, backend),
+        can_end_(has_changing_condition(node)),
+        values_(node.inputs().size()),
+        copies_(values_.size()) {
     for (size_t i = 0; i < values_.size(); ++i) {
       if (!ops::While::is_invariant(node.region(ops::While::kBody), i)) carried_.push_back(i);
     }
@@ -62,9 +79,10 @@ class WhileStep final : public ControlStep {
     Plan& body = plan(ops::While::kBody);
     for (size_t i = 0; i < values_.size(); ++i) values_[i] = &inputs[i];
     for (size_t side = 0;; side = 1 - side) {
-      context.throw_if_stopped();
+      throw_if_stopped();
       condition.run(values_, arena, context);
       if (!ops::is_true(condition.output(0))) break;
+      count_step();
       body.run(values_, arena, context);
       for (const size_t i : carried_) values_[i] = &copies_[i].at(side).keep(body.output(i));
     }
@@ -74,6 +92,15 @@ class WhileStep final : public ControlStep {
   }
 
  private:
+  void count_step() const {
+    try {
+      require(can_end_, "the loop is endless: nothing that its condition reads ever changes");
+      count_loop_step();
+    } catch (const Error& error) {
+      fail_at(node(), error);
+    }
+  }
+
   /// Holds a value from one step to the next, while the body's memory is written again.
   class Copy {
    public:
@@ -92,6 +119,7 @@ class WhileStep final : public ControlStep {
     Tensor tensor_;
   };
 
+  bool can_end_;
   std::vector<size_t> carried_;
   std::vector<const Tensor*> values_;
   // Two for each value, used in turn, because an output of the body may be a view of any of its inputs.

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/spending.h"
+
 namespace thaw::runtime {
 
 /// Walks the nodes in order, noting how long each output lives, and then gives each a place.
@@ -146,9 +148,9 @@ void Plan::bind(std::byte* arena) {
 void Plan::run(Inputs inputs, std::byte* arena, RunContext& context) {
   if (arena != bound_arena_) bind(arena);
   for (size_t i = 0; i < inputs.size(); ++i) slots_[i] = inputs[i];
-  const bool may_stop = context.deadline || context.cancellation.stop_possible();
+  const bool may_stop = may_be_stopped();
   for (const Entry& entry : entries_) {
-    if (may_stop) context.throw_if_stopped();
+    if (may_stop) throw_if_stopped();
     entry.step->run(entry.inputs, entry.outputs, arena + entry.arena_offset, context);
     for (const size_t slot : entry.released) {
       if (slots_[slot].owns_memory()) slots_[slot] = {};

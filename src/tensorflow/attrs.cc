@@ -1,5 +1,7 @@
 #include "tensorflow/attrs.h"
 
+#include <utility>
+
 namespace thaw::tf {
 
 template <class T>
@@ -24,7 +26,15 @@ T Attrs::one(std::string_view name, const std::optional<T>& otherwise) const {
   return otherwise && !has(name) ? *otherwise : one<T>(name);
 }
 
-int64_t Attrs::integer(std::string_view name, std::optional<int64_t> otherwise) const { return one(name, otherwise); }
+int64_t Attrs::integer(std::string_view name, std::optional<int64_t> otherwise) const {
+  const int64_t number = one(name, otherwise);
+  require(std::in_range<int32_t>(number), "the attribute '{}' is {}, which is out of range", name, number);
+  return number;
+}
+
+int64_t Attrs::wide_integer(std::string_view name, std::optional<int64_t> otherwise) const {
+  return one(name, otherwise);
+}
 float Attrs::real(std::string_view name, std::optional<float> otherwise) const { return one(name, otherwise); }
 bool Attrs::flag(std::string_view name, std::optional<bool> otherwise) const { return one(name, otherwise); }
 

@@ -49,7 +49,9 @@ class Attrs {
     set(std::string(name), {std::vector<T>{std::move(value)}});
   }
 
+  /// It must fit 32 bits, so that arithmetic on it is safe.
   int64_t integer(std::string_view name, std::optional<int64_t> otherwise = {}) const;
+  int64_t wide_integer(std::string_view name, std::optional<int64_t> otherwise = {}) const;
   float real(std::string_view name, std::optional<float> otherwise = {}) const;
   bool flag(std::string_view name, std::optional<bool> otherwise = {}) const;
   std::string string(std::string_view name, const std::optional<std::string>& otherwise = {}) const;

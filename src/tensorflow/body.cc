@@ -22,7 +22,7 @@ std::vector<size_t> positions_of(const Body& body, size_t& count) {
   std::vector<size_t> positions(body.nodes.size(), kUnseen);
   std::vector<std::pair<size_t, size_t>> stack;  // A node, and how many of its inputs are done.
   const auto open = [&](size_t index) {
-    require(positions[index] != kOpen, "node '{}' depends on itself", body.nodes[index].name);
+    require(positions[index] != kOpen, "the graph has a cycle: node '{}' depends on itself", body.nodes[index].name);
     if (positions[index] != kUnseen) return;
     positions[index] = kOpen;
     stack.emplace_back(index, 0);

@@ -4,13 +4,12 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/spending.h"
 #include "tensorflow/guards.h"
 #include "tensorflow/merge_groups.h"
 
 namespace thaw::tf {
 namespace {
-
-constexpr int kMostNesting = 200;
 
 struct Original {
   const Body& body;
@@ -31,10 +30,11 @@ class Extractor {
  public:
   Extractor(const Original& original, Guards::Id guard, Captures& captures, int depth)
       : original_(original), guards_(original.guards), guard_(guard), captures_(captures), depth_(depth) {
-    require(depth <= kMostNesting, "branches and loops are nested more than {} deep", kMostNesting);
+    require_nesting(depth);
   }
 
   Edge add(BodyNode node) {
+    if (depth_ > 0) count_nodes(1);  // What several branches share is copied into each.
     body_.nodes.push_back(std::move(node));
     return {body_.nodes.size() - 1, 0};
   }

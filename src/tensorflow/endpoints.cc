@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "core/spending.h"
 #include "tensorflow/op_outputs.h"
 
 namespace thaw::tf {
@@ -117,6 +118,7 @@ Endpoints find_endpoints(const Source& source, const LoadOptions& options) {
   for (const SourceNode& node : source.nodes) {
     if (!is_input(node)) continue;
     const size_t ports = node.op.starts_with("Placeholder") ? 1 : declared_outputs(node, source).size();
+    count_nodes(static_cast<int64_t>(ports));
     for (size_t port = 0; port < ports; ++port) {
       const TensorName tensor{node.name, port};
       const std::vector<std::string> spellings = spellings_of(tensor, signature.inputs);

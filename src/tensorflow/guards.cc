@@ -1,6 +1,7 @@
 #include "tensorflow/guards.h"
 
 #include <algorithm>
+#include "core/spending.h"
 
 namespace thaw::tf {
 
@@ -9,6 +10,7 @@ Guards::Guards(const Body& body) : body_(body), roles_(body.nodes.size()), of_no
     roles_[index] = find_role(body.nodes[index]);
     of_node_[index] = find_guard(index);
     if (of_node_[index] == kDead) continue;
+    if (roles_[index] == Role::Switch || roles_[index] == Role::Enter) require_nesting(depth_of(of_node_[index]));
     if (roles_[index] == Role::Switch) open_branches(index);
     if (roles_[index] == Role::LoopMerge) guards_[of_node_[index]].merges.push_back(index);
     if (roles_[index] == Role::LoopCondition) guards_[of_node_[index]].conditions.push_back(index);
@@ -85,6 +87,7 @@ Guards::Id Guards::enter_loop(const BodyNode& enter, Id outside) {
 void Guards::open_branches(size_t index) {
   const Id outside = of_node_[index];
   const Edge predicate = origin(body_.nodes[index].inputs[1]);
+  count_nodes(static_cast<int64_t>(port_count(index)) / 4);
   std::vector<Id>& ports = of_ports_[index];
   if (const auto taken = known_port(index, predicate)) {
     ports.assign(port_count(index), kDead);
@@ -141,6 +144,12 @@ size_t Guards::port_count(size_t node) const {
   const int64_t count = body_.nodes[node].attrs->integer("num_outs", 2);
   require(count > 0 && count <= kMostBranches, "node '{}' cannot have {} branches", body_.nodes[node].name, count);
   return count;
+}
+
+int64_t Guards::depth_of(Id id) const {
+  int64_t depth = 0;
+  for (; id != kRoot; id = guards_[id].parent) ++depth;
+  return depth;
 }
 
 bool Guards::contains(Id outer, Id inner) const {

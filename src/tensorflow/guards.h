@@ -58,6 +58,7 @@ class Guards {
   std::vector<size_t> live_inputs(size_t merge) const;
 
  private:
+  int64_t depth_of(Id id) const;
   Role find_role(const BodyNode& node) const;
   Id find_guard(size_t index);
   Id deepest_input(const BodyNode& node) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/spending.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/links.h"
 #include "tensorflow/op_outputs.h"
@@ -152,6 +153,7 @@ std::vector<Endpoint> likely_outputs(const Source& source) {
     const SourceNode& node = source.nodes[i];
     const bool has_side_outputs = node.op.starts_with("FusedBatchNorm") || node.op.ends_with("Merge");
     const size_t count = has_side_outputs ? 1 : declared_outputs(node, source).size();
+    count_nodes(static_cast<int64_t>(count));
     for (size_t port = 0; port < count; ++port) {
       const TensorName tensor{node.name, port};
       outputs.push_back({count == 1 ? node.name : to_string(tensor), tensor});

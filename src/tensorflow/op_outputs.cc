@@ -47,7 +47,8 @@ std::vector<OpOutput> declared_outputs(const SourceNode& node, const Source& sou
     const std::string_view name = take_until(output, ':');
     const std::vector<DataType> types = types_of(take_until(output, '*'), *node.attrs);
     const int64_t count = output.empty() ? 1 : node.attrs->integer(output, 1);
-    require(count >= 0 && count <= kMostOutputs, "node '{}' cannot have {} outputs", node.name, count);
+    require(count >= 0 && count * std::ssize(types) <= kMostOutputs, "node '{}' cannot have {} outputs", node.name,
+            count);
     for (const DataType type : types) outputs.insert(outputs.end(), count, {name, type});
   }
   return outputs;

@@ -95,6 +95,7 @@ class Runner {
     variant->feeds = model_.feeds;
     variant->initial_state = model_.initial_state;
     variant->cpu_weights = model_.cpu_weights;
+    variant->limits = model_.limits;
     for (size_t i = 0; i < probes.size(); ++i) variant->outputs.push_back({std::to_string(i)});
     const Tensors by_name = Session(Model::Impl::publish(variant), options_).run(feeds_);
     std::vector<Tensor> results;

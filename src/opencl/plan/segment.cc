@@ -1,5 +1,6 @@
 #include "opencl/plan/segment.h"
 
+#include "core/spending.h"
 #include "graph/inference.h"
 #include "opencl/plan/encoder.h"
 
@@ -30,7 +31,7 @@ class SegmentKernel final : public runtime::Kernel {
 
  private:
   void play(Inputs inputs, Outputs outputs, Queue& queue, const runtime::RunContext& context) {
-    const bool may_stop = context.deadline || context.cancellation.stop_possible();
+    const bool may_stop = may_be_stopped();
     queue.set_timing(context.observer != nullptr);
     parts_.clear();
     size_t count = 0;
@@ -43,7 +44,7 @@ class SegmentKernel final : public runtime::Kernel {
       if (context.observer) parts_.push_back({command.name, command.op, "opencl", queue.take_time()});
       if (may_stop && ++count % kCommandsBetweenChecks == 0) {
         queue.finish();
-        context.throw_if_stopped();
+        throw_if_stopped();
       }
     }
     queue.finish();

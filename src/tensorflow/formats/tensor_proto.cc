@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/spending.h"
 #include "io/byte_reader.h"
 #include "io/file.h"
 #include "tensorflow/formats/tensor.pb.h"
@@ -136,7 +137,11 @@ Tensor decode_values(const proto::Tensor& message, DType dtype, Shape shape) {
     case DType::Bool: fill<bool>(tensor, message.bool_val()); break;
     case DType::Complex64: fill<float>(tensor, message.scomplex_val(), 2); break;
     case DType::Complex128: fill<double>(tensor, message.dcomplex_val(), 2); break;
-    case DType::String: fill<std::string>(tensor, message.string_val()); break;
+    case DType::String:
+      if (const int given = message.string_val_size(); given > 0 && given < tensor.size())
+        require_room(byte_size(DType::UInt8, {tensor.size() - given, std::ssize(message.string_val(given - 1))}));
+      fill<std::string>(tensor, message.string_val());
+      break;
     case DType::List: break;
   }
   return tensor;

@@ -1,4 +1,5 @@
 // Constants, shapes, and ops that rearrange elements.
+#include "core/spending.h"
 #include "ops/blocks.h"
 #include "ops/gather.h"
 #include "ops/rules.h"
@@ -73,11 +74,13 @@ Results mirror_pad(Context& c) {
 }
 
 Results roll(Context& c) {
+  constexpr int64_t kNodesForAxis = 8;
   Expr x = c.input(0);
   const Expr shifts = reshape(cast(c.input(1), DType::Int64), {-1});
   const Expr axes = binary(FloorMod, reshape(cast(c.input(2), DType::Int64), {-1}), rank_of(x));
   const Dim count = ops::agreed(shifts.type().dim(0), axes.type().dim(0), "the number of axes");
   require(count.is_number(), "the number of axes must be known when the model is loaded");
+  count_nodes(std::min(count.number(), kMostElements) * kNodesForAxis);
   for (int64_t i = 0; i < count.number(); ++i) {
     const Expr axis = gather(axes, x.integer(i));
     const Expr size = gather(shape_of(x), axis);

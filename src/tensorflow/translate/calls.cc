@@ -12,8 +12,25 @@ namespace {
 using ops::part;
 using Callee = std::function<Symbols(Scope&, const Symbols&)>;
 
+/// Lists a function among those that are being inlined, for as long as it lives.
+class Call {
+ public:
+  Call(Translation& translation, const FunctionRef& function) : calls_(translation.calls) {
+    require(function.body || std::ranges::count(calls_, function.name) == 0,
+            "the function '{}' calls itself, and recursive functions are not supported", function.name);
+    calls_.push_back(function.name);
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { calls_.pop_back(); }
+
+ private:
+  std::vector<std::string>& calls_;
+};
+
 Callee callee(const FunctionRef& function) {
   return [=](Scope& scope, const Symbols& arguments) {
+    const Call call(scope.translation(), function);
     return scope.translate(scope.translation().body_of(function), arguments);
   };
 }

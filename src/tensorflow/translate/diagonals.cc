@@ -15,6 +15,7 @@ Band band_of(const Context& c, size_t input) {
   if (kVersion == 1) return {};
   const Ints k = c.constant_ints(input);
   require(k.size() == 1 || k.size() == 2, "k must be one or two numbers, not {}", k);
+  require(std::in_range<int32_t>(k.front()) && std::in_range<int32_t>(k.back()), "there are no diagonals {}", k);
   const std::string align = kVersion == 2 ? "LEFT_LEFT" : c.attrs().string("align", "RIGHT_LEFT");
   return {k.front(), k.back(), align.starts_with("RIGHT"), align.ends_with("RIGHT")};
 }

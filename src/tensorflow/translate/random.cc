@@ -13,8 +13,8 @@ using enum ops::Unary::Kind;
 
 /// `is_as_tensorflow` says whether the caller turns the draws into the numbers that TensorFlow would.
 Expr draw(Context& c, Distribution distribution, Expr shape, bool is_as_tensorflow) {
-  ops::Random op{distribution, static_cast<std::uint64_t>(c.attrs().integer("seed", 0)),
-                 static_cast<std::uint64_t>(c.attrs().integer("seed2", 0))};
+  ops::Random op{distribution, static_cast<std::uint64_t>(c.attrs().wide_integer("seed", 0)),
+                 static_cast<std::uint64_t>(c.attrs().wide_integer("seed2", 0))};
   if (op.seed == 0 && op.stream == 0) {
     std::random_device entropy;
     op.seed = entropy();

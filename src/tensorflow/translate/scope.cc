@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/spending.h"
 #include "tensorflow/control_flow.h"
 #include "tensorflow/cut.h"
 #include "tensorflow/translate/table.h"
@@ -69,9 +70,9 @@ struct Scope::Outcome {
 };
 
 Symbols Scope::translate(const Body& body, const Symbols& arguments) {
-  constexpr int kMostDepth = 100;
-  require(translation_.depth < kMostDepth, "functions call themselves, or are nested more than {} deep", kMostDepth);
-  ++translation_.depth;
+  constexpr int64_t kEdgesAsCostlyAsNode = 8;
+  const Nesting nesting;
+  count_nodes(std::ssize(body.nodes));
   const std::string caller = builder_.name();
   std::vector<Outcome> outcomes;
   outcomes.reserve(body.nodes.size());
@@ -93,14 +94,15 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
   for (const BodyNode& node : body.nodes) {
     builder_.set_name(node.name);
     if (node.op == BodyNode::kArgument && node.attrs->has("index") &&
-        std::cmp_less(node.attrs->integer("index"), arguments.size())) {
+        static_cast<size_t>(node.attrs->integer("index")) < arguments.size()) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
     } else {
       outcomes.push_back(translate_and_trace(node, symbols_at(node.inputs)));
+      count_nodes((std::ssize(node.inputs) + std::ssize(outcomes.back().outputs)) / kEdgesAsCostlyAsNode);
     }
   }
   builder_.set_name(caller);
-  --translation_.depth;
+
   return symbols_at(body.results);
 }
 

@@ -38,8 +38,8 @@ class Translation {
   const std::vector<Variable*>& written() const { return written_; }
   void note_written(Variable& variable);
 
-  /// How many bodies are being translated inside each other.
-  int depth = 0;
+  /// The functions that are being inlined, the outermost first.
+  std::vector<std::string> calls;
   bool has_filled_tables = false;
 
  private:

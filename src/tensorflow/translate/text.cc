@@ -39,7 +39,7 @@ Results to_number(Context& c) {
 
 Results hash_bucket(Context& c) {
   const Expr hash = emit(MeasureStrings{MeasureStrings::Kind::Fingerprint}, {c.input(0)});
-  return cast(binary(Mod, hash, cast(hash.integer(c.attrs().integer("num_buckets")), hash.dtype())), DType::Int64);
+  return cast(binary(Mod, hash, cast(hash.integer(c.attrs().wide_integer("num_buckets")), hash.dtype())), DType::Int64);
 }
 
 Results join_strings(Context& c) {
