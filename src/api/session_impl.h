@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/budget.h"
 #include "runtime/executor.h"
 #include "thaw/session.h"
 

@@ -38,7 +38,7 @@ class Translation {
   const std::vector<Variable*>& written() const { return written_; }
   void note_written(Variable& variable);
 
-  /// The functions that are being inlined, the outermost first.
+  /// The functions that are being inlined, the outermost first. One that was recovered from Switch has no name.
   std::vector<std::string> calls;
   bool has_filled_tables = false;
 

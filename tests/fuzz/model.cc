@@ -1,0 +1,114 @@
+// Loads, simplifies, runs and converts changed graphs. Only an Error may come of it.
+
+#include <algorithm>
+
+#include "api/model_impl.h"
+#include "export/export.h"
+#include "graph/verifier.h"
+#include "model/mutator.h"
+#include "tensorflow/formats/tensor_proto.h"
+#include "thaw/thaw.h"
+
+namespace thaw::fuzz {
+namespace {
+
+/// Small, so that each trial is quick.
+constexpr Limits kLimits{.nodes = 3000,
+                         .nesting = 8,
+                         .tensor_bytes = 1 << 18,
+                         .memory_bytes = 1 << 26,
+                         .folding = 1 << 20,
+                         .loop_steps = 64};
+constexpr std::chrono::milliseconds kTimeForRun{200};
+
+/// Whether the action did without an Error.
+template <class Action>
+bool succeeds(const Action& action) {
+  try {
+    action();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+Tensors feeds_of(const tf::proto::Node& run) {
+  Tensors feeds;
+  for (const auto& feed : run.attr()) {
+    if (!feed.value().has_tensor()) continue;
+    const tf::proto::Tensor& message = feed.value().tensor();
+    const Shape shape = tf::decode_shape(message.tensor_shape()).value_or(Shape{});
+    feeds[feed.key()] = tf::decode_values(message, tf::decode_dtype(message.dtype()), shape);
+  }
+  return feeds;
+}
+
+void run_twice(const Model& model, const Tensors& feeds, const SessionOptions& options) {
+  Session session(model, options);
+  for (int run = 0; run < 2; ++run) session.run(feeds, {std::chrono::steady_clock::now() + kTimeForRun});
+}
+
+void convert_in_memory(const Model::Impl& model, size_t choice) {
+  constexpr std::array kExporters{exporting::to_onnx, exporting::to_openvino, exporting::to_tflite};
+  if (!model.initial_state.empty()) return;
+  exporting::Program program{model.graph->clone()};
+  for (const TensorInfo& input : model.inputs) program.inputs.push_back(input.name);
+  for (size_t i = 0; i < model.outputs.size(); ++i) program.outputs.push_back(text("output{}", i));
+  model.budget().govern([&] { kExporters.at(choice % 3)(std::move(program), {choice % 4 == 0, choice % 5 == 0}); });
+}
+
+void try_model(std::span<const std::byte> bytes, const tf::proto::Node& run) {
+  const Tensors feeds = Budget(kLimits).govern([&] { return feeds_of(run); });
+  LoadOptions options{.outputs = {run.input().begin(), run.input().end()}, .limits = kLimits};
+  for (const auto& feed : feeds) options.inputs.push_back(feed.first);
+  if (run.name().find("..") == std::string::npos && run.name().find('/') != std::string::npos)
+    options.checkpoint = THAW_CASES "/" + run.name();
+  // The size chooses among the options, so that an input always does the same.
+  const size_t choice = bytes.size();
+  if (choice % 7 == 0) options.limits.folding = 0;
+
+  const Model model = Model::load(bytes, options);
+  if (!succeeds([&] { verify(*model.impl().graph); })) __builtin_trap();
+  succeeds([&] { run_twice(model, feeds, {.threads = choice % 8 == 0 ? 2 : 1}); });
+  if (choice % 2 == 0) succeeds([&] { run_twice(model, feeds, {.device = "reference"}); });
+  convert_in_memory(model.impl(), choice);
+}
+
+size_t write(const tf::proto::MetaGraph& trial, std::uint8_t* data, size_t room) {
+  const size_t size = trial.ByteSizeLong();
+  return size <= room && trial.SerializeToArray(data, static_cast<int>(size)) ? size : 0;
+}
+
+}  // namespace
+}  // namespace thaw::fuzz
+
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer's names.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
+  thaw::tf::proto::MetaGraph trial;
+  if (!trial.ParseFromArray(data, static_cast<int>(size))) return -1;
+  const auto& run = thaw::fuzz::run_node(*trial.mutable_graph_def());
+  thaw::fuzz::succeeds([&] { thaw::fuzz::try_model(std::as_bytes(std::span(data, size)), run); });
+  return 0;
+}
+
+extern "C" size_t LLVMFuzzerCustomMutator(std::uint8_t* data, size_t size, size_t room, unsigned seed) {
+  thaw::tf::proto::MetaGraph trial;
+  if (!trial.ParseFromArray(data, static_cast<int>(size))) trial.Clear();
+  thaw::fuzz::Mutator(*trial.mutable_graph_def(), seed).mutate();
+  const size_t written = thaw::fuzz::write(trial, data, room);
+  return written > 0 ? written : size;
+}
+
+extern "C" size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, size_t first_size, const std::uint8_t* second,
+                                            size_t second_size, std::uint8_t* out, size_t room, unsigned seed) {
+  // A graft seldom runs, and makes every later trial slower.
+  constexpr unsigned kOneIn = 4;
+  thaw::tf::proto::MetaGraph trial;
+  thaw::tf::proto::MetaGraph other;
+  if (seed % kOneIn != 0 || !trial.ParseFromArray(first, static_cast<int>(first_size)) ||
+      !other.ParseFromArray(second, static_cast<int>(second_size)))
+    return 0;
+  thaw::fuzz::Mutator(*trial.mutable_graph_def(), seed).graft(other.graph_def());
+  return thaw::fuzz::write(trial, out, room);
+}
+// NOLINTEND(readability-identifier-naming)
