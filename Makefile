@@ -11,10 +11,14 @@ DIST ?= $(BUILD)/dist
 CASES ?= ../shared/corpus/nets
 BENCH_FLAGS ?=
 PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thaw/bench/venv
+# For `make fuzz`: the targets, and how long each runs.
+FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.cc)))
+FUZZ_SECONDS ?= 1200
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
 .PHONY: build demo install wheel test test-from-source lint docs clean everything peers bench bench-opencl microbench test-aarch64
+.PHONY: sanitized test-sanitized fuzz
 .NOTPARALLEL:
 
 # Leaves the command at build/thaw.
@@ -51,6 +55,21 @@ everything:
 
 test: everything
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+# The command and the fuzz targets, with AddressSanitizer and UndefinedBehaviorSanitizer. libFuzzer needs clang.
+sanitized:
+	@scripts/install-packages build test sanitize
+	CC=clang-22 CXX=clang++-22 cmake -S . -B $(BUILD)/sanitized --log-level=WARNING -G Ninja \
+	  -DTHAW_SANITIZE=address,undefined,fuzzer-no-link -DTHAW_INSTALL=OFF -DTHAW_OPENCL=OFF
+	cmake --build $(BUILD)/sanitized --target thaw_command fuzzers
+
+# A sanitizer's own exit status is 1, which would pass for a refusal.
+test-sanitized: sanitized
+	THAW_SANITIZED=1 ASAN_OPTIONS=exitcode=70:allocator_may_return_null=1 UBSAN_OPTIONS=exitcode=70:print_stacktrace=1 \
+	  ctest --test-dir $(BUILD)/sanitized --parallel $(JOBS) --output-on-failure -R '^(command|damage|fuzz_.*|.*_on_.*)$$'
+
+fuzz: sanitized
+	for target in $(FUZZ); do scripts/fuzz $(BUILD)/sanitized $$target -max_total_time=$(FUZZ_SECONDS) || exit; done
 
 # The ways of installing that compile the library anew. It tests the last commit.
 test-from-source:

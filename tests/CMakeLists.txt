@@ -39,6 +39,9 @@ foreach(folder ${folders})
   thaw_cases(${folder} cpu reference)
 endforeach()
 
+add_test(NAME damage COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_damage.py --count 500
+                             --seconds 120 --thaw $<TARGET_FILE:thaw_command> ${folders})
+
 set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/ and wild/")
 set(resizing ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear
              ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear_factor

@@ -1,5 +1,6 @@
 # Each .cc file here is a libFuzzer target. Any build compiles them, so that they stay right and can be linted.
 find_package(Protobuf REQUIRED)
+add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 foreach(source ${sources})
   cmake_path(GET source STEM name)
@@ -9,6 +10,10 @@ foreach(source ${sources})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     # The harness is not what is fuzzed.
     target_compile_options(fuzz_${name} PRIVATE -fno-sanitize=fuzzer-no-link)
+    add_dependencies(fuzzers fuzz_${name})
+    # Without the values that it sees compared, which include addresses, a seed gives the same trials each time.
+    add_test(NAME fuzz_${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=10000
+                                       -use_cmp=0 -verbosity=0)
   else()
     add_library(fuzz_${name} OBJECT ${source} ${parts})
     target_compile_options(fuzz_${name} PRIVATE -O0)

@@ -82,7 +82,6 @@ size_t write(const tf::proto::MetaGraph& trial, std::uint8_t* data, size_t room)
 }  // namespace
 }  // namespace thaw::fuzz
 
-// NOLINTBEGIN(readability-identifier-naming): libFuzzer's names.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   thaw::tf::proto::MetaGraph trial;
   if (!trial.ParseFromArray(data, static_cast<int>(size))) return -1;
@@ -111,4 +110,3 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, size_t fi
   thaw::fuzz::Mutator(*trial.mutable_graph_def(), seed).graft(other.graph_def());
   return thaw::fuzz::write(trial, out, room);
 }
-// NOLINTEND(readability-identifier-naming)

@@ -139,7 +139,7 @@ TEST(Session, CastsAFeedOnlyWhereNoValueChanges) {
 }
 
 TEST(Session, StopsAnEndlessLoopAndStaysUsable) {
-  Session session(load(kCounter));
+  Session session(load(kCounter, {.limits = {.loop_steps = INT64_MAX}}));
   const Tensors endless{{"x", scalar_tensor(0.0F)}, {"limit", scalar_tensor(HUGE_VALF)}};
   EXPECT_TRUE(refuses(
       [&] { session.run(endless, {.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(20)}); },
@@ -148,6 +148,28 @@ TEST(Session, StopsAnEndlessLoopAndStaysUsable) {
   const std::jthread stopper([&] { source.request_stop(); });
   EXPECT_TRUE(refuses([&] { session.run(endless, {.cancellation = source.get_token()}); }, "cancelled"));
   EXPECT_EQ(to_double(session.run({{"x", scalar_tensor(0.0F)}, {"limit", scalar_tensor(7.0F)}}).at("y")), 7);
+}
+
+TEST(Session, CountsLoopStepsAnewInEachRun) {
+  Session session(load(kCounter, {.limits = {.loop_steps = 10}}));
+  const auto count_to = [&](float limit) {
+    return to_double(session.run({{"x", scalar_tensor(0.0F)}, {"limit", scalar_tensor(limit)}}).at("y"));
+  };
+  EXPECT_EQ(count_to(10), 10);
+  EXPECT_TRUE(refuses([&] { count_to(11); }, "loop_steps=10"));
+  EXPECT_EQ(count_to(10), 10);
+}
+
+TEST(Session, IsNotChargedForResultsOrForARefusedRun) {
+  Session session(load(kSquarePlusOne, {.limits = {.memory_bytes = 1 << 20}}));
+  const Tensors small{{"x", Tensor(DType::Float32, {1 << 15})}};
+  std::vector<Tensors> kept(20);
+  for (Tensors& results : kept) {
+    EXPECT_TRUE(refuses([&] { session.run({{"x", Tensor(DType::Float32, {1 << 20})}}); }, "memory_bytes=1048576"));
+    results = session.run(small);
+  }
+  EXPECT_EQ(kept.back().at("y").data<float>()[0], 1);
+  EXPECT_TRUE(refuses([] { load(kSquarePlusOne, {.limits = {.nodes = -1}}); }, "nodes is negative"));
 }
 
 TEST(Session, RestoresTheFloatingPointEnvironment) {

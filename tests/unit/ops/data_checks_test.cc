@@ -5,12 +5,14 @@
 #include "ops/ctc.h"
 #include "ops/decode.h"
 #include "ops/diagonal.h"
+#include "ops/movement.h"
 #include "ops/quantization.h"
 #include "ops/resample.h"
 #include "ops/search.h"
 #include "ops/segment.h"
 #include "ops/sparse.h"
 #include "ops/spectral.h"
+#include "ops/tensor_list.h"
 #include "support/files.h"
 
 namespace thaw::ops {
@@ -51,6 +53,23 @@ TEST(DataChecks, Sizes) {
   EXPECT_TRUE(says(Dequantize{.axis = 0}, {Tensor(DType::UInt8, {3}), floats({2}), floats({2})}, "range"));
   EXPECT_TRUE(says(ScaleAndTranslate{}, {floats({1, 2, 2, 1}), ints({2, 2}), floats({2}), floats({2})}, "positive"));
   EXPECT_TRUE(says(ResizeFiltered{}, {floats({1, 0, 2, 1}), ints({2, 2})}, ""));
+}
+
+TEST(DataChecks, SizesThatOverflow) {
+  EXPECT_TRUE(says(Tile{}, {floats({3}), ints({INT64_MAX})}, "too large"));
+  EXPECT_TRUE(says(Pad{}, {floats({3}), pairs({INT64_MAX, INT64_MAX})}, "too large"));
+  EXPECT_TRUE(says(Split{2}, {floats({3}), scalar_tensor(0), ints({INT64_MAX, 4})}, "too large"));
+  EXPECT_TRUE(says(Fft{}, {Tensor(DType::Complex64, {1000003})}, "prime factor"));
+}
+
+TEST(TensorList, ShrinksWithoutVisitingWhatWasNeverWritten) {
+  TensorList list(DType::Int64, std::nullopt, 0, true);
+  for (const int64_t index : {3, 9, INT32_MAX - 1}) list.set(index, scalar_tensor(index));
+  list.resize(9);
+  list.resize(INT32_MAX);
+  EXPECT_EQ(to_int(list.get(3)), 3);
+  EXPECT_FALSE(list.get(9).has_value());
+  EXPECT_FALSE(list.get(INT32_MAX - 1).has_value());
 }
 
 TEST(DataChecks, Files) {
