@@ -15,6 +15,8 @@ class CpuBackend final : public runtime::Backend {
   void lower(Graph& graph) override { fuse(graph, workers_.size()); }
 
   KernelPtr prepare(const runtime::KernelRequest& request) override {
+    // Tables and estimates of cost follow from the sizes, so those are held to the limits first.
+    for (const Type& output : request.outputs) byte_size(output.dtype, *output.shape());
     const Request full{request, workers_, *weights_, options_.winograd};
     if (KernelPtr kernel = prepare_movement(full)) return kernel;
     if (request.outputs.empty() || request.outputs[0].dtype != DType::Float32) return nullptr;

@@ -147,11 +147,10 @@ ThreadPool::~ThreadPool() { forget_crew_of_parent(); }
 int64_t ThreadPool::parts_for(int64_t count, int64_t cost) const {
   constexpr int64_t kLeastCycles = 8000;
   constexpr int64_t kPartsPerThread = 4;
-  constexpr int64_t kMostCycles = 1 << 29;
   int64_t cycles = 0;
   if (__builtin_mul_overflow(count, cost, &cycles)) return count;
   const int64_t even = size_ == 1 ? 1 : std::clamp<int64_t>(cycles / kLeastCycles, 1, kPartsPerThread * size_);
-  const int64_t parts = std::max(even, cycles / kMostCycles);
+  const int64_t parts = std::max(even, cycles / kLongestTask);
   return std::min(count, parts > size_ ? parts / size_ * size_ : parts);
 }
 

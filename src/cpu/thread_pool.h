@@ -12,6 +12,9 @@ namespace thaw::cpu {
 /// and then sleep. They start with the first job, and again in the child of a fork.
 class ThreadPool {
  public:
+  /// In cycles. A run can be stopped only between tasks.
+  static constexpr int64_t kLongestTask = 1 << 29;
+
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;

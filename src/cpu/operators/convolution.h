@@ -48,10 +48,17 @@ class Convolution {
   virtual void run(const ConvOperands& operands, Workers& workers) const = 0;
 };
 
-/// The way that the cost model expects to be fastest.
+/// Whether a padded copy of so many floats is in proportion to the input and the output. Where it is not, nearly all
+/// taps fall on padding, which the reference kernel skips.
+bool is_in_proportion(double padded_floats, const ConvShape& shape);
+
+/// Whether the operators below take this shape: its padding is in proportion, and no step is too long to be stopped.
+bool is_tractable(const ConvShape& shape);
+
+/// The way that the cost model expects to be fastest. Null for a shape that is not tractable.
 std::unique_ptr<Convolution> make_convolution(const ConvShape& shape, Activation activation, bool allow_winograd);
 
-/// As a product whose rows are the windows, read in place. It takes any shape.
+/// As a product whose rows are the windows, read in place. It takes any tractable shape.
 std::unique_ptr<Convolution> make_direct(const ConvShape& shape, Activation activation);
 
 /// `rows` by `depth`, times weights that are [depth, columns] or, if `transposed`, [columns, depth].
@@ -65,8 +72,11 @@ std::unique_ptr<Convolution> make_depthwise(const ConvShape& shape, Activation a
 std::optional<int64_t> winograd_cycles(const ConvShape& shape, WinogradForm form);
 std::unique_ptr<Convolution> make_winograd(const ConvShape& shape, Activation activation, WinogradForm form);
 
+/// A transposed convolution is one product for each output within a stride. This allows 64 by 64.
+constexpr int64_t kMostPhases = 4096;
+
 /// The gradient of the convolution `shape` with respect to its input: it reads that convolution's output and writes
-/// its input. There is one group.
+/// its input. There is one group. Null for too many phases, or padding that is out of proportion.
 std::unique_ptr<Convolution> make_transposed(const ConvShape& shape, Activation activation);
 
 }  // namespace thaw::cpu

@@ -47,7 +47,8 @@ class Direct final : public Convolution {
           .bounds = activation_.bounds,
       };
     };
-    if (shape_.groups >= 4 * workers.size()) {
+    const int64_t cycles = product_cycles(shape_.windows.output_pixels(), depth_, columns_);
+    if (shape_.groups >= 4 * workers.size() && cycles <= Workers::kLongestTask) {
       workers.for_each(shape_.groups, [&](int64_t group, int) { multiply(product_of(group), activation_.formula); });
     } else {
       for (int64_t group = 0; group < shape_.groups; ++group) multiply(product_of(group), activation_.formula, workers);
@@ -85,8 +86,8 @@ class Direct final : public Convolution {
   PaddedInput input_;
   int64_t depth_;
   int64_t columns_;
-  Ints runs_;
-  Ints corners_;
+  Table<int64_t> runs_;
+  Table<int64_t> corners_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ namespace thaw::cpu {
 
 void BatchedProduct::run(const float* a, const float* b, float* output, Workers& workers) const {
   // A transposed `a` is read in place, as runs of one element.
-  Ints runs(transpose_a ? depth : 0);
+  Table<int64_t> runs(transpose_a ? depth : 0);
   for (int64_t k = 0; k < std::ssize(runs); ++k) runs[k] = k * rows;
 
   const auto matrix_b = [&](int64_t index) {
@@ -22,7 +22,8 @@ void BatchedProduct::run(const float* a, const float* b, float* output, Workers&
   };
 
   const int64_t count = std::ssize(a_indices);
-  if (count < workers.size()) {
+  const int64_t cycles = product_cycles(rows, depth, columns);
+  if (count < workers.size() || cycles > Workers::kLongestTask) {
     float* panels = workers.weights.reserve(packed_size(depth, columns));
     for (int64_t index = 0; index < count; ++index) {
       pack_matrix(matrix_b(index), panels, workers);
@@ -31,7 +32,7 @@ void BatchedProduct::run(const float* a, const float* b, float* output, Workers&
     return;
   }
   const PerThread<float> panels = workers.per_thread<float>(packed_size(depth, columns));
-  workers.for_ranges(count, product_cycles(rows, depth, columns), [&](int64_t begin, int64_t end, int thread) {
+  workers.for_ranges(count, cycles, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t index = begin; index < end; ++index) {
       if (index == begin || b_indices[index] != b_indices[index - 1]) pack_panels(matrix_b(index), panels[thread]);
       multiply(product(index, panels[thread]), {});

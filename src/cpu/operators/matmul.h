@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/shape.h"
 #include "cpu/operators/product.h"
 
 namespace thaw::cpu {
@@ -13,8 +12,8 @@ struct BatchedProduct {
   bool transpose_a = false;
   bool transpose_b = false;
   /// For each product, which matrix of `a` and which of `b` it takes.
-  Ints a_indices;
-  Ints b_indices;
+  Table<int64_t> a_indices;
+  Table<int64_t> b_indices;
 
   void run(const float* a, const float* b, float* output, Workers& workers) const;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cpu/kernels/gemm.h"
 #include "cpu/kernels/lines.h"
 
 namespace thaw::cpu {
@@ -18,15 +19,23 @@ struct Covered {
   int64_t count;
 };
 
+/// The most inputs that a window covers.
+int64_t taps_inside(const WindowAxis& axis) { return std::min(axis.kernel, axis.input); }
+
 }  // namespace
+
+bool Pooling::has_short_rows() const {
+  return is_short_row(windows.x.output * ceil_div(channels, lanes()), taps_inside(windows.x));
+}
 
 void Pooling::run(const float* input, float* output, Workers& workers) const {
   const Combination combination = average ? Combination::Sum : Combination::Max;
   // TensorFlow starts a maximum from the lowest finite number.
   const float floor = average ? -std::numeric_limits<float>::infinity() : std::numeric_limits<float>::lowest();
   const int64_t row_size = windows.x.input * channels;
-  const PerThread<float> scratch = workers.per_thread<float>(std::min(windows.z.kernel, windows.z.input) * row_size);
-  const int64_t cost = row_size * (windows.z.kernel * windows.y.kernel + 2) / 4;
+  const PerThread<float> scratch = workers.per_thread<float>(taps_inside(windows.z) * row_size);
+  const int64_t taps = taps_inside(windows.z) * taps_inside(windows.y) + 2;
+  const int64_t cost = std::max(row_size * taps, windows.x.output * channels * taps_inside(windows.x)) / 4;
   workers.for_ranges(windows.output_rows(), cost, [&](int64_t begin, int64_t end, int thread) {
     float* combined = scratch[thread];
     for (int64_t index = begin; index < end; ++index) {

@@ -11,6 +11,7 @@ struct Pooling {
   Windows windows;
   int64_t channels = 1;
 
+  bool has_short_rows() const;
   void run(const float* input, float* output, Workers& workers) const;
 };
 

@@ -2,6 +2,7 @@
 
 #include "cpu/kernels/formula.h"
 #include "cpu/kernels/gemm.h"
+#include "cpu/operators/table.h"
 #include "cpu/operators/workers.h"
 
 namespace thaw::cpu {

@@ -9,7 +9,7 @@ namespace {
 /// Keeps the last two rows of the input that were resampled along their width, as neighbouring outputs share them.
 class RowPair {
  public:
-  RowPair(const Resampling& resampling, const float* image, const std::vector<Between>& columns, float* memory)
+  RowPair(const Resampling& resampling, const float* image, const Table<Between>& columns, float* memory)
       : resampling_(resampling),
         image_(image),
         columns_(columns),
@@ -64,7 +64,7 @@ class RowPair {
 
   const Resampling& resampling_;
   const float* image_;
-  const std::vector<Between>& columns_;
+  const Table<Between>& columns_;
   int64_t size_;
   float* memory_;
   std::array<int64_t, 2> held_ = {-1, -1};
@@ -72,14 +72,15 @@ class RowPair {
 
 }  // namespace
 
-void Resampling::run(const float* input, const std::vector<Sampled>& pictures, float* output, Workers& workers) const {
+void Resampling::run(const float* input, std::span<const Sampled> pictures, float* output, Workers& workers) const {
   const int64_t rows = std::ssize(pictures.front().rows);
   const int64_t row_size = std::ssize(pictures.front().columns) * channels;
   const PerThread<float> scratch = workers.per_thread<float>(2 * row_size);
-  workers.for_ranges(std::ssize(pictures) * rows, row_size, [&](int64_t begin, int64_t end, int thread) {
+  workers.for_ranges(std::ssize(pictures) * repeats * rows, row_size, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t index = begin / rows; index * rows < end; ++index) {
-      const Sampled& picture = pictures[index];
-      RowPair pair(*this, input + picture.image * height * width * channels, picture.columns, scratch[thread]);
+      const Sampled& picture = pictures[index / repeats];
+      const int64_t image = picture.image + index % repeats;
+      RowPair pair(*this, input + image * height * width * channels, picture.columns, scratch[thread]);
       for (int64_t row = std::max(begin, index * rows); row < std::min(end, (index + 1) * rows); ++row) {
         pair.write(picture.rows[row - index * rows], output + row * row_size);
       }

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <span>
 
 #include "cpu/kernels/lines.h"
+#include "cpu/operators/table.h"
 #include "cpu/operators/workers.h"
 
 namespace thaw::cpu {
@@ -11,8 +12,8 @@ namespace thaw::cpu {
 /// A place whose `low` is negative is outside.
 struct Sampled {
   int64_t image = 0;
-  std::vector<Between> rows;
-  std::vector<Between> columns;
+  Table<Between> rows;
+  Table<Between> columns;
 };
 
 /// Resizing and cropping of pictures [height, width, channels].
@@ -23,9 +24,11 @@ struct Resampling {
   /// Otherwise each output is the pixel at `low`.
   bool interpolates = true;
   float outside = 0;
+  /// How many pictures in a row each Sampled stands for, from its own on.
+  int64_t repeats = 1;
 
   /// The `pictures` are at least one, and all of one size.
-  void run(const float* input, const std::vector<Sampled>& pictures, float* output, Workers& workers) const;
+  void run(const float* input, std::span<const Sampled> pictures, float* output, Workers& workers) const;
 };
 
 }  // namespace thaw::cpu

@@ -131,7 +131,10 @@ void Separable::run(const Operands& operands, Workers& workers) const {
   // Each band expands its border anew. Without that cost there can be more of them, to even out the threads.
   const int64_t steps = ceil_div(rows, rows_in_step(*this));
   const int64_t cost = product_cycles(rows_in_step(*this) * windows.x.output, depthwise.outputs, project.outputs);
-  const int64_t bands = expand.outputs > 0 ? std::min<int64_t>(rows, workers.size()) : workers.parts_for(steps, cost);
+  const int64_t expansion = product_cycles(windows.input_pixels(), inputs, expand.outputs);
+  const int64_t fewest = std::clamp<int64_t>(expansion / Workers::kLongestTask, 1, rows);
+  const int64_t bands =
+      expand.outputs > 0 ? std::min(rows, round_up(fewest, workers.size())) : workers.parts_for(steps, cost);
   workers.for_each(bands, [&](int64_t band, int thread) {
     const int64_t end = rows * (band + 1) / bands;
     for (int64_t row = rows * band / bands; row < end; row += height - row % height) {

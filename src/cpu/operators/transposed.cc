@@ -18,18 +18,18 @@ struct AxisPhase {
 
   int64_t first;
   int64_t count;
-  std::vector<Tap> taps;
+  Table<Tap> taps;
 };
 
 /// `forward` belongs to the convolution that is transposed, so its input is what is written here.
 std::vector<AxisPhase> phases_of(const WindowAxis& forward) {
   std::vector<AxisPhase> phases;
-  for (int64_t first = 0; first < std::min(forward.stride, forward.input); ++first) {
-    AxisPhase& phase = phases.emplace_back(AxisPhase{first, ceil_div(forward.input - first, forward.stride)});
-    for (int64_t tap = 0; tap < forward.kernel; ++tap) {
-      const int64_t distance = first - forward.source(0, tap);
-      if (distance % forward.stride == 0) phase.taps.push_back({tap, distance / forward.stride});
-    }
+  for (int64_t first = 0; first < std::min(forward.stride, forward.input); ++first)
+    phases.push_back({first, ceil_div(forward.input - first, forward.stride)});
+  for (int64_t tap = 0; tap < forward.kernel; ++tap) {
+    const int64_t shift = -floor_div(forward.source(0, tap), forward.stride);
+    const int64_t first = forward.source(shift, tap);
+    if (first < std::ssize(phases)) phases[first].taps.push_back({tap, shift});
   }
   return phases;
 }
@@ -57,9 +57,11 @@ class Transposed final : public Convolution {
         pixel_stride_(outputs_ + forward.gap),
         activation_(std::move(activation)),
         input_(reach_, inputs_) {
+    const std::vector<AxisPhase> along_y = phases_of(forward_.y);
+    const std::vector<AxisPhase> along_x = phases_of(forward_.x);
     for (const AxisPhase& z : phases_of(forward_.z)) {
-      for (const AxisPhase& y : phases_of(forward_.y)) {
-        for (const AxisPhase& x : phases_of(forward_.x)) add_phase(z, y, x);
+      for (const AxisPhase& y : along_y) {
+        for (const AxisPhase& x : along_x) add_phase(z, y, x);
       }
     }
   }
@@ -106,10 +108,10 @@ class Transposed final : public Convolution {
  private:
   struct Phase {
     int64_t first_weight;
-    Ints taps;
-    Ints runs;
-    Ints sources;
-    Ints targets;
+    Table<int64_t> taps;
+    Table<int64_t> runs;
+    Table<int64_t> sources;
+    Table<int64_t> targets;
   };
 
   void add_phase(const AxisPhase& z, const AxisPhase& y, const AxisPhase& x) {
@@ -126,6 +128,8 @@ class Transposed final : public Convolution {
     packed_size_ += packed_size(std::ssize(phase.taps) * inputs_, outputs_);
 
     const Windows grid{forward_.batch, {.output = z.count}, {.output = y.count}};
+    phase.sources.reserve(grid.output_rows() * x.count);
+    phase.targets.reserve(grid.output_rows() * x.count);
     for (int64_t index = 0; index < grid.output_rows(); ++index) {
       const Windows::Row row = grid.output_row(index);
       const int64_t target_row =
@@ -144,13 +148,21 @@ class Transposed final : public Convolution {
   int64_t pixel_stride_;
   Activation activation_;
   PaddedInput input_;
-  std::vector<Phase> phases_;
+  Table<Phase> phases_;
   int64_t packed_size_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Convolution> make_transposed(const ConvShape& shape, Activation activation) {
+  const auto& [batch, z, y, x] = shape.windows;
+  auto padded_floats = static_cast<double>(batch * shape.outputs);
+  int64_t phases = 1;
+  for (const WindowAxis& axis : {z, y, x}) {
+    padded_floats *= static_cast<double>(reach_of(axis).padded());
+    phases *= std::min(axis.stride, axis.input);
+  }
+  if (phases > kMostPhases || !is_in_proportion(padded_floats, shape)) return nullptr;
   return std::make_unique<Transposed>(shape, std::move(activation));
 }
 

@@ -20,8 +20,8 @@ template <class T>
 using Square = std::array<T, kMostWinogradPoints * kMostWinogradPoints>;
 
 /// The first output of each tile along an axis.
-Ints tile_origins(const WindowAxis& axis, int tile) {
-  Ints origins;
+Table<int64_t> tile_origins(const WindowAxis& axis, int tile) {
+  Table<int64_t> origins;
   for (int64_t phase = 0; phase < std::min(axis.dilation, axis.output); ++phase) {
     for (int64_t origin = phase; origin < axis.output; origin += tile * axis.dilation) origins.push_back(origin);
   }
@@ -209,14 +209,14 @@ class Winograd final : public Convolution {
   ConvShape shape_;
   Activation activation_;
   WinogradForm form_;
-  Ints origins_y_;
-  Ints origins_x_;
+  Table<int64_t> origins_y_;
+  Table<int64_t> origins_x_;
   int64_t tiles_;
   int64_t planes_;
   int64_t depth_;
   /// The taps along z that a tile does not share with the one before it.
   int64_t new_taps_;
-  std::vector<float> zeros_;
+  Table<float> zeros_;
 };
 
 }  // namespace

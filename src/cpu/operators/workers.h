@@ -9,6 +9,10 @@ namespace thaw::cpu {
 
 constexpr int64_t kFloatsInLine = kAlignment / sizeof(float);
 
+/// Whether a row of so many vectors, each made from `taps` others, takes a few seconds at most. Operators that work row
+/// by row cannot be stopped within one, and leave longer ones to the reference kernel.
+constexpr bool is_short_row(int64_t vectors, int64_t taps) { return vectors <= (int64_t{1} << 32) / taps; }
+
 /// Memory that grows to the most that was ever asked of it, so that a steady run allocates nothing.
 class Scratch {
  public:

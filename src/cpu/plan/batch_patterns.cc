@@ -10,14 +10,16 @@ namespace {
 
 /// Each picture gets nodes of its own.
 constexpr int64_t kLargestBatch = 256;
+constexpr int64_t kMostNodes = 1 << 14;
 
 int64_t floats_in(const Value* value) { return element_count(*value->type.shape()); }
 
 /// Whether the node is a convolution with so much to do for one picture that it gains nothing from a batch.
 bool is_large_layer(const Node& node) {
   const auto* layer = node.as<Layer>();
-  if (!layer || layer->has_residual || !layer->product.as<ops::Conv>() || !node.input(0)->type.shape()) return false;
-  const int64_t batch = node.input(0)->type.dim(0).number();
+  if (!layer || layer->has_residual || !layer->product.as<ops::Conv>()) return false;
+  if (!node.input(0)->type.shape() || !node.output()->type.shape()) return false;
+  const int64_t batch = node.output()->type.dim(0).number();
   return batch > 1 && batch <= kLargestBatch && floats_in(node.output()) / batch >= cache_floats() / 2;
 }
 
@@ -37,6 +39,7 @@ bool run_picture_by_picture(Node& last, Rewriter& rewriter) {
   std::ranges::reverse(chain);
 
   Value* batch = chain[0]->input(0);
+  if (std::ssize(chain) * batch->type.dim(0).number() > kMostNodes) return false;
   int64_t inner = 0;
   int64_t largest = 0;
   for (const Node* node : std::span(chain).subspan(1)) {

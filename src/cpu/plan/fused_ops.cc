@@ -43,6 +43,12 @@ bool is_supported(const ops::Window& window) {
          is_small(window.after);
 }
 
+bool has_operator(const Op& op) {
+  if (const auto* conv = op.as<ops::Conv>()) return is_supported(conv->window);
+  const auto* transposed = op.as<ops::ConvTranspose>();
+  return transposed != nullptr && is_supported(transposed->window) && transposed->groups == 1;
+}
+
 std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding) {
   Windows windows{batch};
   const std::array<WindowAxis*, 3> axes = {&windows.z, &windows.y, &windows.x};

@@ -73,6 +73,9 @@ bool is_last_axis(const Ints& axes, const Type& type);
 /// Whether the convolution operators take this window. They write padding out, so it must not be absurdly wide.
 bool is_supported(const ops::Window& window);
 
+/// Whether this is a Conv or a ConvTranspose of a kind that the CPU's operators take.
+bool has_operator(const Op& op);
+
 /// The same windows over three axes. Absent where there are more.
 std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding);
 

@@ -14,11 +14,8 @@ const Layer* private_layer(const Value* value) { return value->has_one_reader() 
 
 /// Whether a layer can compute this node, given its constant weights.
 bool is_product(const Node& node, const Tensor& weights) {
-  if (const auto* conv = node.as<ops::Conv>()) return is_supported(conv->window);
-  if (const auto* transposed = node.as<ops::ConvTranspose>())
-    return is_supported(transposed->window) && transposed->groups == 1;
   const auto* matmul = node.as<ops::MatMul>();
-  return matmul != nullptr && !matmul->transpose_a && weights.rank() == 2;
+  return matmul ? !matmul->transpose_a && weights.rank() == 2 : has_operator(node.op());
 }
 
 /// Whether each output channel reads one input channel, or may do so for all that is known.
@@ -43,12 +40,15 @@ struct KnownConv {
   static std::optional<KnownConv> of(Node& node) {
     const auto* layer = node.as<Layer>();
     const auto* conv = layer ? layer->product.as<ops::Conv>() : nullptr;
-    const std::optional<Shape> x = conv ? node.input(0)->type.shape() : std::nullopt;
-    if (!x || x->size() != 4 || element_count(*x) == 0) return std::nullopt;
+    const auto has_pixels = [](const Value* value) {
+      const std::optional<Shape> shape = value->type.shape();
+      return shape && shape->size() == 4 && element_count(*shape) > 0;
+    };
+    if (!conv || !has_pixels(node.input(0)) || !has_pixels(node.output())) return std::nullopt;
+    const Shape x = *node.input(0)->type.shape();
     const Shape& weights = node.input(1)->constant()->shape();
-    const Windows windows = *windows_of(x->front(), conv->sliding(*x, weights));
-    if (windows.output_pixels() == 0) return std::nullopt;
-    return KnownConv{&node, layer, {windows, x->back(), weights[3], x->back() / weights[2]}};
+    const ConvShape shape{*windows_of(x[0], conv->sliding(x, weights)), x[3], weights[3], x[3] / weights[2]};
+    return is_tractable(shape) ? std::optional(KnownConv{&node, layer, shape}) : std::nullopt;
   }
 
   /// The convolution before this one, if nothing else reads it.

@@ -30,7 +30,9 @@ struct InputProduct {
   Tensor weights;
 
   static std::optional<InputProduct> of(const Node& node, const Graph& body) {
-    if (node.op() != Op(ops::MatMul()) || node.output()->dtype() != DType::Float32) return std::nullopt;
+    // A node that its shape rule refuses stays in a loop's body, with no rank, in case the loop never runs.
+    const Type* result = node.op() == Op(ops::MatMul()) ? &node.output()->type : nullptr;
+    if (!result || result->dtype != DType::Float32 || !result->has_rank()) return std::nullopt;
     const Tensor* weights = node.input(1)->constant();
     if (!weights || weights->rank() != 2 || weights->size() == 0) return std::nullopt;
     Values parts = {node.input(0)};
@@ -47,7 +49,8 @@ struct InputProduct {
     const auto place = static_cast<size_t>(std::ranges::find(body.inputs(), gather.input(0)) - body.inputs().begin());
     const std::optional<Shape> sequence = gather.input(0)->type.shape();
     if (place == body.inputs().size() || !While::is_invariant(body, place) || !sequence || sequence->size() != 3 ||
-        (*sequence)[1] > kMostRows || element_count(*sequence, 0, 2) > kMostHoistedFloats / weights->shape()[1]) {
+        (*sequence)[2] > weights->shape()[0] || (*sequence)[1] > kMostRows ||
+        element_count(*sequence, 0, 2) > kMostHoistedFloats / weights->shape()[1]) {
       return std::nullopt;
     }
     return InputProduct{place, gather.input(1), (*sequence)[2], {parts.begin() + 1, parts.end()}, *weights};

@@ -26,8 +26,10 @@ KernelPtr prepare(const Pointwise& op, const Request& request) {
 KernelPtr prepare(const ops::Pool& op, const Request& request) {
   const Shape x = request.input_shape(0);
   const std::optional<Windows> windows = windows_of(x[0], op.sliding(x));
-  if (!windows || request.has_empty_input() || op.window.dilations != Ints(op.window.rank(), 1)) return nullptr;
-  return request.unary_kernel(Pooling{op.kind == ops::Pool::Kind::Average, *windows, x.back()});
+  if (!windows || request.has_empty_input() || std::ranges::count(op.window.dilations, 1) != op.window.rank())
+    return nullptr;
+  const Pooling pooling{op.kind == ops::Pool::Kind::Average, *windows, x.back()};
+  return pooling.has_short_rows() ? request.unary_kernel(pooling) : nullptr;
 }
 
 /// A kernel that calls `line(inputs, input line, size, output line)` for each line along the last axis.
@@ -67,6 +69,7 @@ KernelPtr prepare(const ops::Lrn& op, const Request& request) {
   // The power is taken through a logarithm, which needs a positive base.
   if (op.bias <= 0 || op.alpha < 0 || op.beta <= 0) return nullptr;
   const Shape x = request.input_shape(0);
+  if (!is_short_row(ceil_div(x.back(), lanes()), 2 * std::min(op.radius, x.back()) + 1)) return nullptr;
   return request.unary_kernel(
       LocalResponse{element_count(x) / x.back(), x.back(), op.radius, op.bias, op.alpha, op.beta});
 }
@@ -106,8 +109,8 @@ KernelPtr prepare(const ops::Reduce& op, const Request& request) {
   });
 }
 
-std::vector<Between> places_of(const std::vector<ops::Sample>& samples) {
-  std::vector<Between> places(samples.size());
+Table<Between> places_of(const std::vector<ops::Sample>& samples) {
+  Table<Between> places(samples.size());
   std::ranges::transform(samples, places.begin(), [](const ops::Sample& s) {
     return Between{s.low, s.high, s.weight};
   });
@@ -117,11 +120,10 @@ std::vector<Between> places_of(const std::vector<ops::Sample>& samples) {
 KernelPtr prepare(const ops::Resize& op, const Request& request) {
   const Shape x = request.input_shape(0);
   const Shape y = request.output_shape();
-  std::vector<Sampled> pictures(x[0], {0, places_of(op.samples(x[1], y[1])), places_of(op.samples(x[2], y[2]))});
-  for (int64_t image = 0; image < x[0]; ++image) pictures[image].image = image;
-  const Resampling resampling{x[1], x[2], x[3], op.method == ops::Resize::Method::Bilinear};
-  return request.kernel([resampling, pictures = std::move(pictures)](Inputs in, Outputs out, Workers& workers) {
-    resampling.run(in[0].data<float>(), pictures, out[0].data<float>(), workers);
+  Sampled each{0, places_of(op.samples(x[1], y[1])), places_of(op.samples(x[2], y[2]))};
+  const Resampling resampling{x[1], x[2], x[3], op.method == ops::Resize::Method::Bilinear, 0, x[0]};
+  return request.kernel([resampling, each = std::move(each)](Inputs in, Outputs out, Workers& workers) {
+    resampling.run(in[0].data<float>(), {&each, 1}, out[0].data<float>(), workers);
   });
 }
 
@@ -129,7 +131,7 @@ KernelPtr prepare(const ops::CropAndResize& op, const Request& request) {
   return request.kernel([op](Inputs in, Outputs out, Workers& workers) {
     const Shape& x = in[0].shape();
     const Shape& y = out[0].shape();
-    std::vector<Sampled> pictures;
+    Table<Sampled> pictures;
     for (const int64_t image : to_ints(in[2])) {
       require(image >= 0 && image < x[0], "the box index {} is not in [0, {})", image, x[0]);
       const float* box = in[1].data<float>() + 4 * pictures.size();

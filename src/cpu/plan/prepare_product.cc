@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <functional>
+
 #include "cpu/operators/matmul.h"
 #include "cpu/plan/fused_ops.h"
 #include "cpu/plan/prepare.h"
@@ -8,14 +11,13 @@
 namespace thaw::cpu {
 namespace {
 
-/// Null where no operator takes this product.
+/// Null where no operator takes these shapes.
 std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation& activation, int64_t gap,
                                              const Request& request) {
   const Shape x = request.input_shape(0);
   const Shape weights = request.input_shape(1);
   const Shape y = request.output_shape();
   if (const auto* conv = product.as<ops::Conv>()) {
-    if (!is_supported(conv->window)) return nullptr;
     const Windows windows = *windows_of(x[0], conv->sliding(x, weights));
     // Weights that change would have to be transformed in every run.
     const bool winograd = request.winograd && request.inputs[1].is_constant();
@@ -23,7 +25,6 @@ std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation
                             winograd);
   }
   if (const auto* transposed = product.as<ops::ConvTranspose>()) {
-    if (!is_supported(transposed->window) || transposed->groups != 1) return nullptr;
     const Windows windows = *windows_of(x[0], transposed->sliding(y, weights));
     return make_transposed({windows, y.back(), x.back(), 1, gap}, activation);
   }
@@ -43,10 +44,33 @@ std::shared_ptr<const float> packed_once(const Convolution& convolution, size_t 
 /// Computes a layer from its inputs into some memory.
 using RunLayer = std::function<void(Inputs, float*, Workers&)>;
 
-/// Empty where no operator takes the layer.
+RunLayer bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
+  return [=](Inputs in, float* output, Workers& workers) {
+    const auto* input = in[0].data<float>();
+    workers.for_ranges(pixels, channels / 2, [&](int64_t begin, int64_t end, int) {
+      for (int64_t i = begin; i < end; ++i) std::copy_n(input + i * channels, channels, output + i * (channels + gap));
+    });
+  };
+}
+
+/// With the product's reference kernel.
+RunLayer bind_plain_layer(const Layer& layer, int64_t gap, const Shape& shape) {
+  const RunLayer copy = bind_copy(element_count(shape) / shape.back(), shape.back(), gap);
+  return [=](Inputs in, float* output, Workers& workers) {
+    std::vector<Tensor> result = {uninitialized(DType::Float32, shape)};
+    layer.product.evaluate(in, result);
+    const std::span<float> sums = result[0].values<float>();
+    if (layer.has_residual)
+      std::ranges::transform(sums, in[layer.bias_input() + 1].values<float>(), sums.begin(), std::plus());
+    for (float& sum : sums) sum = std::min(std::max(sum, layer.activation.bounds.low), layer.activation.bounds.high);
+    apply(layer.activation.formula, sums.data(), std::ssize(sums));
+    copy(pointers_to(result), output, workers);
+  };
+}
+
 RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
   const std::shared_ptr<Convolution> convolution = convolution_for(layer.product, layer.activation, gap, request);
-  if (!convolution) return nullptr;
+  if (!convolution) return bind_plain_layer(layer, gap, request.output_shape());
   const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
   const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
   return [=, bias = layer.bias_input(), count = request.inputs.size()](Inputs in, float* output, Workers& workers) {
@@ -63,18 +87,8 @@ RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
 
 KernelPtr prepare_layer(const Layer& layer, const Request& request) {
   const RunLayer bound = bind_layer(layer, 0, request);
-  if (!bound) return nullptr;
   const auto run = [bound](Inputs in, Outputs out, Workers& workers) { bound(in, out[0].data<float>(), workers); };
   return request.kernel(run, layer.bias_input() + 1);
-}
-
-RunLayer bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
-  return [=](Inputs in, float* output, Workers& workers) {
-    const auto* input = in[0].data<float>();
-    workers.for_ranges(pixels, channels / 2, [&](int64_t begin, int64_t end, int) {
-      for (int64_t i = begin; i < end; ++i) std::copy_n(input + i * channels, channels, output + i * (channels + gap));
-    });
-  };
 }
 
 KernelPtr prepare_joined(const JoinedLayers& op, const Request& request) {
@@ -144,11 +158,10 @@ KernelPtr prepare_product(const Request& request) {
   if (const auto* layer = node.as<Layer>()) return prepare_layer(*layer, request);
   if (const auto* joined = node.as<JoinedLayers>()) return prepare_joined(*joined, request);
   if (const auto* block = node.as<SeparableBlock>()) return prepare_separable(*block, request);
-  if (node.as<ops::Conv>() || node.as<ops::ConvTranspose>()) {
-    return request.has_empty_input() ? nullptr : prepare_layer({node.op()}, request);
-  }
+  if (request.has_empty_input()) return nullptr;
+  if (has_operator(node.op())) return prepare_layer({node.op()}, request);
   const auto* matmul = node.as<ops::MatMul>();
-  return matmul && !request.has_empty_input() ? prepare_matmul(*matmul, request) : nullptr;
+  return matmul ? prepare_matmul(*matmul, request) : nullptr;
 }
 
 }  // namespace thaw::cpu

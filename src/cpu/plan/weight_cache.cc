@@ -8,17 +8,19 @@ std::shared_ptr<const float> WeightCache::get(const Tensor& source, const Ints& 
                                               const std::function<void(float*)>& pack) {
   const std::lock_guard lock(mutex_);
   if (entries_.size() > 2 * entries_after_purge_) {
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.packed.expired(); });
     entries_after_purge_ = entries_.size();
   }
-  std::weak_ptr<const float>& entry = entries_[{source.bytes().data(), source.shape(), key}];
-  if (std::shared_ptr<const float> existing = entry.lock()) return existing;
+  Entry& entry = entries_[{source.bytes().data(), source.shape(), key}];
+  if (std::shared_ptr<const float> existing = entry.packed.lock()) return existing;
+  std::shared_ptr<float> place = entry.size == size ? entry.place.lock() : nullptr;
+  if (!place) place = allocate(size);
 
   // The source is held too, or its address could come to stand for other weights.
-  const auto held = std::make_shared<std::pair<Tensor, std::shared_ptr<float>>>(source, allocate(size));
+  const auto held = std::make_shared<std::pair<Tensor, std::shared_ptr<float>>>(source, place);
   pack(held->second.get());
   std::shared_ptr<const float> packed(held, held->second.get());
-  entry = packed;
+  entry = {packed, place, size};
   return packed;
 }
 

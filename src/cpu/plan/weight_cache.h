@@ -18,10 +18,17 @@ class WeightCache {
                                    const std::function<void(float*)>& pack);
 
  private:
+  struct Entry {
+    std::weak_ptr<const float> packed;
+    /// Where they lie, or lay. Weights that come and go with the plans take it again, and so use up no new chunks.
+    std::weak_ptr<float> place;
+    int64_t size = 0;
+  };
+
   std::shared_ptr<float> allocate(int64_t size);
 
   std::mutex mutex_;
-  std::map<std::tuple<const void*, Shape, Ints>, std::weak_ptr<const float>> entries_;
+  std::map<std::tuple<const void*, Shape, Ints>, Entry> entries_;
   size_t entries_after_purge_ = 0;
   /// The chunk that weights are being cut from.
   std::weak_ptr<void> chunk_;

@@ -2,6 +2,7 @@
 
 #include "ops/control.h"
 #include "ops/conv.h"
+#include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/rules.h"
 #include "support/harness.h"
@@ -103,6 +104,33 @@ TEST(Convolution, WithAHugeDilationIsLeftToTheReference) {
   EXPECT_EQ(trial.fused_ops(), "Conv");
 }
 
+TEST(Convolution, WhosePaddedCopyWouldBeHugeIsStillComputed) {
+  for_trials(8, [](Trial& trial) {
+    const Window window{{1, 1, 1}, {256, 256, 256}, true, Ints(3), Ints(3)};
+    const Expr x = trial.input(Shape{2, 2, 3, 2, 4});
+    const Shape shape = {9, 9, 9, 4, 4};
+    const auto weights = [&] { return trial.chance(4) ? trial.input(shape) : trial.constant(shape); };
+    const Expr joined = concat({x, relu6(emit(Conv{window}, {x, weights()}))}, 4);
+    trial.check({joined, with_epilogue(trial, emit(Conv{window}, {x, weights()})),
+                 with_epilogue(trial, emit(ConvTranspose{window, 1, Ints(3)}, {x, weights()}))});
+  });
+}
+
+TEST(Convolution, TransposedWithAPhaseForEveryPixel) {
+  Trial trial(0);
+  const Window window{{70, 70, 70}, {1, 1, 1}, true, Ints(3), Ints(3)};
+  const Expr x = trial.input(Shape{1, 1, 1, 1, 2});
+  trial.check({emit(ConvTranspose{window, 1, Ints(3)}, {x, trial.constant({2, 2, 2, 1, 2})})});
+}
+
+TEST(Pool, WithWindowsFarLargerThanTheInput) {
+  for (const Pool::Kind kind : {Pool::Kind::Max, Pool::Kind::Average}) {
+    Trial trial(0);
+    const Window window{{1, 2, 1}, {1, 1, 1}, true, Ints(3), Ints(3)};
+    trial.check({emit(Pool{kind, {1 << 20, 1 << 20, 200}, window}, {trial.input(Shape{1, 3, 4, 5, 6})})});
+  }
+}
+
 TEST(Convolution, Transposed) {
   for_trials(120, [](Trial& trial) {
     const int64_t rank = trial.between(1, 3);
@@ -196,6 +224,21 @@ TEST(Fusion, HoistsTheInputsProductOutOfARecurrentLoop) {
     trial.check({sequence.with(results[1])});
     EXPECT_EQ(trial.fused_ops(), "Layer While");
   });
+}
+
+TEST(Fusion, DoesNotHoistAProductWhoseWeightsAreTooFew) {
+  Trial trial(0);
+  const Expr sequence = trial.input(Shape{9, 2, 50});
+  // The width of the state is not known, so no shape rule can refuse the product.
+  const Expr state = emit(NonZero(), {trial.input(Shape{4})});
+  const auto step = [&](const Exprs& in) {
+    const Expr x = concat({gather(in[3], in[0]), cast(transpose(in[2], {1, 0}), DType::Float32) + in[1]}, 1);
+    return Exprs{in[0] + 1, reduce(Reduce::Kind::Sum, matmul(x, x.with(trial.numbers({3, 7}))), {1}, true), in[2],
+                 in[3]};
+  };
+  const auto never = [](const Exprs& in) { return binary(Binary::Kind::Less, in[0], 0); };
+  trial.check({loop({sequence.integer(0), trial.input(Shape{2, 1}), state, sequence}, never, step)[1]});
+  EXPECT_EQ(trial.fused_ops(), "NonZero While");
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 
 #include <hwy/targets.h>
 
+#include "core/budget.h"
 #include "cpu/machine.h"
 #include "cpu/operators/convolution.h"
+#include "support/files.h"
 #include "support/harness.h"
 
 namespace thaw::cpu {
@@ -84,6 +86,25 @@ TEST(Convolution, ALargeBatchGoesPictureByPictureUnlessTheCopiesCostMore) {
   }
 }
 
+TEST(Convolution, ARowThatCouldNotBeStoppedIsDeclined) {
+  const auto depthwise = [](int64_t size) {
+    return make_convolution({{.x = {size, size, size, 1, 1, size / 2}}, 2, 2, 2}, {}, false);
+  };
+  EXPECT_NE(depthwise(1 << 10), nullptr);
+  EXPECT_EQ(depthwise(1 << 20), nullptr);
+}
+
+TEST(Table, CountsAgainstTheLimitOnMemoryWhileItLives) {
+  Budget budget({.memory_bytes = 1 << 20});
+  budget.govern([&] {
+    const Table<int64_t> table(1000);
+    EXPECT_GE(budget.held(), 8000);
+  });
+  EXPECT_EQ(budget.held(), 0);
+  const ConvShape tall{{.y = {1 << 20, 1 << 20, 3, 1, 1, 1}}};
+  EXPECT_TRUE(refuses([&] { budget.govern([&] { make_direct(tall, {}); }); }, "memory_bytes"));
+}
+
 TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
   WeightCache cache;
   const Tensor source(DType::Float32, {4});
@@ -96,6 +117,16 @@ TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
   first.reset();
   get(0);
   EXPECT_EQ(packed, 3);
+}
+
+TEST(WeightCache, WeightsThatComeAndGoTakeTheSamePlace) {
+  WeightCache cache;
+  const Tensor source(DType::Float32, {4});
+  const auto get = [&](int64_t key) { return cache.get(source, {key}, 1000, [](float*) {}); };
+  const auto lasting = get(0);
+  get(1);
+  const float* place = get(1).get();
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(get(1).get(), place);
 }
 
 }  // namespace
