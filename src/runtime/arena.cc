@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "core/tensor.h"
 
@@ -37,37 +39,22 @@ void place_by_size(std::span<const Lifetime> blocks, std::span<const size_t> lar
   }
 }
 
-/// Places blocks above all earlier ones, in the order of the run.
-void place_in_order(std::span<const Lifetime> blocks, std::span<const size_t> indices, Offsets& offsets) {
-  const size_t base = offsets.arena_bytes;
-  ArenaLayout layout;
-  std::multimap<size_t, size_t> by_last_step;
-  for (const size_t index : indices) {
-    while (!by_last_step.empty() && by_last_step.begin()->first < blocks[index].first) {
-      const size_t done = by_last_step.extract(by_last_step.begin()).mapped();
-      layout.give_back(offsets.of_block[done] - base, blocks[done].bytes);
-    }
-    offsets.of_block[index] = base + layout.take(blocks[index].bytes);
-    by_last_step.emplace(blocks[index].last, index);
-  }
-  offsets.arena_bytes = end_of(base, layout.size());
-}
+/// Blocks are taken and given back in the order of the run.
+class ArenaLayout {
+ public:
+  /// The offset of an aligned block: the smallest gap that fits, or else the end.
+  size_t take(size_t bytes);
+  void give_back(size_t offset, size_t bytes);
+  size_t size() const { return size_; }
 
-}  // namespace
+ private:
+  void add_gap(size_t offset, size_t bytes);
+  void remove_gap(size_t offset, size_t bytes);
 
-Offsets lay_out(std::span<const Lifetime> blocks) {
-  std::vector<size_t> order(blocks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return blocks[index].bytes; });
-  const size_t large = std::min(order.size(), kMostPlacedBySize);
-  const std::span small = std::span(order).subspan(large);
-  std::ranges::sort(small);
-
-  Offsets offsets{std::vector<size_t>(blocks.size())};
-  place_by_size(blocks, std::span(order).first(large), offsets);
-  place_in_order(blocks, small, offsets);
-  return offsets;
-}
+  size_t size_ = 0;
+  std::map<size_t, size_t> gaps_;                     // Offset to size.
+  std::set<std::pair<size_t, size_t>> gaps_by_size_;  // Size and offset.
+};
 
 void ArenaLayout::add_gap(size_t offset, size_t bytes) {
   if (bytes == 0) return;
@@ -114,6 +101,38 @@ void ArenaLayout::give_back(size_t offset, size_t bytes) {
     }
   }
   add_gap(offset, bytes);
+}
+
+/// Places blocks above all earlier ones, in the order of the run.
+void place_in_order(std::span<const Lifetime> blocks, std::span<const size_t> indices, Offsets& offsets) {
+  const size_t base = offsets.arena_bytes;
+  ArenaLayout layout;
+  std::multimap<size_t, size_t> by_last_step;
+  for (const size_t index : indices) {
+    while (!by_last_step.empty() && by_last_step.begin()->first < blocks[index].first) {
+      const size_t done = by_last_step.extract(by_last_step.begin()).mapped();
+      layout.give_back(offsets.of_block[done] - base, blocks[done].bytes);
+    }
+    offsets.of_block[index] = base + layout.take(blocks[index].bytes);
+    by_last_step.emplace(blocks[index].last, index);
+  }
+  offsets.arena_bytes = end_of(base, layout.size());
+}
+
+}  // namespace
+
+Offsets lay_out(std::span<const Lifetime> blocks) {
+  std::vector<size_t> order(blocks.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t index) { return blocks[index].bytes; });
+  const size_t large = std::min(order.size(), kMostPlacedBySize);
+  const std::span small = std::span(order).subspan(large);
+  std::ranges::sort(small);
+
+  Offsets offsets{std::vector<size_t>(blocks.size())};
+  place_by_size(blocks, std::span(order).first(large), offsets);
+  place_in_order(blocks, small, offsets);
+  return offsets;
 }
 
 std::byte* Buffer::at_least(size_t bytes) {

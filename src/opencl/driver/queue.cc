@@ -78,7 +78,7 @@ void Queue::launch(const Program& program, const Buffer& parameters, int items, 
   pass(items);
   for (const Place& tensor : tensors) {
     pass(tensor.buffer->handle());
-    pass(static_cast<cl_uint>(tensor.offset / kAlignment * 2 + (tensor.is_half ? 1 : 0)));
+    pass(static_cast<cl_uint>(tensor.offset() / kAlignment * 2 + (tensor.is_half ? 1 : 0)));
   }
   static_assert(kAlignment == 64, "open_tensor() in common.cl counts in these units");
   const size_t group = program.group;
@@ -88,18 +88,18 @@ void Queue::launch(const Program& program, const Buffer& parameters, int items, 
 
 void Queue::write(const Place& to, std::span<const std::byte> from) {
   if (from.empty()) return;
-  enqueue("upload", cl().EnqueueWriteBuffer, to.buffer->handle(), CL_FALSE, to.offset, from.size(), from.data());
+  enqueue("upload", cl().EnqueueWriteBuffer, to.buffer->handle(), CL_FALSE, to.offset(), from.size(), from.data());
 }
 
 void Queue::read(const Place& from, std::span<std::byte> to) {
   if (to.empty()) return;
-  enqueue("download", cl().EnqueueReadBuffer, from.buffer->handle(), CL_FALSE, from.offset, to.size(), to.data());
+  enqueue("download", cl().EnqueueReadBuffer, from.buffer->handle(), CL_FALSE, from.offset(), to.size(), to.data());
 }
 
 void Queue::clear(const Place& place, size_t bytes) {
   if (bytes == 0) return;
   const cl_int zero = 0;
-  enqueue("clear memory", cl().EnqueueFillBuffer, place.buffer->handle(), &zero, sizeof(zero), place.offset, bytes);
+  enqueue("clear memory", cl().EnqueueFillBuffer, place.buffer->handle(), &zero, sizeof(zero), place.offset(), bytes);
 }
 
 void Queue::finish() { check(cl().Finish(queue_.get()), "finish its work"); }

@@ -28,10 +28,12 @@ struct Tuning {
 /// Where a tensor lies on the device.
 struct Place {
   std::shared_ptr<Buffer> buffer;
-  /// In bytes, and a multiple of kAlignment.
-  size_t offset = 0;
   bool is_half = false;
+  /// Null for the start of the buffer. Places in the arena get theirs once all lifetimes are known.
+  std::shared_ptr<const size_t> start;
 
+  /// In bytes, and a multiple of kAlignment.
+  size_t offset() const { return start ? *start : 0; }
   DType storage() const { return is_half ? DType::Float16 : DType::Float32; }
 };
 

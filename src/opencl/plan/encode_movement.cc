@@ -37,7 +37,7 @@ void slice(Encoder& encoder, const Shape& counts, const Ints& starts, const Ints
   Layout source{strides_of(encoder.input_shape(0))};
   for (size_t axis = 0; axis < counts.size(); ++axis) {
     source.offset += starts[axis] * source.strides[axis];
-    source.strides[axis] *= steps[axis];
+    source.strides[axis] *= counts[axis] > 1 ? steps[axis] : 0;  // A step that is never taken may be of any length.
   }
   read_as(encoder, counts, source);
 }

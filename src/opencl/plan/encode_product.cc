@@ -23,6 +23,7 @@ struct Phase {
 };
 
 Phase forward(const cpu::WindowAxis& w) {
+  to_index(w.padded());
   return {{to_index(w.input), to_index(w.output), to_index(w.kernel), to_index(-w.padding), to_index(w.stride),
            to_index(w.dilation), 1, 1}};
 }
@@ -33,10 +34,11 @@ Phase backward(const cpu::WindowAxis& w, int64_t first) {
   const int64_t common = std::gcd(w.stride, w.dilation);
   const auto distance = [&](int64_t tap) { return first + w.padding - tap * w.dilation; };
   int64_t tap = 0;
-  while (tap < w.kernel && distance(tap) % w.stride != 0) ++tap;
+  while (tap < w.stride && distance(tap) % w.stride != 0) ++tap;
+  to_index(w.padded());
   return {{.input = to_index(w.output),
            .count = to_index(ceil_div(w.input - first, w.stride)),
-           .taps = to_index(ceil_div(w.kernel - tap, w.stride / common)),
+           .taps = tap < std::min(w.kernel, w.stride) ? to_index(ceil_div(w.kernel - tap, w.stride / common)) : 0,
            .start = to_index(distance(tap) / w.stride),
            .stride = 1,
            .dilation = to_index(-w.dilation / common),

@@ -9,6 +9,9 @@
 namespace thaw::opencl {
 namespace {
 
+// For one walk. Each has a buffer of parameters on the device.
+constexpr int64_t kMostLaunches = 4096;
+
 int64_t size_of(const Value* value) { return element_count(*value->type.shape()); }
 
 size_t bytes_of(int64_t count, bool is_half) {
@@ -19,7 +22,7 @@ size_t index_in(const Values& values, const Value* value) { return std::ranges::
 
 /// A value between segments is among the precise ones, so only its dtype makes it a half.
 Place kept_place(const Segment::Port& port, const Value* value) {
-  return {port.kept, 0, value->dtype() == DType::Float16};
+  return {port.kept, value->dtype() == DType::Float16};
 }
 
 }  // namespace
@@ -27,8 +30,8 @@ Place kept_place(const Segment::Port& port, const Value* value) {
 int to_index(int64_t number) {
   // With room for rounding up to tiles and groups.
   constexpr int64_t kLargest = INT32_MAX - (1 << 16);
-  require(std::abs(number) <= kLargest, "{} elements are too many for the OpenCL kernels. Use the device 'cpu'.",
-          number);
+  require(number >= -kLargest && number <= kLargest,
+          "{} elements are too many for the OpenCL kernels. Use the device 'cpu'.", number);
   return static_cast<int>(number);
 }
 
@@ -40,16 +43,19 @@ Script encode(const Segment& segment, const Graph& body, Workspace& workspace) {
     } catch (const Error& error) {
       fail_at(node, error);
     }
+    ++encoder.step_;
   }
-  encoder.script_.arena_bytes = encoder.layout_.size();
+  encoder.lay_out_arena();
   return std::move(encoder.script_);
 }
 
 Encoder::Encoder(const Segment& segment, const Graph& body, Workspace& workspace)
     : segment_(segment), body_(body), workspace_(workspace), precise_(precise_values(body)) {
+  size_t step = 0;
   for (const Node& node : body.nodes()) {
-    for (const Value* input : node.inputs()) last_readers_[origin_of(input)] = &node;
-    for (const Value* output : node.outputs()) last_readers_[origin_of(output)] = &node;
+    for (const Value* input : node.inputs()) last_steps_[origin_of(input)] = step;
+    for (const Value* output : node.outputs()) last_steps_[origin_of(output)] = step;
+    ++step;
   }
 }
 
@@ -57,7 +63,7 @@ void Encoder::encode_node(const Node& node) {
   node_ = &node;
   const Values outputs = node.outputs();
   if (!node.op().is_view()) {
-    for (const Value* output : outputs) blocks_[output] = take(output);
+    for (const Value* output : outputs) places_[output] = take(output);
     const bool is_done = std::ranges::all_of(outputs, [](const Value* output) { return size_of(output) == 0; }) ||
                          encode_product(*this) || encode_arithmetic(*this) || encode_movement(*this);
     require(is_done, "it has no OpenCL kernel");
@@ -65,16 +71,12 @@ void Encoder::encode_node(const Node& node) {
   for (const Value* output : outputs) {
     if (const size_t index = index_in(body_.outputs(), output); index < body_.outputs().size()) deliver(index);
   }
+}
 
-  for (const Values& values : {node.inputs(), outputs}) {
-    for (const Value* value : values) {
-      const auto block = blocks_.find(origin_of(value));
-      if (block == blocks_.end() || last_readers_.at(block->first) != &node) continue;
-      scratch_.push_back(block->second);
-      blocks_.erase(block);
-    }
-  }
-  for (const Block& block : std::exchange(scratch_, {})) layout_.give_back(block.place.offset, block.bytes);
+void Encoder::lay_out_arena() {
+  const runtime::Offsets offsets = runtime::lay_out(lifetimes_);
+  for (size_t i = 0; i < starts_.size(); ++i) *starts_[i] = offsets.of_block[i];
+  script_.arena_bytes = offsets.arena_bytes;
 }
 
 void Encoder::add(std::string_view name, std::string_view op, std::function<void(Inputs, Outputs)> enqueue) {
@@ -91,29 +93,29 @@ void Encoder::launch_with(const Program& program, std::span<const std::byte> par
           Inputs, Outputs) { queue.launch(program, *buffer, count, tensors); });
 }
 
-Encoder::Block Encoder::take(int64_t count, bool is_half) {
-  const size_t bytes = bytes_of(count, is_half);
-  return {{workspace_.arena, layout_.take(bytes), is_half}, bytes};
+Place Encoder::take(int64_t count, bool is_half, size_t last) {
+  lifetimes_.push_back({bytes_of(count, is_half), step_, last});
+  return {workspace_.arena, is_half, starts_.emplace_back(std::make_shared<size_t>())};
 }
 
-Encoder::Block Encoder::take(const Value* value) {
-  return take(size_of(value),
-              value->dtype() == DType::Float16 || (workspace_.stores_halves && !precise_.contains(value)));
+Place Encoder::take(const Value* value) {
+  const bool is_half = value->dtype() == DType::Float16 || (workspace_.stores_halves && !precise_.contains(value));
+  return take(size_of(value), is_half, last_steps_.at(value));
 }
 
-Place Encoder::scratch(int64_t count, bool is_half) { return scratch_.emplace_back(take(count, is_half)).place; }
+Place Encoder::scratch(int64_t count, bool is_half) { return take(count, is_half, step_); }
 
 Place Encoder::input(size_t index) { return place_of(node_->input(index)); }
 
 Place Encoder::place_of(const Value* value) {
   value = origin_of(value);
-  if (const auto block = blocks_.find(value); block != blocks_.end()) return block->second.place;
+  if (const auto known = places_.find(value); known != places_.end()) return known->second;
   if (const Tensor* tensor = value->constant()) return constant(*tensor, tensor->dtype() == DType::Float16);
   const size_t index = index_in(body_.inputs(), value);
   if (segment_.inputs.at(index).kept) return kept_place(segment_.inputs[index], value);
-  const Block& block = blocks_[value] = take(value);
-  upload(index, block.place);
-  return block.place;
+  const Place& place = places_[value] = take(value);
+  upload(index, place);
+  return place;
 }
 
 Encoder::HostTensor Encoder::on_host(size_t input) const {
@@ -156,17 +158,17 @@ void Encoder::deliver(size_t index) {
 Place Encoder::table(int64_t count, std::function<void(Inputs, std::span<int32_t>)> write) {
   const Place place = scratch(count);
   add(node_->name(), "Upload",
-      [&queue = workspace_.queue, place, write = std::move(write), words = std::vector<int32_t>(count)](
+      [&queue = workspace_.queue, place, write = std::move(write), words = Tensor(DType::Int32, {count})](
           Inputs in, Outputs) mutable {
-        write(in, words);
-        queue.write(place, std::as_bytes(std::span(words)));
+        write(in, words.values<int32_t>());
+        queue.write(place, words.bytes());
       });
   return place;
 }
 
 Place Encoder::constant(const Tensor& tensor, bool is_half) {
   to_index(tensor.size());
-  Place place{nullptr, 0, is_half};
+  Place place{nullptr, is_half};
   place.buffer = workspace_.queue.device()->constant(tensor, {is_half}, [&](const std::shared_ptr<Buffer>& buffer) {
     buffer->assign((is_index(tensor.dtype()) ? tensor : converted(tensor, place.storage())).bytes());
   });
@@ -197,17 +199,17 @@ Place Encoder::packed_weights(size_t index, Ints key, int64_t count,
 
   // The same commands, but they run now and are not kept.
   const auto pack_now = [&](const std::shared_ptr<Buffer>& buffer) {
-    const Place plain{std::make_shared<Buffer>(queue.device()), 0, is_half};
+    const Place plain{std::make_shared<Buffer>(queue.device()), is_half};
     plain.buffer->assign(converted(*tensor, plain.storage()).bytes());
     buffer->reserve(bytes);
     std::vector<Command> earlier = std::exchange(script_.commands, {});
-    clear_and_pack(plain, {buffer, 0, is_half});
+    clear_and_pack(plain, {buffer, is_half});
     for (const Command& command : script_.commands) command.enqueue({}, {});
     queue.finish();
     script_.commands = std::move(earlier);
   };
   key.push_back(is_half ? 1 : 0);
-  return {script_.constants.emplace_back(queue.device()->constant(*tensor, key, pack_now)), 0, is_half};
+  return {script_.constants.emplace_back(queue.device()->constant(*tensor, key, pack_now)), is_half};
 }
 
 void Encoder::for_each_walk(const Shape& shape, const std::vector<ops::Layout>& layouts,
@@ -229,7 +231,15 @@ void Encoder::for_each_walk(const Shape& shape, const std::vector<ops::Layout>& 
     }
   }
 
+  // Each index along the axes that are left over costs a launch, so those are the shortest.
   const int rank = std::min<int>(std::ssize(sizes), kMostAxes);
+  for (int i = 1; i < rank && std::ssize(sizes) > rank; ++i) {
+    const auto longest = std::max_element(sizes.begin() + i, sizes.end()) - sizes.begin();
+    std::swap(sizes[i], sizes[longest]);
+    std::swap(axes[i], axes[longest]);
+  }
+  require(element_count(sizes, rank, std::ssize(sizes)) <= kMostLaunches,
+          "the shape {} has too many axes for the OpenCL kernels. Use the device 'cpu'.", shape);
   Walk walk{std::max(rank, 1), {1}};
   std::vector<Strides> strides(layouts.size());
   for (int i = 0; i < rank; ++i) {

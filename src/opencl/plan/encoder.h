@@ -39,7 +39,7 @@ Script encode(const Segment& segment, const Graph& body, Workspace& workspace);
 /// Refuses what the kernels' 32-bit indices cannot count.
 int to_index(int64_t number);
 
-/// Writes the script node by node, and plans the arena as it goes. The public part is for the node whose turn it is.
+/// Writes the script node by node, and then plans the arena. The public part is for the node whose turn it is.
 class Encoder {
  public:
   /// Finds a tensor that the CPU reads, given the segment's inputs.
@@ -57,7 +57,7 @@ class Encoder {
 
   /// It is uploaded when it is first read.
   Place input(size_t index);
-  Place output(size_t index = 0) const { return blocks_.at(node_->output(index)).place; }
+  Place output(size_t index = 0) const { return places_.at(node_->output(index)); }
   /// Memory until the end of the node.
   Place scratch(int64_t count, bool is_half = false);
   /// Uploaded once, for all the sessions on the device.
@@ -80,7 +80,7 @@ class Encoder {
   }
 
   /// Calls `visit(walk, strides for each layout, work items)`, for as many parts of the shape as kMostAxes makes it
-  /// take.
+  /// take. It refuses a shape that takes too many.
   void for_each_walk(const Shape& shape, const std::vector<ops::Layout>& layouts,
                      const std::function<void(const Walk&, const std::vector<Strides>&, int64_t)>& visit) const;
   /// As ops::copy_block.
@@ -90,20 +90,17 @@ class Encoder {
  private:
   friend Script encode(const Segment& segment, const Graph& body, Workspace& workspace);
 
-  /// A piece of the arena, which a value shares with its views.
-  struct Block {
-    Place place;
-    size_t bytes = 0;
-  };
-
   Encoder(const Segment& segment, const Graph& body, Workspace& workspace);
 
   void encode_node(const Node& node);
+  void lay_out_arena();
   void add(std::string_view name, std::string_view op, std::function<void(Inputs, Outputs)> enqueue);
   void launch_with(const Program& program, std::span<const std::byte> parameters, int64_t items,
                    std::vector<Place> tensors);
-  Block take(int64_t count, bool is_half);
-  Block take(const Value* value);
+  /// A piece of the arena, from this step to step `last`.
+  Place take(int64_t count, bool is_half, size_t last);
+  /// The piece that a value shares with its views.
+  Place take(const Value* value);
   Place place_of(const Value* value);
   void upload(size_t index, const Place& place);
   void deliver(size_t index);
@@ -112,12 +109,15 @@ class Encoder {
   const Graph& body_;
   Workspace& workspace_;
   Script script_;
-  runtime::ArenaLayout layout_;
   std::unordered_set<const Value*> precise_;
-  std::unordered_map<const Value*, const Node*> last_readers_;
-  std::unordered_map<const Value*, Block> blocks_;
-  std::vector<Block> scratch_;
+  std::unordered_map<const Value*, size_t> last_steps_;
+  std::unordered_map<const Value*, Place> places_;
+  std::vector<runtime::Lifetime> lifetimes_;
+  /// For each lifetime, the start that its places share.
+  std::vector<std::shared_ptr<size_t>> starts_;
   const Node* node_ = nullptr;
+  /// The number of that node in the body.
+  size_t step_ = 0;
 };
 
 // Each encodes the node if it is of its family, and says whether it was. Some output has elements; an input may not.

@@ -133,7 +133,7 @@ class Placement {
 class Outliner {
  public:
   Outliner(Graph& graph, const std::map<int, Nodes>& turns, std::shared_ptr<Device> device)
-      : graph_(graph), device_(std::move(device)) {
+      : graph_(graph), position_(graph.nodes().begin()), device_(std::move(device)) {
     for (const auto& [turn, nodes] : turns) {
       for (const Node* node : nodes) turn_of_[node] = turn;
     }
@@ -179,9 +179,9 @@ class Outliner {
     }
     body->set_outputs(body_outputs);
 
-    const auto first = std::ranges::find(graph_.nodes(), nodes.front(), [](const Node& node) { return &node; });
+    while (&*position_ != nodes.front()) ++position_;
     // It has no name, since its errors name the node within.
-    const Node& outlined = graph_.insert(first, segment, "", arguments, types);
+    const Node& outlined = graph_.insert(position_, segment, "", arguments, types);
     for (size_t i = 0; i < leaving.size(); ++i) {
       results_[outlined.output(i)] = {leaving[i]->producer().name(), segment.outputs[i].kept};
       leaving[i]->replace_with(outlined.output(i));
@@ -208,6 +208,8 @@ class Outliner {
   };
 
   Graph& graph_;
+  /// The first node of the turn that was moved last.
+  Graph::Position position_;
   std::shared_ptr<Device> device_;
   std::unordered_map<const Node*, int> turn_of_;
   std::unordered_map<const Value*, Result> results_;

@@ -31,7 +31,8 @@ bool may_vary(const Node& node, size_t input) {
 
 bool is_work(const Op& op) {
   if (const auto* conv = op.as<Conv>()) return cpu::is_supported(conv->window);
-  if (const auto* transposed = op.as<ConvTranspose>()) return cpu::is_supported(transposed->window);
+  if (const auto* transposed = op.as<ConvTranspose>())
+    return cpu::is_supported(transposed->window) && element_count(transposed->window.strides) <= cpu::kMostPhases;
   if (const auto* pool = op.as<Pool>())
     return cpu::is_supported(pool->window) && std::ranges::count(pool->window.dilations, 1) == pool->window.rank();
   return is_one_of<MatMul, Resize, CropAndResize, Lrn>(op);

@@ -1,5 +1,6 @@
 // The ops that have kernels on the device only. The tests in ../backends cover the others.
 
+#include <algorithm>
 #include <cmath>
 
 #include "opencl/rig.h"
@@ -7,6 +8,7 @@
 #include "ops/conv.h"
 #include "ops/rules.h"
 #include "ops/slice.h"
+#include "support/files.h"
 
 namespace thaw::opencl {
 namespace {
@@ -80,6 +82,26 @@ TEST(Movement, MoreAxesThanAKernelWalks) {
   Trial trial(0);
   const Expr x = trial.input(Shape{2, 3, 2, 3, 2, 3, 2, 3});
   check_on_device(trial, {transpose(x, {7, 6, 5, 4, 3, 2, 1, 0}), x + trial.input(Shape{2, 1, 2, 1, 2, 1, 2, 1})});
+}
+
+TEST(Movement, LaunchesOverTheShortestAxesOrRefuses) {
+  const auto reversed = [](Trial& trial, const Shape& shape) {
+    Ints order = iota(std::ssize(shape));
+    std::ranges::reverse(order);
+    return transpose(trial.input(shape), order);
+  };
+  Trial few(0);
+  check_on_device(few, {reversed(few, {2, 2, 2, 2, 2, 2, 70, 70}), reversed(few, {70, 70, 2, 2, 2, 2, 2, 2})});
+  Trial many(0);
+  many.set_outputs({reversed(many, Shape(19, 2))});
+  EXPECT_TRUE(refuses([&] { Runner(many).run(many.inputs()); }, "too many axes"));
+}
+
+TEST(Movement, AStepThatIsNeverTakenMayBeHuge) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{3, 5});
+  check_on_device(trial,
+                  {emit(StridedSlice{.end_mask = 3}, {x, x.ints({1, 0}), x.ints({0, 0}), x.ints({INT64_MAX / 2, 2})})});
 }
 
 TEST(Movement, CastsRoundToHalvesAsTheReferenceDoes) {

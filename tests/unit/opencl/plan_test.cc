@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/budget.h"
 #include "opencl/rig.h"
 #include "ops/conv.h"
 #include "ops/gather.h"
@@ -147,7 +148,8 @@ TEST(Segments, CanBeCancelledPartWay) {
   stop.request_stop();
   std::vector<Tensor> outputs = {Tensor(DType::Float32, {2, 8})};
   const auto run = [&] { kernel->run(pointers_to(trial.inputs()), outputs); };
-  EXPECT_TRUE(refuses([&] { backend->around_run({.cancellation = stop.get_token()}, run); }, "cancelled"));
+  const auto stopped = [&] { Budget(Limits()).govern([&] { backend->around_run({}, run); }, {{}, stop.get_token()}); };
+  EXPECT_TRUE(refuses(stopped, "cancelled"));
   EXPECT_TRUE(identical(outputs[0], Tensor(DType::Float32, {2, 8})));
 }
 
@@ -162,6 +164,22 @@ TEST(Segments, SessionsRunOnOneDeviceAtOnce) {
       for (int i = 0; i < 10; ++i) EXPECT_TRUE(identical(*runner.run(trial.inputs())[0], expected));
     });
   }
+}
+
+TEST(Segments, GiveBackTheDeviceMemoryOfPlansThatAreDropped) {
+  Trial trial(0);
+  const Expr x = same_conv(trial, trial.input(Shape{1, 20, 20, 8}), {3, 3, 8, 8});
+  trial.set_outputs({emit(Resize{Resize::Method::Bilinear}, {x, x.ints({50, 50})})});
+  const auto device = std::make_shared<Device>(test_device()->properties(), "");
+  const auto peak_after = [&](int sessions) {
+    for (int session = 0; session < sessions; ++session) {
+      Runner runner(trial, device);
+      for (int64_t run = 0; run < 20 * sessions; ++run) runner.run({trial.numbers({1, 20 - run % 20, 20, 8})});
+    }
+    return device->peak_bytes();
+  };
+  const size_t first = peak_after(1);
+  EXPECT_EQ(peak_after(3), first);
 }
 
 TEST(Halves, LeaveBoxCoordinatesInFloat32) {
