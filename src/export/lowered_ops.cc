@@ -22,8 +22,7 @@ void resolve_cropping(Geometry& geometry, const Dims& x, const Dims& y) {
   const ops::Window& window = geometry.window;
   geometry.is_fixed = true;
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
-    const int64_t reach = (geometry.kernel[axis] - 1) * window.dilations[axis] + 1;
-    const Dim excess = (x[axis + 1] - 1) * window.strides[axis] + reach - y[axis + 1];
+    const Dim excess = (x[axis + 1] - 1) * window.strides[axis] + geometry.reach(axis) - y[axis + 1];
     geometry.is_fixed = geometry.is_fixed && excess.is_number();
     geometry.before.push_back(window.same ? std::max<int64_t>(excess.number(), 0) / 2 : window.before[axis]);
     geometry.after.push_back(excess.number() - geometry.before.back());

@@ -20,6 +20,8 @@ struct Geometry {
   Ints before;
   Ints after;
 
+  /// The pixels from a window's first tap to its last.
+  int64_t reach(int64_t axis) const { return (kernel[axis] - 1) * window.dilations[axis] + 1; }
   bool is_dilated() const { return window.dilations != Ints(kernel.size(), 1); }
   /// Whether runtimes agree on what SAME means for it. They differ on dilations, and on windows that skip pixels.
   bool is_plain_same() const;

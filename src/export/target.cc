@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "export/canonical_ops.h"
+#include "io/harmless.h"
 #include "ops/shape.h"
 
 namespace thaw::exporting {
@@ -35,7 +36,7 @@ void Obstacles::refuse_if_any(const Target& target) const {
 }
 
 std::string Names::fresh(const std::string& hint) {
-  const std::string stem = hint.empty() ? "value" : hint;
+  const std::string stem = hint.empty() ? "value" : io::harmless(hint);
   std::string name = stem;
   while (!taken_.emplace(name, 0).second) name = text("{}_{}", stem, ++taken_[stem]);
   return name;

@@ -9,6 +9,9 @@
 
 namespace thaw::exporting {
 
+/// A slice has a bit for each axis.
+constexpr int64_t kMostWrittenAxes = 62;
+
 struct Target {
   std::string_view name;
   /// Whether windows slide over [batch, channels, spatial...].
@@ -23,7 +26,7 @@ struct Target {
   bool narrows_integers = false;
   /// Where its activations, Maximum and Minimum may turn a NaN into a number.
   bool drops_nan = false;
-  int64_t most_sliced_axes = 62;
+  int64_t most_sliced_axes = kMostWrittenAxes;
 };
 
 /// Rewrites the program into nodes that the target takes, every value of which has a known rank.
@@ -44,7 +47,7 @@ class Obstacles {
 template <class Site>
 using Emitters = std::map<std::string_view, void (*)(Site&), std::less<>>;
 
-/// Hands out each name once.
+/// Hands out each name once, as text that every format can hold.
 class Names {
  public:
   void reserve(const std::string& name) { taken_.emplace(name, 0); }

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "export/lower/rules.h"
+#include "io/harmless.h"
 #include "ops/control.h"
 #include "ops/shape.h"
 #include "ops/suppression.h"
@@ -10,11 +11,38 @@
 namespace thaw::exporting {
 namespace {
 
+constexpr int kDeepestCondition = 4;
+
 /// Why a rule gave up, by the node's name and op.
 using Reasons = std::map<std::pair<std::string, std::string>, std::string>;
 
 bool have_ranks(const Values& values) {
   return std::ranges::all_of(values, [](const Value* value) { return value->type.has_rank(); });
+}
+
+/// Why no file can have a tensor of this type. Empty where one can. Formulas and runtimes count in 32 bits.
+std::string excess_of(const Type& type) {
+  if (!type.has_rank()) return {};
+  if (type.rank() > kMostWrittenAxes) return text("a tensor has more than {} axes", kMostWrittenAxes);
+  const auto is_huge = [](const Dim& size) { return size.is_number() && size.number() > INT32_MAX; };
+  return std::ranges::any_of(*type.dims, is_huge) ? "a size does not fit in 32 bits" : "";
+}
+
+std::string excess_of(const Node& node) {
+  for (const Value* value : ops::joined(node.inputs(), node.outputs())) {
+    if (std::string excess = excess_of(value->type); !excess.empty()) return excess;
+  }
+  return {};
+}
+
+/// The most loops in whose conditions any part of this node lies.
+int depth_in_conditions(const Node& node) {
+  int deepest = 0;
+  for (const auto& region : node.regions()) {
+    const int own = node.as<ops::While>() && region.get() == &node.region(ops::While::kCondition) ? 1 : 0;
+    for (const Node& inner : region->nodes()) deepest = std::max(deepest, own + depth_in_conditions(inner));
+  }
+  return deepest;
 }
 
 // No format can fail a run with a message, and a check changes no result.
@@ -107,6 +135,7 @@ bool decompose(Node& node, Rewriter& rewriter, const Target& target, Reasons& re
     return all;
   }();
   if (node.inputs().empty() || !node.regions().empty() || !have_ranks(node.inputs())) return false;
+  if (!excess_of(node).empty()) return false;
   In in;
   in.node = &node;
   for (Value* input : node.inputs()) in.emplace_back(rewriter, input);
@@ -143,6 +172,9 @@ std::string fault_of(const Node& node, const Target& target, const Reasons& reas
     if (value->type.list) return "the elements of its list may differ in shape";
     if (!target.holds(value->dtype())) return text("the runtime does not compute in {}", value->dtype());
   }
+  if (std::string excess = excess_of(node); !excess.empty()) return excess;
+  // A condition is written twice, so each level doubles the file.
+  if (depth_in_conditions(node) > kDeepestCondition) return "its condition holds loops within loops' conditions";
   if (node.as<Constant>() || !have_ranks(node.inputs())) return {};  // The node that lost the rank is listed.
   if (!have_ranks(node.outputs())) return "the rank of its result is not known";
   if (const Value* axes = axes_of(node); axes && !axes->constant()) return "its axes are computed during the run";
@@ -158,6 +190,7 @@ void refuse_what_is_left(Graph& top, const Target& target, const Reasons& reason
   for (const Value* input : top.inputs()) {
     if (!target.holds(input->dtype()))
       obstacles.add(input->producer(), text("the runtime does not compute in {}", input->dtype()));
+    if (const std::string excess = excess_of(input->type); !excess.empty()) obstacles.add(input->producer(), excess);
   }
   for_each_graph(top, [&](const Graph& graph) {
     for (const Node& node : graph.nodes()) {
@@ -188,6 +221,10 @@ void halve_weights(Graph& graph) {
 }  // namespace
 
 void lower(Program& program, const Target& target, const Options& options) {
+  for (const std::string& name : ops::joined(program.inputs, program.outputs)) {
+    require(io::harmless(name) == name, "the name '{}' is not text, so a converted file could not keep it",
+            io::harmless(name));
+  }
   for_each_graph(*program.graph, drop_checks);
   assume_ranks(program);
   if (options.channels_first) make_ends_channels_first(program);

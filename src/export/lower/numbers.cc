@@ -169,8 +169,7 @@ Expr from_requantize(const ops::Requantize& /*op*/, const In& in) {
 }
 
 Expr table(Expr beside, int64_t rows, int64_t columns, const std::function<double(int64_t, int64_t)>& entry) {
-  constexpr int64_t kMostEntries = int64_t{1} << 24;
-  require(rows * columns <= kMostEntries, "its table of {} by {} numbers would be too large", rows, columns);
+  require_small_table(rows, columns);
   Tensor tensor = uninitialized(DType::Float32, {rows, columns});
   for (int64_t i = 0; i < tensor.size(); ++i)
     tensor.data<float>()[i] = static_cast<float>(entry(i / columns, i % columns));
@@ -204,7 +203,7 @@ Exprs from_part_of_spectrum(const In& in) {
   const Expr x = in[0].with(transform.input(0));
   const int64_t points = fixed_ints(transform.input(1))[0];
   require(x.dtype() == DType::Float32 && points > 0, kNoSuchOp);
-  const Expr signal = expand_dims(x.type().dim(-1) == points ? x : gather(x, x.ints(iota(points)), -1), 0);
+  const Expr signal = expand_dims(x.type().dim(-1) == points ? x : gather(x, counting(x, points), -1), 0);
   const auto [real, imaginary] = spectrum(signal, points, points, false);
   if (is_one_of(*in.node, "Abs")) return {squeeze(unary(U::Sqrt, real * real + imaginary * imaginary), {0})};
   return {squeeze(is_one_of(*in.node, "Real") ? real : imaginary, {0})};
@@ -213,7 +212,7 @@ Exprs from_part_of_spectrum(const In& in) {
 Expr from_spectrogram(const ops::Spectrogram& op, const In& in) {
   const Expr count = larger(size_div(dim_of(in[0], 0) - op.window, op.stride) + 1, 0);
   const Expr starts = expand_dims(as_int32(range_to(count) * op.stride), 1);
-  const Expr frames = gather(transpose(in[0], {1, 0}), starts + as_int32(starts.ints(iota(op.window))), 1);
+  const Expr frames = gather(transpose(in[0], {1, 0}), starts + as_int32(counting(starts, op.window)), 1);
   const auto points = static_cast<int64_t>(std::bit_ceil<std::uint64_t>(op.window));
   const auto [real, imaginary] = spectrum(frames, op.window, points, true);
   const Expr power = real * real + imaginary * imaginary;
@@ -231,7 +230,7 @@ Expr from_mfcc(const ops::Mfcc& op, const In& in) {
   const Expr is_used = both(less(bin_width * 0.5 + op.lowest_frequency, frequency),
                             ops::binary(B::LessEqual, frequency, op.highest_frequency));
   const Expr filters =
-      larger(1 - unary(U::Abs, place - (as_float(bins.ints(iota(op.bands))) + 1)), 0) * as_float(is_used);
+      larger(1 - unary(U::Abs, place - (as_float(counting(bins, op.bands)) + 1)), 0) * as_float(is_used);
   const Expr energies = unary(U::Log, larger(matmul(unary(U::Sqrt, in[0]), filters), 1e-12));
   return matmul(energies, table(energies, op.bands, op.coefficients, [&](int64_t band, int64_t k) {
                   return std::sqrt(2.0 / op.bands) * std::cos(k * std::numbers::pi / op.bands * (band + 0.5));

@@ -73,6 +73,17 @@ Expr spelled_out(const ops::StridedSlice& op, const Exprs& in, bool plain);
 // Words for the formulas.
 constexpr const char* kNoSuchOp = "the format has no such op";
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// Refuses a table, which a rule is about to write out, whose size an attribute has blown up.
+inline void require_small_table(int64_t rows, int64_t columns = 1) {
+  constexpr int64_t kMostEntries = int64_t{1} << 24;
+  require(rows <= kMostEntries / std::max<int64_t>(columns, 1), "its table of {} by {} numbers would be too large",
+          rows, columns);
+}
+/// The constant 0, 1, ..., count - 1.
+inline Expr counting(Expr beside, int64_t count) {
+  require_small_table(count);
+  return beside.ints(iota(count));
+}
 inline Expr as_int64(Expr x) { return cast(x, DType::Int64); }
 inline Expr as_int32(Expr x) { return cast(x, DType::Int32); }
 inline Expr as_float(Expr x) { return cast(x, DType::Float32); }

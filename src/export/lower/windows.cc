@@ -13,7 +13,9 @@ using ops::stack;
 using ops::Window;
 
 int64_t reach_of(const Window& window, const Ints& kernel, int64_t axis) {
-  return (kernel[axis] - 1) * window.dilations[axis] + 1;
+  const int64_t reach = Geometry{window, kernel}.reach(axis);
+  require(reach <= INT32_MAX, "its window reaches over {} pixels, which is too many", reach);
+  return reach;
 }
 
 Window unpadded(Window window) {
@@ -46,6 +48,8 @@ Expr padded(Expr x, const Window& window, const Ints& kernel, Expr filler) {
 
 /// Applies `layer` to each group of x's channels and of the last axis of the weights.
 Expr by_groups(const In& in, int64_t groups, const std::function<Expr(Expr, Expr)>& layer) {
+  constexpr int64_t kMostGroups = 4096;
+  require(groups <= kMostGroups, "each of its {} groups would need a layer of its own", groups);
   const Exprs inputs = split(in[0], -1, groups);
   const Exprs weights = split(in[1], -1, groups);
   Exprs results;
@@ -69,8 +73,12 @@ Expr from_conv(const ops::Conv& op, const In& in) {
 
 /// Puts zeros between the taps.
 Expr dilated(Expr weights, const Geometry& geometry) {
+  int64_t earlier_taps = 1;
   for (const int64_t axis : iota(geometry.window.rank())) {
-    Ints taps(reach_of(geometry.window, geometry.kernel, axis), geometry.kernel[axis]);
+    const int64_t reach = reach_of(geometry.window, geometry.kernel, axis);
+    require_small_table(earlier_taps, reach);
+    earlier_taps *= reach;
+    Ints taps(reach, geometry.kernel[axis]);
     for (const int64_t tap : iota(geometry.kernel[axis])) taps[tap * geometry.window.dilations[axis]] = tap;
     weights = gather(padded_after(weights, axis, weights.integer(1)), weights.ints(taps), axis);
   }
@@ -158,7 +166,7 @@ Expr from_patches(const ops::Patches& op, const In& in) {
     const int64_t stride = op.window.strides[axis];
     const Expr count = size_div(dim_of(x, axis + 1) - reach_of(op.window, op.kernel, axis) + stride, stride);
     const Expr places =
-        expand_dims(range_to(count) * stride, 1) + x.ints(iota(op.kernel[axis])) * op.window.dilations[axis];
+        expand_dims(range_to(count) * stride, 1) + counting(x, op.kernel[axis]) * op.window.dilations[axis];
     taps = gather(taps, places, axis + 1);
   }
   Ints order{0};

@@ -47,6 +47,7 @@ void add_name(const Port& port, const std::string& name) {
   pugi::xml_node element = port.element;
   if (element.attribute("names").empty()) element.append_attribute("names");
   std::string names = element.attribute("names").value();
+  require(!names.ends_with('\\'), "OpenVINO IR cannot give a tensor another name after '{}'", names);
   if (!names.empty()) names += ',';
   for (const char letter : name) names += letter == ',' ? "\\," : std::string(1, letter);
   element.attribute("names") = names.c_str();

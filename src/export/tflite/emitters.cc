@@ -199,6 +199,9 @@ bool takes_window(const Node& node) {
   const std::optional<Geometry> geometry = geometry_of(node);
   if (!geometry || !(geometry->window.same || geometry->window.is_valid_padding())) return false;
   const int64_t rank = geometry->window.rank();
+  for (const int64_t axis : iota(rank)) {
+    if (geometry->reach(axis) > INT32_MAX) return false;
+  }
   if (node.as<ops::Pool>()) return rank == 2 && !geometry->is_dilated();
   if (const auto* op = node.as<ops::ConvTranspose>())
     return rank >= 2 && !op->growth && op->groups == 1 && !geometry->is_dilated();

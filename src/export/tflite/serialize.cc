@@ -113,7 +113,9 @@ Bytes serialize(const File& file) {
   size_t room = kRoomForAnEntry;
   for (const Tensor& tensor : file.buffers) room += tensor.bytes().size() + kRoomForAnEntry;
   for (const Subgraph& graph : file.subgraphs) {
-    for (const TensorEntry& entry : graph.tensors) room += entry.name.size() + kRoomForAnEntry;
+    for (const TensorEntry& entry : graph.tensors)
+      room += entry.name.size() + 2 * sizeof(int32_t) * entry.shape.size() + kRoomForAnEntry;
+    for (const Operator& op : graph.operators) room += sizeof(int32_t) * op.inputs.size();
   }
   require(room < FLATBUFFERS_MAX_BUFFER_SIZE, "a TFLite file holds 2 GB at most. Try --weights f16.");
   const auto buffer = std::make_shared<flatbuffers::DetachedBuffer>(Serializer(room).model(file));

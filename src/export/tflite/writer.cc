@@ -1,5 +1,7 @@
 #include "export/tflite/writer.h"
 
+#include <utility>
+
 namespace thaw::exporting {
 namespace tflite {
 namespace {
@@ -65,9 +67,17 @@ Indices Site::all(size_t first) {
   return indices;
 }
 
+int32_t Site::narrowed_constant(const Tensor& tensor) {
+  for (const int64_t number : to_ints(tensor)) {
+    require(std::in_range<int32_t>(number), "TFLite cannot express this model: the node '{}' needs {} as an int32",
+            node_ ? node_->name() : "", number);
+  }
+  return constant(converted(tensor, DType::Int32));
+}
+
 int32_t Site::narrowed(size_t input) {
   if (type(input).dtype == DType::Int32) return in(input);
-  if (const Tensor* tensor = node_->input(input)->constant()) return constant(converted(*tensor, DType::Int32));
+  if (const Tensor* tensor = node_->input(input)->constant()) return narrowed_constant(*tensor);
   return add(Builtin::Cast, {in(input)}, type(input).with_dtype(DType::Int32));
 }
 

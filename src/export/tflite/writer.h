@@ -66,7 +66,7 @@ class Site {
   /// An input that holds sizes or positions, as int32.
   int32_t narrowed(size_t input);
   int32_t constant(const Tensor& tensor);
-  int32_t ints(const Ints& numbers) { return constant(converted(vector_tensor(numbers), DType::Int32)); }
+  int32_t ints(const Ints& numbers) { return narrowed_constant(vector_tensor(numbers)); }
   int32_t region(size_t index) { return write_subgraph(file_, node_->region(index), is_one_of(*node_, "If")); }
 
   /// Adds an operator on the way to the result.
@@ -80,6 +80,8 @@ class Site {
   /// TFLite checks the shapes in both branches of an IF, as far as it can tell them before the run. So one that is
   /// not taken could fail, unless the shapes of its arguments are hidden.
   int32_t copy(int32_t index, const Type& type, bool hides_shape);
+  /// Refuses a number that int32 cannot hold.
+  int32_t narrowed_constant(const Tensor& tensor);
   int32_t add_tensor(const Type& type, std::uint32_t buffer = 0);
 
   File& file_;

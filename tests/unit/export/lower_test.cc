@@ -2,8 +2,13 @@
 
 #include "export/export.h"
 #include "ops/control.h"
+#include "ops/conv.h"
 #include "ops/expr.h"
 #include "ops/list.h"
+#include "ops/movement.h"
+#include "ops/patches.h"
+#include "ops/slice.h"
+#include "support/files.h"
 
 namespace thaw::exporting {
 namespace {
@@ -20,14 +25,21 @@ Program program_of(const Type& type, const std::function<Expr(Expr)>& build) {
 }
 
 void expect_refusal(const Type& type, const std::function<Expr(Expr)>& build, const std::string& words) {
-  for (const auto exporter : {to_onnx, to_openvino, to_tflite}) {
-    try {
-      exporter(program_of(type, build), {});
-      ADD_FAILURE() << "it was converted";
-    } catch (const Error& error) {
-      EXPECT_NE(std::string(error.what()).find(words), std::string::npos) << error.what();
-    }
-  }
+  for (const auto exporter : {to_onnx, to_openvino, to_tflite})
+    EXPECT_TRUE(refuses([&] { exporter(program_of(type, build), {}); }, words));
+}
+
+testing::AssertionResult refused_by_tflite(const Type& type, const std::function<Expr(Expr)>& build,
+                                           const char* words) {
+  return refuses([&] { to_tflite(program_of(type, build), {}); }, words);
+}
+
+std::string content_of(const Bytes& file) {
+  std::string content;
+  file.for_each([&](std::span<const std::byte> bytes) {
+    for (const std::byte byte : bytes) content += static_cast<char>(byte);
+  });
+  return content;
 }
 
 TEST(Export, RefusesABranchThatCannotBeComputed) {
@@ -61,6 +73,78 @@ TEST(Export, AsksForARankThatTheModelLeavesOpen) {
 TEST(Export, RefusesAxesThatAreFed) {
   const auto build = [](Expr x) { return emit(ops::Reduce{ops::Reduce::Kind::Sum, true}, {x, x}); };
   expect_refusal({DType::Int32, Dims{1}}, build, "ReduceSum: its axes are computed during the run (node 'layer')");
+}
+
+TEST(Export, RefusesSizesAndRanksThatTheFormatsCannotCount) {
+  const auto negate = [](Expr x) { return unary(ops::Unary::Kind::Neg, x); };
+  expect_refusal({DType::Float32, Dims{(int64_t{1} << 32) + 5}}, negate, "does not fit in 32 bits");
+  expect_refusal(
+      {DType::Float32, Dims(70, 1)},
+      [](Expr x) {
+        return emit(ops::Reverse{}, {x, x.ints({69})});
+      },
+      "more than 62 axes");
+}
+
+TEST(Export, DoesNotWrapANumberThatTfliteKeepsIn32Bits) {
+  constexpr int64_t kWrapsToTwo = (int64_t{1} << 32) + 2;
+  const auto pad = [](Expr x) { return emit(ops::Pad{}, {x, x.with(Tensor({1, 2}, Ints{0, kWrapsToTwo}))}); };
+  const auto stride = [](Expr x) {
+    return emit(ops::StridedSlice{.end_mask = 1}, {x, x.ints({0}), x.ints({0}), x.ints({kWrapsToTwo})});
+  };
+  const Type vector{DType::Float32, unknown_dims(1)};
+  EXPECT_TRUE(refused_by_tflite(vector, pad, "4294967298"));
+  EXPECT_TRUE(refused_by_tflite(vector, stride, "4294967298"));
+}
+
+TEST(Export, RefusesWhatAnAttributeWouldBlowUp) {
+  const Type pictures{DType::Float32, unknown_dims(4)};
+  const auto patches = [](Expr x) { return emit(ops::Patches{{1 << 29, 1}, ops::Window::plain(2)}, {x, x.scalar(0)}); };
+  expect_refusal(pictures, patches, "would be too large");
+
+  const auto convolve = [](const Op& op, const Shape& weights) {
+    return [=](Expr x) { return ops::emit(op, {x, x.with(Tensor(DType::Float32, weights))}); };
+  };
+  const ops::Window sparse{{2, 2}, {1 << 30, 1}, true, {0, 0}, {0, 0}};
+  expect_refusal(pictures, convolve(ops::Conv{sparse, 1}, {5, 1, 1, 1}), "its window reaches over");
+
+  EXPECT_TRUE(refused_by_tflite({DType::Float32, Dims{1, 1, 1, 1, 50000}},
+                                convolve(ops::Conv{ops::Window::plain(3), 50000}, {1, 1, 1, 1, 50000}),
+                                "50000 groups"));
+  const ops::Window dilated{{1, 1}, {1 << 20, 1 << 20}, true, {0, 0}, {0, 0}};
+  EXPECT_TRUE(refused_by_tflite({DType::Float32, Dims{1, 4, 4, 1}},
+                                convolve(ops::ConvTranspose{dilated, 1, Ints{0, 0}}, {3, 3, 1, 1}), "too large"));
+}
+
+Expr loops_in_conditions(Expr x, int depth) {
+  if (depth == 0) return x;
+  const auto goes_on = [&](const ops::Exprs& in) {
+    return binary(ops::Binary::Kind::Less, loops_in_conditions(in[0], depth - 1), 9);
+  };
+  return ops::loop({x}, goes_on, [](const ops::Exprs& in) { return ops::Exprs{in[0] + 1}; })[0];
+}
+
+TEST(Export, RefusesConditionsThatWouldDoubleTheFileAgainAndAgain) {
+  const Type number{DType::Float32, Dims{}};
+  EXPECT_NO_THROW(to_onnx(program_of(number, [](Expr x) { return loops_in_conditions(x, 2); }), {}));
+  expect_refusal(
+      number, [](Expr x) { return loops_in_conditions(x, 6); }, "its condition holds loops");
+}
+
+TEST(Export, KeepsNamesText) {
+  const std::string odd("<a\"&\0\x1b\xff>", 8);
+  const auto build = [&](Expr x) {
+    x.builder().set_name(odd);
+    return x * x + x;
+  };
+  for (const auto exporter : {to_onnx, to_openvino, to_tflite}) {
+    const std::string file = content_of(exporter(program_of({DType::Float32, Dims{2}}, build), {}).model);
+    EXPECT_NE(file.find(exporter == to_openvino ? R"(&lt;a&quot;&amp;\x00\x1b\xff)" : R"(<a"&\x00\x1b\xff>)"),
+              std::string::npos);
+    Program program = program_of({DType::Float32, Dims{2}}, build);
+    program.outputs = {odd};
+    EXPECT_TRUE(refuses([&] { exporter(std::move(program), {}); }, "is not text"));
+  }
 }
 
 }  // namespace
