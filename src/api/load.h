@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "api/model_impl.h"
+#include "tensorflow/endpoints.h"
 #include "tensorflow/source.h"
 #include "tensorflow/trace.h"
 
@@ -17,8 +18,8 @@ enum class Simplify : bool { No, Yes };
 tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options);
 tf::Source read_source(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> config);
 
-/// Cuts and translates. Errors do not name the file.
+/// Cuts and translates. Errors do not name the file. The endpoints are found from the options, unless they are given.
 std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
-                                         tf::Trace* trace = nullptr);
+                                         const tf::Endpoints* endpoints = nullptr, tf::Trace* trace = nullptr);
 
 }  // namespace thaw

@@ -24,8 +24,10 @@ void describe_inputs(const std::vector<tf::Feed>& feeds, Model::Impl& model) {
   model.graph->remove_inputs(unneeded);
 }
 
-void fill(Model::Impl& model, tf::Source source, const LoadOptions& options, Simplify simplify, tf::Trace* trace) {
-  tf::Imported imported = tf::import_model(source, options, trace);
+void fill(Model::Impl& model, tf::Source source, const LoadOptions& options, Simplify simplify,
+          const tf::Endpoints* endpoints, tf::Trace* trace) {
+  tf::Imported imported =
+      tf::import_model(source, endpoints ? *endpoints : tf::find_endpoints(source, options), options, trace);
   source = {};  // The graph is now the only owner of the weights, so each goes as soon as it is folded.
 
   model.graph = std::move(imported.graph);
@@ -44,10 +46,10 @@ void fill(Model::Impl& model, tf::Source source, const LoadOptions& options, Sim
 }  // namespace
 
 std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
-                                         tf::Trace* trace) {
+                                         const tf::Endpoints* endpoints, tf::Trace* trace) {
   auto model = std::make_shared<Model::Impl>();
   Budget budget(options.limits);
-  budget.govern([&] { fill(*model, std::move(source), options, simplify, trace); });
+  budget.govern([&] { fill(*model, std::move(source), options, simplify, endpoints, trace); });
   model->limits = options.limits;
   model->held_bytes = budget.held();
   model->cpu_weights = std::make_shared<cpu::WeightCache>();

@@ -45,8 +45,7 @@ void add_state(Scope& scope, Imported& imported) {
 
 }  // namespace
 
-Imported import_model(const Source& source, const LoadOptions& options, Trace* trace) {
-  const Endpoints endpoints = find_endpoints(source, options);
+Imported import_model(const Source& source, const Endpoints& endpoints, const LoadOptions& options, Trace* trace) {
   const Body body = recover_control_flow(cut_graph(source, tensors_of(endpoints.feeds), tensors_of(endpoints.fetches)));
   Translation translation(source, options.custom_ops);
   for (;;) {

@@ -28,8 +28,8 @@ struct Untranslatable : Error {
   std::map<std::string, int64_t> unsupported;
 };
 
-/// Cuts the source as the options say, and translates what is left. Refuses, in one message, all that stands in the
+/// Cuts the source at the endpoints, and translates what is left. Refuses, in one message, all that stands in the
 /// way. `trace` is filled even then.
-Imported import_model(const Source& source, const LoadOptions& options, Trace* trace = nullptr);
+Imported import_model(const Source& source, const Endpoints& endpoints, const LoadOptions& options, Trace* trace);
 
 }  // namespace thaw::tf

@@ -83,14 +83,16 @@ std::string run_line(const std::filesystem::path& path, const LoadOptions& optio
 }
 
 /// Notes the outputs' names, or that the user has to choose them.
-void find_outputs(const tf::Source& source, const LoadOptions& options, Overview& overview) {
+std::optional<tf::Endpoints> note_endpoints(const tf::Source& source, const LoadOptions& options, Overview& overview) {
   try {
-    for (const tf::Endpoint& fetch : tf::find_endpoints(source, options).fetches)
-      overview.outputs.push_back({fetch.name});
+    tf::Endpoints endpoints = tf::find_endpoints(source, options);
+    for (const tf::Endpoint& fetch : endpoints.fetches) overview.outputs.push_back({fetch.name});
+    return endpoints;
   } catch (const Error& error) {
     if (!options.inputs.empty() || !options.outputs.empty() || !options.shapes.empty() || !options.signature.empty())
       throw;
     overview.refusal = error.what();
+    return std::nullopt;
   }
 }
 
@@ -104,12 +106,12 @@ Overview inspect(const std::filesystem::path& path, const LoadOptions& options, 
                     .graph_version = source.producer,
                     .signatures = source.signatures};
   if (!simplified) overview.ops = count_ops(source);
-  concerning(path.string(), [&] { find_outputs(source, options, overview); });
+  const auto endpoints = concerning(path.string(), [&] { return note_endpoints(source, options, overview); });
 
   tf::Trace trace;
   std::shared_ptr<const Model::Impl> model;
   try {
-    if (overview.refusal.empty()) model = build_model(std::move(source), options, Simplify::Yes, &trace);
+    if (endpoints) model = build_model(std::move(source), options, Simplify::Yes, &*endpoints, &trace);
   } catch (const Error& error) {
     if (const auto* known = dynamic_cast<const tf::Untranslatable*>(&error)) overview.unsupported = known->unsupported;
     overview.refusal = error.what();
