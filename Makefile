@@ -18,7 +18,7 @@ FUZZ_SECONDS ?= 1200
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
 .PHONY: build demo install wheel test test-from-source lint docs clean everything peers bench bench-opencl microbench test-aarch64
-.PHONY: sanitized test-sanitized fuzz
+.PHONY: sanitized test-sanitized fuzz test-threads
 .NOTPARALLEL:
 
 # Leaves the command at build/thaw.
@@ -70,6 +70,14 @@ test-sanitized: sanitized
 
 fuzz: sanitized
 	for target in $(FUZZ); do scripts/fuzz $(BUILD)/sanitized $$target -max_total_time=$(FUZZ_SECONDS) || exit; done
+
+# ThreadSanitizer follows a child of fork only when it is told to, and stops at its first finding.
+test-threads:
+	@scripts/install-packages build test
+	cmake -S . -B $(BUILD)/threads -G Ninja --log-level=WARNING -DTHAW_SANITIZE=thread -DTHAW_OPENCL=OFF \
+	  -DTHAW_INSTALL=OFF $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/threads --parallel $(JOBS) --target sessions_test
+	TSAN_OPTIONS="die_after_fork=0 halt_on_error=1" $(BUILD)/threads/tests/unit/sessions_test --gtest_filter=-Memory.*
 
 # The ways of installing that compile the library anew. It tests the last commit.
 test-from-source:

@@ -35,3 +35,8 @@ thaw_tests(passes thaw_passes thaw_runtime)
 thaw_tests(runtime thaw_runtime)
 thaw_tests(api thaw_api)
 thaw_tests(export thaw_export)
+thaw_tests(sessions thaw_api)
+if(THAW_SANITIZE STREQUAL thread)
+  # The rest of cpu_test would take long, and has one caller.
+  target_sources(sessions_test PRIVATE cpu/thread_pool_test.cc)
+endif()
