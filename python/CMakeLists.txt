@@ -8,7 +8,9 @@ nanobind_add_module(thaw_extension NB_DOMAIN thaw NB_SUPPRESS_WARNINGS
 set_target_properties(thaw_extension PROPERTIES OUTPUT_NAME _native)
 target_compile_definitions(thaw_extension PRIVATE THAW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(thaw_extension PRIVATE thaw_cli thaw_tools)
-# Nothing of the engine may meet the symbols of TensorFlow or another library in the same process.
-target_link_options(thaw_extension PRIVATE LINKER:--exclude-libs,ALL)
+set(exported_symbols ${CMAKE_CURRENT_SOURCE_DIR}/exported_symbols.map)
+target_link_options(thaw_extension PRIVATE LINKER:--version-script=${exported_symbols})
+set_target_properties(thaw_extension PROPERTIES LINK_DEPENDS ${exported_symbols})
 
 install(TARGETS thaw_extension LIBRARY DESTINATION thaw COMPONENT python EXCLUDE_FROM_ALL)
+include(licenses.cmake)

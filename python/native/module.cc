@@ -32,6 +32,18 @@ nb::str to_text(std::string_view text) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
 }
 
+/// A name's stray bytes become surrogates, as in Python's file names, so that it can be given back.
+nb::str from_name(std::string_view name) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(name.data(), name.size(), "surrogateescape"));
+}
+
+std::string to_name(nb::handle name) {
+  if (!nb::isinstance<nb::str>(name)) throw nb::type_error("the keys of the arrays must be names");
+  const auto bytes = nb::steal<nb::bytes>(PyUnicode_AsEncodedString(name.ptr(), "utf-8", "surrogateescape"));
+  if (!bytes.is_valid()) throw nb::python_error();
+  return {bytes.c_str(), bytes.size()};
+}
+
 void translate_error(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);
@@ -45,7 +57,7 @@ void translate_error(const std::exception_ptr& thrown, void* type) {
 nb::list describe(const std::vector<TensorInfo>& tensors) {
   nb::list rows;
   for (const TensorInfo& tensor : tensors)
-    rows.append(nb::make_tuple(tensor.name, to_string(tensor.dtype), tensor.shape));
+    rows.append(nb::make_tuple(from_name(tensor.name), to_string(tensor.dtype), tensor.shape));
   return rows;
 }
 
@@ -73,10 +85,7 @@ Tensors run_until_interrupted(Session& session, const Tensors& feeds, const Dead
 
 Tensors to_tensors(const nb::dict& arrays) {
   Tensors tensors;
-  for (const auto [name, array] : arrays) {
-    if (!nb::isinstance<nb::str>(name)) throw nb::type_error("the keys of the arrays must be names");
-    tensors[nb::cast<std::string>(name)] = to_tensor(array);
-  }
+  for (const auto [name, array] : arrays) tensors[to_name(name)] = to_tensor(array);
   return tensors;
 }
 
@@ -90,7 +99,7 @@ nb::dict run(Session& session, const nb::dict& arrays, double timeout, bool is_m
   nb::dict results;
   for (auto& [name, tensor] :
        is_main_thread ? run_until_interrupted(session, feeds, deadline) : run_without_gil(session, feeds, {deadline}))
-    results[name.c_str()] = to_array(std::move(tensor));
+    results[from_name(name)] = to_array(std::move(tensor));
   return results;
 }
 

@@ -39,7 +39,7 @@ def _listed(names: Names | None) -> list[str]:
 
 @dataclass(frozen=True)
 class Source:
-    """All that a load depends on. A model is pickled as this."""
+    """All that a load depends on. A model is pickled as this, so a new field needs a default, and none may move."""
 
     model: Path | bytes
     config: Path | bytes | None

@@ -13,7 +13,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import thaw
-from graphs import ARITHMETIC, CASES, COUNTER, TESTS, UPSCALER, identity, node, placeholder
+from graphs import ARITHMETIC, CASES, COUNTER, ENDLESS, TESTS, UPSCALER, identity, node, placeholder
 from numpy.testing import assert_array_equal
 
 sys.path.insert(0, str(TESTS / "conformance"))
@@ -130,6 +130,29 @@ class Models(unittest.TestCase):
         model = thaw.load(UPSCALER.name)
         os.chdir(self.folder)
         assert_array_equal(pickle.loads(pickle.dumps(model))(PICTURE), model(PICTURE))
+
+    def test_a_model_that_the_first_release_pickled_is_read(self):
+        self.assertEqual(pickle.loads((TESTS / "python" / "arithmetic.pickle").read_bytes())(1, 2), 6)
+
+    def test_names_that_are_not_text_go_out_and_come_back(self):
+        model = thaw.load(placeholder(r"x\377") + node(r"y\000z", "Neg", r"x\377"))
+        self.assertEqual(model.inputs[0].name.encode(errors="surrogateescape"), b"x\xff")
+        self.assertEqual(model.session().run({model.inputs[0].name: 2}), {"y\0z": -2})
+
+    def test_limits_are_set_by_name_and_pickled(self):
+        model = pickle.loads(pickle.dumps(thaw.load(ENDLESS, limits={"loop_steps": 10})))
+        self.assertRaisesRegex(thaw.Error, "loop_steps", model, 1)
+        self.assertEqual(model(0), 0)
+        self.assertRaisesRegex(thaw.Error, "nodes", thaw.load, UPSCALER, limits={"nodes": 2})
+        self.assertIn("nodes", thaw.inspect(UPSCALER, limits={"nodes": 2})["refusal"])
+        self.assertRaisesRegex(thaw.Error, "nodes", thaw.verify, UPSCALER, {"picture": PICTURE}, limits={"nodes": 2})
+        self.assertRaisesRegex(thaw.Error, "loop_steps", thaw.load, UPSCALER, limits={"patience": 1})
+
+    def test_a_timeout_stops_a_run_and_leaves_the_session_usable(self):
+        session = thaw.load(ENDLESS, limits={"loop_steps": 2**62}).session()
+        self.assertRaisesRegex(thaw.Error, "deadline", session.run, {"x": 1}, timeout=0.01)
+        self.assertEqual(session.run({"x": 0}, timeout=float("inf")), {"y": 0})
+        self.assertRaises(ValueError, session.run, {"x": 0}, timeout=-1)
 
     def test_convert_writes_a_file(self):
         thaw.convert(thaw.load(UPSCALER), self.folder / "m.onnx", channels_first=True, weights="f16")

@@ -42,7 +42,7 @@ class Process(unittest.TestCase):
             return inputs[0]
 
         graph = ENDLESS.replace(placeholder("x"), placeholder("start") + node("x", "Begin", "start"))
-        return thaw.load(graph, custom_ops={"Begin": thaw.CustomOp(kernel)})
+        return thaw.load(graph, custom_ops={"Begin": thaw.CustomOp(kernel)}, limits={"loop_steps": 2**62})
 
     # These two would never end if the run kept the GIL from the timer's thread.
 
