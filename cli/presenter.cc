@@ -1,5 +1,7 @@
 #include "presenter.h"
 
+#include <utility>
+
 #include "io/numpy.h"
 #include "io/picture.h"
 #include "terminal.h"
@@ -37,13 +39,19 @@ Presenter::Presenter(const Arguments& arguments, const Model& model)
 
 tools::FileReport Presenter::present(const Tensors& results, const FedFile& source) const {
   tools::FileReport report;
+  const auto labeller = [this](std::optional<int64_t> classes) {
+    tf::ClassNames named = tf::name_classes(labels_, classes);
+    if (!named.doubt.empty() && !std::exchange(has_doubted_labels_, true))
+      complain(text("{}: {}", arguments_.labels.string(), named.doubt));
+    return std::move(named.names);
+  };
   const bool has_labels = !arguments_.labels.empty();
   if (!arguments_.draw.empty() || arguments_.threshold ||
       (has_labels && !arguments_.top && tools::has_detections(results))) {
     report.detections =
-        tools::detections(results, arguments_.threshold.value_or(kDefaultThreshold), labels_, source.feed.seen);
+        tools::detections(results, arguments_.threshold.value_or(kDefaultThreshold), labeller, source.feed.seen);
   } else if (has_labels || arguments_.top) {
-    report.top = tools::top_classes(results, arguments_.top.value_or(kDefaultTop), labels_);
+    report.top = tools::top_classes(results, arguments_.top.value_or(kDefaultTop), labeller);
   } else if (arguments_.save.empty()) {
     report.outputs = results;
   }

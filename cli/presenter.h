@@ -1,6 +1,7 @@
 #pragma once
 
 #include "job.h"
+#include "tensorflow/formats/labels.h"
 #include "tools/json.h"
 
 namespace thaw::cli {
@@ -20,6 +21,7 @@ class Presenter {
 
   const Arguments& arguments_;
   tf::Labels labels_;
+  mutable bool has_doubted_labels_ = false;
 };
 
 }  // namespace thaw::cli

@@ -16,7 +16,9 @@ void print(std::string_view results) {
   require(written && std::fflush(stdout) == 0, "cannot write the results");
 }
 
-void complain(std::string_view message) { std::fprintf(stderr, "thaw: %s\n", tools::harmless(message).c_str()); }
+void complain(std::string_view message) {
+  std::fprintf(stderr, "thaw: %s\n", tools::harmless_message(message, "  ").c_str());
+}
 
 bool ProgressBar::is_visible() { return isatty(STDERR_FILENO) != 0; }
 

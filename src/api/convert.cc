@@ -1,7 +1,6 @@
 #include "thaw/convert.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 
 #include "api/model_impl.h"
@@ -29,13 +28,15 @@ exporting::Program program_of(const Model::Impl& model) {
   return program;
 }
 
-void fill(const fs::path& file, const exporting::Bytes& content) {
-  std::ofstream stream(file, std::ios::binary);
-  content.for_each([&](std::span<const std::byte> bytes) {
-    stream.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  });
-  stream.close();
-  if (stream.fail()) throw std::system_error(errno, std::generic_category());
+io::FileWriter writer_of(const exporting::Bytes& content) {
+  return [&content](const fs::path& file) {
+    std::ofstream stream(file, std::ios::binary);
+    content.for_each([&](std::span<const std::byte> bytes) {
+      stream.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+    });
+    stream.close();
+    io::check_written(!stream.fail());
+  };
 }
 
 }  // namespace
@@ -55,14 +56,9 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
   } catch (const Error& error) {
     fail("{}{}", model.impl().origin, error.what());
   }
-  io::replace_file(target, [&](const fs::path& temporary) {
-    fill(temporary, files.model);
-    // Both files are whole before either takes its place.
-    if (target.extension() == ".xml") {
-      io::replace_file(fs::path(target).replace_extension(".bin"),
-                       [&](const fs::path& weights) { fill(weights, files.weights); });
-    }
-  });
+  if (target.extension() != ".xml") return io::replace_file(target, writer_of(files.model));
+  io::replace_pair(target, writer_of(files.model), fs::path(target).replace_extension(".bin"),
+                   writer_of(files.weights));
 }
 
 }  // namespace thaw

@@ -32,6 +32,8 @@ std::string shape_advice(const PartialShape& wanted, const Shape& shape) {
   if (const Ints order = ops::to_channels_first(std::ssize(shape)); fits_after(order)) {
     return text("\nThe model looks channels-first: transpose the array with ({}).", join(order, ", "));
   }
+  if (shape.size() == 3 && compatible(wanted, Shape{1, shape[1], shape[2], shape[0]}))
+    return "\nIt looks channels-first: transpose it with (1, 2, 0), and add a batch axis of size 1 in front.";
   return "";
 }
 
@@ -44,8 +46,22 @@ Tensor fit_feed(const TensorInfo& input, const Tensor& tensor, std::string_view 
   if (!tensor.has_value()) refuse(tensor, "");
   if (!compatible(input.shape, tensor.shape())) refuse(tensor.shape(), shape_advice(input.shape, tensor.shape()));
   std::optional<Tensor> fitted = cast_harmlessly(tensor, input.dtype);
-  if (!fitted) refuse(tensor, text("\nConvert it to {}.", input.dtype));
+  if (!fitted) {
+    const bool was_tried = is_integer(tensor.dtype()) && (is_integer(input.dtype) || is_float(input.dtype));
+    refuse(tensor,
+           text(was_tried ? "\nA cast to {} would change some of its values." : "\nConvert it to {}.", input.dtype));
+  }
   return std::move(*fitted);
+}
+
+std::string layout_advice(std::string_view failure, const Tensors& feeds) {
+  constexpr int64_t kMostChannels = 4;
+  if (failure.find(" channels, but") == std::string_view::npos) return "";
+  for (const auto& [name, tensor] : feeds) {
+    if (tensor.rank() == 4 && tensor.shape()[1] <= kMostChannels && tensor.shape()[3] > kMostChannels)
+      return text("\n'{}' is {}, which looks channels-first: transpose it with (0, 2, 3, 1).", name, tensor.shape());
+  }
+  return "";
 }
 
 }  // namespace thaw

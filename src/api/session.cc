@@ -7,6 +7,7 @@
 #include "api/feed.h"
 #include "api/model_impl.h"
 #include "api/session_impl.h"
+#include "core/nearest.h"
 #include "cpu/backend.h"
 #include "cpu/machine.h"
 #include "opencl/backend.h"
@@ -48,13 +49,22 @@ class DefaultFloatingPoint {
   std::fenv_t callers_{};
 };
 
+std::string nearest_among(const std::vector<TensorInfo>& tensors, std::string_view name) {
+  std::vector<std::string_view> names(tensors.size());
+  std::ranges::transform(tensors, names.begin(), &TensorInfo::name);
+  return nearest_names(name, names);
+}
+
 /// The model's inputs in order, as views, so that nothing keeps the caller's memory. `owners` holds what had to be
 /// cast.
 std::vector<Tensor> arrange_feeds(const Model::Impl& model, const Tensors& given, std::vector<Tensor>& owners) {
   std::vector<Tensor> feeds(model.inputs.size());
   for (const auto& [name, tensor] : given) {
     const auto found = model.feeds.find(name);
-    require(found != model.feeds.end(), "'{}' is fed, but was not named as an input when the model was loaded", name);
+    if (found == model.feeds.end()) {
+      fail("'{}' is fed, but was not named as an input when the model was loaded. {}", name,
+           nearest_among(model.inputs, name));
+    }
     if (!found->second) continue;
     Tensor& feed = feeds[*found->second];
     require(!feed.has_value(), "the input '{}' is fed twice", name);
@@ -72,7 +82,8 @@ std::vector<Tensor> arrange_feeds(const Model::Impl& model, const Tensors& given
 void check_buffers(const Model::Impl& model, const Tensors& buffers, const std::vector<const Tensor*>& results) {
   for (const auto& [name, buffer] : buffers) {
     const auto output = std::ranges::find(model.outputs, name, &TensorInfo::name);
-    require(output != model.outputs.end(), "a buffer is given for '{}', which is no output", name);
+    if (output == model.outputs.end())
+      fail("a buffer is given for '{}', which is no output. {}", name, nearest_among(model.outputs, name));
     const Tensor& result = *results[output - model.outputs.begin()];
     require(buffer.has_value() && buffer.dtype() == result.dtype() && buffer.shape() == result.shape(),
             "the output '{}' is {}, but its buffer is {}", name, result, buffer);
@@ -128,7 +139,7 @@ Tensors Session::run(const Tensors& inputs, const RunOptions& options) {
     return impl_->budget.govern([&] { return run_once(*impl_, inputs, options); },
                                 {options.deadline, options.cancellation});
   } catch (const Error& error) {
-    fail("{}{}", impl_->model.impl().origin, error.what());
+    fail("{}{}{}", impl_->model.impl().origin, error.what(), layout_advice(error.what(), inputs));
   }
 }
 

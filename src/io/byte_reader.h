@@ -51,4 +51,9 @@ inline void swap_bytes(Tensor& numbers) {
   for (size_t at = 0; at < numbers.bytes().size(); at += word) std::ranges::reverse(numbers.bytes().subspan(at, word));
 }
 
+/// A file may spell true as any byte but 0, and a bool must be 1.
+inline void normalize_flags(Tensor& flags) {
+  for (std::byte& flag : flags.bytes()) flag = std::min(flag, std::byte{1});
+}
+
 }  // namespace thaw::io

@@ -9,7 +9,9 @@
 
 namespace thaw::io {
 
-/// Room for a picture. Refuses a size that only a corrupt or hostile header claims.
+/// Refuses a size that only a corrupt or hostile header claims.
+void check_picture_size(std::int64_t height, std::int64_t width, std::int64_t channels);
+/// Room for a picture of a size that passes that check.
 Tensor allocate_picture(DType dtype, std::int64_t height, std::int64_t width, std::int64_t channels);
 
 /// Gives 8 bits a sample, and 1 or 3 channels.

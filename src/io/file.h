@@ -2,14 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
 namespace thaw::io {
 
-/// Refuses, by name, a file that is missing, unreadable or a folder. Pipes are read too.
+struct CloseStream {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using Stream = std::unique_ptr<std::FILE, CloseStream>;
+
+/// Refuses, by name, a file that is missing, unreadable, a folder or a device. Pipes and terminals are read too.
+Stream open_for_reading(const std::filesystem::path& path);
+/// What is left of the stream that `path` was opened as.
+std::string read_rest(std::FILE* stream, const std::filesystem::path& path);
 std::string read_file(const std::filesystem::path& path);
 
 /// A regular file that is read piece by piece, from any thread.
@@ -29,6 +39,8 @@ class InputFile {
   std::string read(std::uint64_t offset, std::uint64_t count) const;
   /// Enough of the beginning to tell the format.
   std::string head() const;
+  /// As much of the end.
+  std::string tail() const;
 
  private:
   std::filesystem::path path_;
@@ -37,10 +49,21 @@ class InputFile {
 };
 
 /// Refuses what a failed download leaves behind: an empty file, a Git LFS pointer, a web page.
+void refuse_failed_download(std::string_view head);
 void refuse_failed_download(const std::filesystem::path& path, std::string_view head);
 
-/// Lets `write` fill a temporary file, which then takes the place of `path`. A failure leaves `path` as it was.
-void replace_file(const std::filesystem::path& path, const std::function<void(const std::filesystem::path&)>& write);
+/// Fills the temporary file that it is given. It reports a failed write through check_written.
+using FileWriter = std::function<void(const std::filesystem::path&)>;
+/// Throws errno unless a write was `done`.
+void check_written(bool done);
+
+/// Lets `write` fill a temporary file, which then takes the place of `path`. A failure or a kill leaves `path` as it
+/// was.
+void replace_file(const std::filesystem::path& path, const FileWriter& write);
+
+/// The same for a file that makes sense only with its companion. The old one is never left with the new other.
+void replace_pair(const std::filesystem::path& path, const FileWriter& write,
+                  const std::filesystem::path& companion_path, const FileWriter& write_companion);
 
 /// Writes through replace_file.
 void write_file(const std::filesystem::path& path, std::string_view content);

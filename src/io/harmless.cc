@@ -9,24 +9,38 @@
 namespace thaw::io {
 namespace {
 
-/// The bytes of the printable UTF-8 character that the text begins with, or 0.
-size_t printable_length(std::string_view rest) {
-  const auto byte = [&](size_t at) -> unsigned { return at < rest.size() ? static_cast<unsigned char>(rest[at]) : 0; };
-  if (byte(0) < 0x80) return byte(0) == '\n' || (byte(0) >= ' ' && byte(0) != 0x7F) ? 1 : 0;
-  const size_t length = std::countl_one(static_cast<unsigned char>(rest[0]));
+bool is_printable(std::uint32_t code) {
+  constexpr auto kUnprintable = std::to_array<std::pair<std::uint32_t, std::uint32_t>>({
+      {0, 0x1F},             // Controls.
+      {0x7F, 0x9F},          // More controls.
+      {0x61C, 0x61C},        // The Arabic letter mark.
+      {0x200E, 0x200F},      // Marks of direction.
+      {0x2028, 0x202E},      // Line breaks, and overrides of direction.
+      {0x2066, 0x2069},      // Isolates of direction.
+      {0xD800, 0xDFFF},      // Surrogates.
+      {0xFFFE, 0xFFFF},      // XML forbids these.
+      {0x110000, 0x1FFFFF},  // Beyond Unicode.
+  });
+  return std::ranges::none_of(kUnprintable,
+                              [&](const auto& range) { return code >= range.first && code <= range.second; });
+}
+
+}  // namespace
+
+size_t printable_length(std::string_view text) {
+  const auto byte = [&](size_t at) -> unsigned { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0; };
+  if (byte(0) < 0x80) return is_printable(byte(0)) ? 1 : 0;
+  const size_t length = std::countl_one(static_cast<unsigned char>(text[0]));
   if (length < 2 || length > 4) return 0;
   unsigned code = byte(0) & (0x7FU >> length);
   for (size_t at = 1; at < length; ++at) {
     if (byte(at) >> 6U != 2) return 0;
     code = code << 6U | (byte(at) & 0x3FU);
   }
-  // Below these lie control characters, and characters that have a shorter form.
-  constexpr std::array<unsigned, 3> kLeast = {0xA0, 0x800, 0x10000};
-  const bool is_reserved = (code >= 0xD800 && code < 0xE000) || code == 0xFFFE || code == 0xFFFF || code > 0x10FFFF;
-  return code >= kLeast.at(length - 2) && !is_reserved ? length : 0;
+  // A character below these has a shorter form.
+  constexpr std::array<unsigned, 3> kLeast = {0x80, 0x800, 0x10000};
+  return code >= kLeast.at(length - 2) && is_printable(code) ? length : 0;
 }
-
-}  // namespace
 
 std::string harmless(std::string_view raw) {
   std::string shown;

@@ -14,6 +14,9 @@
 namespace thaw::io {
 namespace {
 
+/// Real files have about ten. Each passes over the whole picture, however few bytes it has.
+constexpr int kMostScans = 100;
+
 class Decompressor {
  public:
   Decompressor() {
@@ -25,6 +28,13 @@ class Decompressor {
       if (level < 0 && common->err->msg_code == JWRN_JPEG_EOF) give_up(common);
     };
     attempt([&] { jpeg_create_decompress(&state); });
+    progress_.progress_monitor = [](j_common_ptr common) {
+      auto* self = static_cast<Decompressor*>(common->client_data);
+      if (self->state.input_scan_number <= kMostScans) return;
+      std::snprintf(self->message_.data(), self->message_.size(), "it has over %d scans", kMostScans);
+      std::longjmp(self->escape_, 1);
+    };
+    state.progress = &progress_;
   }
   Decompressor(const Decompressor&) = delete;
   Decompressor& operator=(const Decompressor&) = delete;
@@ -47,6 +57,7 @@ class Decompressor {
   }
 
   jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
   std::jmp_buf escape_{};
   std::array<char, JMSG_LENGTH_MAX> message_{};
 };
@@ -97,6 +108,8 @@ Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options) {
     jpeg_calc_output_dimensions(&jpeg);
   });
 
+  // libjpeg holds a progressive picture whole, however much it is shrunk.
+  if (jpeg_has_multiple_scans(&jpeg) != 0) check_picture_size(jpeg.image_height, jpeg.image_width, jpeg.num_components);
   Tensor picture = allocate_picture(DType::UInt8, jpeg.output_height, jpeg.output_width, jpeg.output_components);
   auto* const samples = picture.data<std::uint8_t>();
   decompressor.attempt([&] {

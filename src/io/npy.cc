@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "core/error.h"
+#include "core/spending.h"
 #include "core/tensor.h"
 #include "io/byte_reader.h"
-#include "io/file.h"
 #include "io/numpy.h"
 #include "io/unicode.h"
 
@@ -17,6 +17,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+/// All that version 1 allows. Only structured arrays need more.
+constexpr int64_t kLongestHeader = 0xFFFF;
 
 constexpr auto kTypeCodes = std::to_array<std::pair<std::string_view, DType>>({
     {"f4", DType::Float32},
@@ -81,7 +83,9 @@ void parse_type(std::string_view value, Header& header) {
 Header parse_header(std::string_view dictionary) {
   Header header;
   parse_type(value_of(dictionary, "descr"), header);
-  header.fortran_order = value_of(dictionary, "fortran_order").starts_with("True");
+  const std::string_view order = value_of(dictionary, "fortran_order");
+  header.fortran_order = order.starts_with("True");
+  require(header.fortran_order || order.starts_with("False"), "the .npy header is corrupt");
   std::string_view sizes = value_of(dictionary, "shape");
   while (true) {
     // Python 2 put an L after long integers.
@@ -114,9 +118,7 @@ Tensor read_numbers(const ByteSource& source, const Header& header) {
   const std::span<std::byte> bytes = tensor.bytes();
   source(bytes.data(), bytes.size());
   if (header.big_endian) swap_bytes(tensor);
-  if (header.dtype == DType::Bool) {
-    for (std::byte& flag : bytes) flag = std::min(flag, std::byte{1});
-  }
+  if (header.dtype == DType::Bool) normalize_flags(tensor);
   return tensor;
 }
 
@@ -137,7 +139,7 @@ std::string encode_header(std::string_view type, const Shape& shape) {
                                 shape.size() == 1 ? "," : "");
   constexpr int64_t kPreamble = kMagic.size() + 4;
   const int64_t length = round_up(kPreamble + std::ssize(dictionary) + 1, 64) - kPreamble;
-  require(length <= 0xFFFF, "a tensor of rank {} cannot be saved", shape.size());
+  require(length <= kLongestHeader, "a tensor of rank {} cannot be saved", shape.size());
   dictionary.resize(length - 1, ' ');
   return std::string(kMagic) + '\1' + '\0' + static_cast<char>(length) + static_cast<char>(length >> 8) + dictionary +
          '\n';
@@ -161,6 +163,7 @@ Tensor decode_npy(const ByteSource& source, std::uint64_t size) {
   const std::string length_bytes = take(version == 1 ? 2 : 4);
   std::uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
+  require(length <= kLongestHeader, "the .npy header is corrupt: it claims {} bytes", length);
   const Header header = parse_header(take(length));
 
   const std::uint64_t needed = element_count(Shape{element_count(header.shape), header.item_size});
@@ -182,6 +185,7 @@ std::string encode_npy(const Tensor& tensor) {
   if (tensor.dtype() == DType::String) {
     size_t width = 1;
     for (const std::string& item : tensor.values<std::string>()) width = std::max(width, item.size());
+    require_room(element_count(Shape{tensor.size(), static_cast<int64_t>(width)}));  // Each is padded to the longest.
     std::string bytes = encode_header(text("|S{}", width), tensor.shape());
     for (const std::string& item : tensor.values<std::string>()) bytes.append(item).append(width - item.size(), '\0');
     return bytes;
@@ -193,17 +197,5 @@ std::string encode_npy(const Tensor& tensor) {
   bytes.append(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
   return bytes;
 }
-
-Tensor read_npy(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  refuse_failed_download(path, bytes);
-  try {
-    return decode_npy(bytes);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
-}
-
-void write_npy(const std::filesystem::path& path, const Tensor& tensor) { write_file(path, encode_npy(tensor)); }
 
 }  // namespace thaw::io

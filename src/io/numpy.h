@@ -23,11 +23,9 @@ Tensor decode_npy(std::string_view bytes);
 /// NumPy has no bfloat16, so that type is written as float32.
 std::string encode_npy(const Tensor& tensor);
 
-Tensor read_npy(const std::filesystem::path& path);
-void write_npy(const std::filesystem::path& path, const Tensor& tensor);
-
-/// The keys are those that numpy.load shows.
+/// The keys are those that numpy.load shows. A zip bomb is refused before anything is unpacked.
 Tensors read_npz(const std::filesystem::path& path);
+/// A key that is not printable, or would lead out of the folder that the archive is unpacked in, is percent-encoded.
 void write_npz(const std::filesystem::path& path, const Tensors& tensors);
 
 }  // namespace thaw::io

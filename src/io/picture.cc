@@ -1,5 +1,6 @@
 #include "io/picture.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -35,10 +36,11 @@ Tensor decode_bmp(std::string_view bytes, int64_t channels) {
   require(channels >= 3 || (channels == 1 && stored == 1), "a BMP of {} channels cannot be read as {}", stored,
           channels);
 
-  Tensor picture = allocate_picture(DType::UInt8, height, width, channels);
+  check_picture_size(height, width, channels);
   const int64_t pitch = round_up(width * stored, 4);
   require(start >= 0 && start + (height - 1) * pitch + width * stored <= std::ssize(bytes),
           "the BMP file is truncated");
+  Tensor picture = allocate_picture(DType::UInt8, height, width, channels);
   auto* sample = picture.data<std::uint8_t>();
   for (int64_t y = 0; y < height; ++y) {
     const char* pixel = bytes.data() + start + (top_down ? y : height - 1 - y) * pitch;
@@ -50,22 +52,52 @@ Tensor decode_bmp(std::string_view bytes, int64_t channels) {
   return picture;
 }
 
+/// RGB as grey, as grey and alpha, or as RGBA. The alpha is opaque.
+Tensor remixed(const Tensor& rgb, int64_t channels) {
+  Tensor picture = allocate_picture(DType::UInt8, rgb.shape()[0], rgb.shape()[1], channels);
+  const auto* pixel = rgb.data<std::uint8_t>();
+  auto* sample = picture.data<std::uint8_t>();
+  for (int64_t i = 0; i < rgb.size(); i += 3) {
+    if (channels < 3) {
+      *sample++ = (299 * pixel[i] + 587 * pixel[i + 1] + 114 * pixel[i + 2] + 500) / 1000;
+    } else {
+      sample = std::copy_n(pixel + i, 3, sample);
+    }
+    if (channels % 2 == 0) *sample++ = 255;
+  }
+  return picture;
+}
+
 Tensor decode_any(std::string_view bytes, const PictureOptions& options) {
-  switch (picture_format(bytes)) {
+  const PictureFormat format = picture_format(bytes);
+  const bool is_native = format == PictureFormat::Png || options.channels == 0 || options.channels == 3 ||
+                         (format == PictureFormat::Jpeg && options.channels == 1);
+  if (options.from_any_format && !is_native) {
+    PictureOptions as_rgb = options;
+    as_rgb.channels = 3;
+    return remixed(decode_any(bytes, as_rgb), options.channels);
+  }
+  switch (format) {
     case PictureFormat::Jpeg: return decode_jpeg(bytes, options);
     case PictureFormat::Png: return decode_png(bytes, options);
     case PictureFormat::Bmp: return decode_bmp(bytes, options.channels);
     case PictureFormat::Gif: fail("GIF pictures are not supported. Convert the file to PNG.");
     case PictureFormat::None: break;
   }
+  refuse_failed_download(bytes);
   fail("not a JPEG, PNG or BMP picture");
 }
 
 }  // namespace
 
+void check_picture_size(int64_t height, int64_t width, int64_t channels) {
+  require(height > 0 && width > 0, "a picture of {} by {} pixels is empty", width, height);
+  require(height < kMostSamples / channels / width,
+          "a picture of {} by {} pixels is too large: it must have under {} samples", width, height, kMostSamples);
+}
+
 Tensor allocate_picture(DType dtype, int64_t height, int64_t width, int64_t channels) {
-  require(height > 0 && width > 0 && height < kMostSamples / channels / width,
-          "a picture of {} by {} pixels is empty or too large", width, height);
+  check_picture_size(height, width, channels);
   return uninitialized(dtype, {height, width, channels});
 }
 
@@ -88,7 +120,6 @@ Tensor decode_picture(std::string_view bytes, const PictureOptions& options) {
 
 Tensor read_picture(const std::filesystem::path& path, const PictureOptions& options) {
   const std::string bytes = read_file(path);
-  refuse_failed_download(path, bytes);
   return concerning(path.string(), [&] { return decode_picture(bytes, options); });
 }
 

@@ -16,6 +16,8 @@ PictureFormat picture_format(std::string_view head);
 struct PictureOptions {
   /// 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA, or 0 for what the file holds.
   int channels = 0;
+  /// Give those channels from any file. TensorFlow adds no alpha to a JPEG, and mixes no BMP to grey.
+  bool from_any_format = false;
   /// UInt8 or UInt16; either way the full range is used.
   DType dtype = DType::UInt8;
   /// Turn the picture as its EXIF data says, which TensorFlow does not.

@@ -77,6 +77,8 @@ Tensor decode_png(std::string_view bytes, const PictureOptions& options) {
   png_structp png = reader.png;
   png_infop info = reader.info;
   reader.attempt([&] {
+    // A small file may hold gigabytes of compressed text.
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>("zTXt\0iTXt"), 2);
     png_read_info(png, info);
     choose_conversions(png, info, options);
     png_set_interlace_handling(png);

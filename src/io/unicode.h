@@ -8,10 +8,10 @@ namespace thaw::io {
 
 void append_utf8(std::uint32_t code, std::string& text);
 
-/// Whether the bytes begin with the mark of UTF-8 or UTF-16 text.
-bool has_byte_order_mark(std::string_view bytes);
+/// Whether text that begins so needs as_utf8. UTF-16 without a byte order mark is known by its mostly Latin letters.
+bool needs_recoding(std::string_view head);
 
-/// Text as Windows programs save it, in UTF-8 and without its byte order mark. Bytes with no mark stay as they are.
+/// Text as Windows programs save it, in UTF-8 and without its byte order mark. Other bytes stay as they are.
 std::string as_utf8(std::string bytes);
 
 }  // namespace thaw::io

@@ -1,10 +1,10 @@
 #include "tensorflow/endpoints.h"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 
+#include "core/nearest.h"
 #include "core/spending.h"
 #include "tensorflow/op_outputs.h"
 
@@ -32,36 +32,6 @@ Signature choose_signature(const Source& source, const LoadOptions& options) {
   return {};
 }
 
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
-    }
-  }
-  return row.back();
-}
-
-std::string nearest_names(std::string_view name, const Source& source, const Keys& keys) {
-  constexpr size_t kShown = 3;
-  constexpr size_t kLongestCompared = 200;
-  std::set<std::pair<size_t, std::string_view>> nearest;
-  const auto consider = [&](std::string_view candidate) {
-    // A name that only lacks its scope is as near as one typing error.
-    const size_t distance = candidate.ends_with(name) ? 1 : edit_distance(name.substr(0, kLongestCompared), candidate);
-    nearest.emplace(distance, candidate);
-    if (nearest.size() > kShown) nearest.erase(std::prev(nearest.end()));
-  };
-  for (const auto& entry : keys) consider(entry.first);
-  for (const SourceNode& node : source.nodes) consider(node.name);
-  std::vector<std::string_view> names;
-  names.reserve(nearest.size());
-  for (const auto& entry : nearest) names.push_back(entry.second);
-  return text("'{}'", join(names, "', '"));
-}
-
 class Resolver {
  public:
   explicit Resolver(const Source& source) : source_(source), index_(source.nodes) {}
@@ -71,7 +41,11 @@ class Resolver {
     require(key == keys.end() || !key->second.empty(), "'{}' is a sparse or composite tensor; name its parts", name);
     TensorName tensor = TensorName::parse(key != keys.end() ? key->second : name);
     if (!index_.find(tensor.node)) {
-      fail("there is no tensor '{}'. The nearest names are {}", name, nearest_names(tensor.node, source_, keys));
+      std::vector<std::string_view> names;
+      names.reserve(keys.size() + source_.nodes.size());
+      for (const auto& entry : keys) names.push_back(entry.first);
+      for (const SourceNode& node : source_.nodes) names.push_back(node.name);
+      fail("there is no tensor '{}'. {}", name, nearest_names(tensor.node, names));
     }
     return tensor;
   }

@@ -84,11 +84,12 @@ std::string variable_name(const std::string& node_name, const Attrs& attrs) {
 Tensor SavedVariables::read(const std::string& name) {
   if (!checkpoint_) {
     require(!source_.checkpoint.empty(), "the graph is not frozen: the variable '{}' needs a checkpoint", name);
-    checkpoint_.emplace(source_.checkpoint);
+    Checkpoint checkpoint(source_.checkpoint);
     const TensorName restore = TensorName::parse(source_.restore_node);
     if (NodeIndex(source_.nodes).find(restore.node)) {
       RestoreReader(source_, cut_graph(source_, {}, {restore}), {}).read_into(entries_, true);
     }
+    checkpoint_ = std::move(checkpoint);  // Last, since after a failure no variable may be looked up by its name alone.
   }
   const auto found = entries_.find(name);
   const Entry entry = found != entries_.end() ? found->second : Entry{name};

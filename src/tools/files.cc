@@ -1,10 +1,12 @@
 #include "tools/files.h"
 
-#include <cerrno>
-#include <fstream>
+#include <algorithm>
+#include <climits>
 #include <set>
 
 #include "core/error.h"
+#include "io/file.h"
+#include "io/unicode.h"
 
 namespace thaw::tools {
 namespace {
@@ -20,11 +22,31 @@ std::set<std::string> names_after(const fs::path& folder, const std::string& las
        entry.increment(error)) {
     std::string name = entry->path().filename().string();
     std::error_code ignored;
-    if (name <= last || name.starts_with('.') || (entry->is_symlink(ignored) && entry->is_directory(ignored))) continue;
+    if (name <= last || name.starts_with('.') || entry->is_other(ignored)) continue;
+    if (entry->is_symlink(ignored) && entry->is_directory(ignored)) continue;
     names.insert(std::move(name));
     if (names.size() > kNamesAtOnce) names.erase(std::prev(names.end()));
   }
   return names;
+}
+
+/// With its line feed. It breaks off where it has grown too long for a path.
+std::string read_line(std::FILE* stream) {
+  std::string line;
+  for (int letter = 0; letter != '\n' && line.size() < 4 * size_t{PATH_MAX} && (letter = std::getc(stream)) != EOF;)
+    line += static_cast<char>(letter);
+  return line;
+}
+
+void visit_lines(std::string_view lines, const fs::path& list, const FileVisitor& visit) {
+  while (!lines.empty()) {
+    std::string_view line = lines.substr(0, lines.find('\n'));
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+    require(line.size() < PATH_MAX && line.find('\0') == std::string_view::npos,
+            "{}: this is no list of files, one a line", list.string());
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    if (!line.empty()) for_each_file(line, visit);
+  }
 }
 
 }  // namespace
@@ -42,14 +64,15 @@ void for_each_file(const fs::path& path, const FileVisitor& visit) {
 }
 
 void for_each_listed_file(const fs::path& list, const FileVisitor& visit) {
-  std::ifstream lines(list == "-" ? "/dev/stdin" : list);
-  require(lines.is_open(), "{}: {}", list.string(), std::generic_category().message(errno));
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-    if (line.ends_with('\r')) line.pop_back();
-    if (!line.empty()) for_each_file(line, visit);
-  }
-  require(!lines.bad(), "{}: cannot read this list of files", list.string());
+  const io::Stream file = list == "-" ? nullptr : io::open_for_reading(list);
+  std::FILE* const stream = file ? file.get() : stdin;
+  std::string line = read_line(stream);
+  if (line == "\n") line += read_line(stream);  // In UTF-16, the zero byte is yet to come.
+  if (!line.empty()) io::refuse_failed_download(list, line);
+  // UTF-8 is run line by line, as another program writes it.
+  if (line.find('\0') != std::string::npos || line.starts_with("\xFF\xFE")) line += io::read_rest(stream, list);
+  for (line = io::as_utf8(std::move(line)); !line.empty(); line = read_line(stream)) visit_lines(line, list, visit);
+  require(std::ferror(stream) == 0, "{}: cannot read this list of files", list.string());
 }
 
 }  // namespace thaw::tools

@@ -62,11 +62,7 @@ std::string ops(const Overview& overview) {
   return text("Ops ({})\n{}", total, table("><<", rows));
 }
 
-std::string indented(std::string_view lines) {
-  std::string result = "  ";
-  for (const char letter : harmless(lines)) result += letter == '\n' ? "\n  " : std::string(1, letter);
-  return result + '\n';
-}
+std::string indented(std::string_view lines) { return "  " + harmless_message(lines, "  ") + '\n'; }
 
 }  // namespace
 

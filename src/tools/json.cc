@@ -1,9 +1,11 @@
 #include "tools/json.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "core/tensor.h"
+#include "tools/text.h"
 
 namespace thaw::tools {
 namespace {
@@ -48,6 +50,22 @@ Json nested(const Tensor& tensor, int64_t axis, int64_t at) {
   for (int64_t i = 0; i < tensor.shape()[axis]; ++i)
     list.push_back(nested(tensor, axis + 1, at * tensor.shape()[axis] + i));
   return list;
+}
+
+Json values_of(const std::string& name, const Tensor& tensor) {
+  constexpr int64_t kMostValues = 1 << 25;
+  // An empty tensor still has a list for each position before its empty axis.
+  const int64_t rank = std::ranges::find(tensor.shape(), 0) - tensor.shape().begin();
+  require(element_count(tensor.shape(), 0, rank) <= kMostValues,
+          "output '{}' is {}, which is too large for JSON. Use --save.", name, tensor);
+  return nested(is_half(tensor.dtype()) ? converted(tensor, DType::Float32) : tensor, 0, 0);
+}
+
+/// Stray bytes would all be dumped as one character, which could make two keys equal.
+std::string key_for(const std::string& name) {
+  const auto dumped = [&](Json::error_handler_t handler) { return Json(name).dump(-1, ' ', false, handler); };
+  const bool is_utf8 = dumped(Json::error_handler_t::replace) == dumped(Json::error_handler_t::ignore);
+  return is_utf8 ? name : harmless(name);
 }
 
 Json describe(const Findings& findings) {
@@ -98,7 +116,7 @@ std::string to_json(const FileReport& report) {
   if (report.file) json["file"] = *report.file;
   if (report.error) json["error"] = *report.error;
   for (const auto& [name, tensor] : report.outputs.value_or(Tensors())) {
-    json["outputs"][name] = nested(is_half(tensor.dtype()) ? converted(tensor, DType::Float32) : tensor, 0, 0);
+    json["outputs"][key_for(name)] = values_of(name, tensor);
   }
   if (report.top) json["top"] = describe(*report.top);
   if (report.detections) json["detections"] = describe(*report.detections);

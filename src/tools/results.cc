@@ -39,7 +39,7 @@ std::string range_text(const Tensor& tensor) {
 std::string value_text(const Tensor& tensor, int64_t at) {
   if (tensor.dtype() == DType::String) {
     const std::string& value = tensor.data<std::string>()[at];
-    return text("\"{}\"{}", value.substr(0, kLettersShown), value.size() > kLettersShown ? "..." : "");
+    return text("\"{}\"{}", harmless(value.substr(0, kLettersShown)), value.size() > kLettersShown ? "..." : "");
   }
   if (is_half(tensor.dtype())) return value_text(converted(tensor, DType::Float32), at);
   std::string shown;
@@ -62,7 +62,7 @@ Ints position_of(int64_t offset, const Shape& shape) {
 
 std::string summarize(const std::string& name, const Tensor& tensor) {
   const Tensor values = is_half(tensor.dtype()) ? converted(tensor, DType::Float32) : tensor;
-  std::string lines = text("{}  {}\n", name, tensor);
+  std::string lines = text("{}  {}\n", harmless(name), tensor);
   if (values.size() > 0) {
     lines += ' ';
     for (int64_t i = 0; i < std::min(values.size(), kValuesShown); ++i) lines += ' ' + value_text(values, i);
@@ -71,7 +71,7 @@ std::string summarize(const std::string& name, const Tensor& tensor) {
   if (values.size() > kValuesShown && is_plain(values.dtype()) && !is_complex(values.dtype())) {
     lines += text("  {}\n", range_text(values));
   }
-  return harmless(lines);
+  return lines;
 }
 
 }  // namespace thaw::tools

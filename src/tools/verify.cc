@@ -285,10 +285,12 @@ std::string to_text(const Verdict& verdict) {
     return text("{} {} with {}.\nThe largest error is {}.\n", verdict.compared,
                 verdict.compared == 1 ? "tensor agrees" : "tensors agree", other, size);
   }
-  std::string lines = text("'{}' is the first node that differs from {}:\n  {}.\n", *verdict.node, other, detail);
+  std::string lines =
+      text("'{}' is the first node that differs from {}:\n  {}.\n", harmless(*verdict.node), other, harmless(detail));
   if (std::isfinite(error)) lines += text("  The error is {}.\n", size);
-  if (!verdict.constants.empty()) lines += text("Constants that differ: '{}'\n", join(verdict.constants, "', '"));
-  return harmless(lines);
+  if (!verdict.constants.empty())
+    lines += text("Constants that differ: '{}'\n", harmless(join(verdict.constants, "', '")));
+  return lines;
 }
 
 }  // namespace thaw::tools

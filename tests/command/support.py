@@ -1,6 +1,7 @@
 """What the tests of the command share. The variable THAW names the command."""
 
 import os
+import resource
 import struct
 import subprocess
 import tempfile
@@ -12,8 +13,14 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 THAW = Path(os.environ.get("THAW", ROOT / "build/thaw")).resolve()
+CASES = ROOT / "tests/conformance/cases"
 DEMO = ROOT / "examples/upscale/upscale.pb"
 PICTURES = ROOT / "tests/unit/io/data"
+
+
+def cap_memory():
+    if "THAW_SANITIZED" not in os.environ:  # A sanitizer reserves terabytes for itself.
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
 
 def placeholder(name, shape, dtype="DT_FLOAT"):

@@ -1,8 +1,6 @@
 """Run the command as a user would, on good and bad input."""
 
 import json
-import resource
-import signal
 
 import numpy as np
 from support import DEMO, PICTURES, CommandTest, node, placeholder, png_size
@@ -120,21 +118,6 @@ class BadInput(CommandTest):
         self.write_identity([-1, -1, -1, -1])
         np.save(self.folder / "x.npy", np.zeros((1, 5, 8, 8), "f4"))
         self.assert_refused(["run", "same.pbtxt", "x.npy", "--save", "out.png"], "float32[1,5,8,8]", ".npz")
-
-    def test_a_failed_write_keeps_the_earlier_file(self):
-        def allow_only_small_files():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
-        for name in ("out.npz", "out.png"):
-            self.write(name, "earlier")
-            words = ["run", DEMO, PICTURES / "ramp.jpg", "--save", name]
-            self.assert_refused(words, f"cannot write {name}", preexec_fn=allow_only_small_files)
-
-    def test_names_cannot_steer_the_terminal(self):
-        self.write("odd.pbtxt", placeholder("a", [1, 3]) + node(r"\033[2J", "Relu", "a"))
-        for words in (["run", "odd.pbtxt", "a.npy"], ["inspect", "odd.pbtxt"]):
-            self.assertIn(r"\x1b[2J", self.output(*words))
 
     def test_half_precision_on_the_cpu(self):
         self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "--precision", "f16"], "f32 only")

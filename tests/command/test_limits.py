@@ -1,18 +1,12 @@
 """Small files that ask for endless time or memory, each run with 2 GB of address space."""
 
 import os
-import resource
 
 import numpy as np
 from graphs import filled, function, ints, loop, op
-from support import CommandTest, placeholder
+from support import CommandTest, cap_memory, placeholder
 
 X = placeholder("x", [-1, 3])
-
-
-def cap_memory():
-    if "THAW_SANITIZED" not in os.environ:  # A sanitizer reserves terabytes for itself.
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
 
 def counting_to(bound):

@@ -119,8 +119,8 @@ class Classes(CommandTest):
     def test_lists_in_any_encoding(self):
         for encoding in ("utf-8", "utf-8-sig", "utf-16"):
             for newline in ("\n", "\r\n"):
-                labels = newline.join(["crème 🍮", "", " tea ", "", ""]).encode(encoding)
-                self.assertEqual(self.top(labels), [(0, "crème 🍮", 3), (2, "tea", 2), (1, None, 0)])
+                labels = newline.join(["crème 🍮", "cake", " tea ", "", ""]).encode(encoding)
+                self.assertEqual(self.top(labels), [(0, "crème 🍮", 3), (2, "tea", 2), (1, "cake", 0)])
 
     def test_a_list_without_the_background_class(self):
         self.assertEqual(self.top("cat\ndog\n", "--top", "2"), [(0, None, 3), (2, "dog", 2)])

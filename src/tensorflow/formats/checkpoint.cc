@@ -1,14 +1,14 @@
 #include "tensorflow/formats/checkpoint.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <bit>
 #include <functional>
 
+#include "core/concerning.h"
 #include "io/byte_reader.h"
 #include "tensorflow/formats/checkpoint.pb.h"
 #include "tensorflow/formats/checksum.h"
+#include "tensorflow/formats/locate.h"
 #include "tensorflow/formats/sorted_table.h"
 #include "tensorflow/formats/tensor_proto.h"
 
@@ -31,42 +31,9 @@ struct Variable {
 
 using Variables = std::map<std::string, Variable>;
 
-// File names
-
-bool matches(const std::string& name, const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; }
-
-constexpr const char* kShardPattern = R"(-?????-of-?????)";
-constexpr size_t kShardLength = std::string_view(kShardPattern).size();
-
-fs::path shard_path(const std::string& stem, int shard, int count) {
-  return text("{}-{:05}-of-{:05}", stem, shard, count);
-}
-
-fs::path to_prefix(std::string name) {
-  std::error_code ignored;
-  if (fs::exists(name + ".index", ignored)) return name;
-  if (matches(name, text("*{}", kShardPattern).c_str())) {
-    name.resize(name.size() - kShardLength);
-    if (name.ends_with(".data")) name.resize(name.rfind('.'));
-  } else if (name.ends_with(".index") || name.ends_with(".meta")) {
-    name.resize(name.rfind('.'));
-  }
-  return name;
-}
-
-std::vector<fs::path> version1_files(const fs::path& prefix) {
-  std::error_code ignored;
-  if (fs::is_regular_file(prefix, ignored)) return {prefix};
-  const std::string stem = prefix.filename();
-  for (const auto& file : fs::directory_iterator(prefix.has_parent_path() ? prefix.parent_path() : ".", ignored)) {
-    const std::string name = file.path().filename();
-    if (!name.starts_with(stem) || !matches(name.substr(stem.size()), kShardPattern)) continue;
-    std::vector<fs::path> files(std::max(std::strtol(name.c_str() + name.rfind('-') + 1, nullptr, 10), 0L));
-    for (int shard = 0; shard < std::ssize(files); ++shard) files[shard] = shard_path(prefix, shard, files.size());
-    return files;
-  }
-  return {};
-}
+/// TensorFlow writes neither so many slices of a variable nor so long a name, and both would take long to check.
+constexpr size_t kMostSlices = 10'000;
+constexpr size_t kLongestSlicedName = 4096;
 
 // The key of a slice, in an encoding that sorts as its fields do.
 
@@ -108,15 +75,16 @@ Message parse(const std::string& bytes, const fs::path& file) {
 
 void list_version1(const fs::path& file, Variables& variables) {
   const auto table = std::make_shared<const SortedTable>(file);
-  const auto listing = parse<proto::SavedSlices>(table->find("").value_or(""), file);
-  require(listing.has_meta(), "{}: the file lists no variables", file.string());
-  for (const auto& listed : listing.meta().tensor()) {
+  const auto listing =
+      std::make_shared<const proto::SavedSlices>(parse<proto::SavedSlices>(table->find("").value_or(""), file));
+  require(listing->has_meta(), "{}: the file lists no variables", file.string());
+  for (const auto& listed : listing->meta().tensor()) {
     Variable& variable = variables[listed.name()];
     variable.data_type = listed.type();
     variable.shape = decode_shape(listed.shape());
     for (const proto::TensorSlice& slice : listed.slice()) {
-      const auto read = [table, key = slice_key(listed.name(), slice)](DType dtype, const Shape& shape) {
-        const std::optional<std::string> bytes = table->find(key);
+      const auto read = [table, listing, &listed, &slice](DType dtype, const Shape& shape) {
+        const std::optional<std::string> bytes = table->find(slice_key(listed.name(), slice));
         // Each value takes at least a byte.
         require(bytes && element_count(shape) <= std::ssize(*bytes), "{}: values are missing", table->path().string());
         return decode_values(parse<proto::SavedSlices>(*bytes, table->path()).data().data(), dtype, shape);
@@ -160,6 +128,7 @@ Tensor read_bundled(const fs::path& path, const proto::BundleEntry& entry, DType
       checksum.add({reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
     }
     require(checksum.masked() == entry.crc32c(), "{}: the file is corrupt: the checksum is wrong", path.string());
+    if (dtype == DType::Bool) io::normalize_flags(tensor);
     return tensor;
   } catch (const Error&) {
     io::refuse_failed_download(path, file.head());
@@ -167,14 +136,35 @@ Tensor read_bundled(const fs::path& path, const proto::BundleEntry& entry, DType
   }
 }
 
+/// Where an entry's bytes lie.
+struct Stretch {
+  int shard;
+  int64_t offset;
+  int64_t size;
+
+  bool operator<(const Stretch& other) const { return std::pair(shard, offset) < std::pair(other.shard, other.offset); }
+};
+
+/// If entries could share bytes, a small file could fill any amount of memory.
+bool are_disjoint(std::vector<Stretch> stretches) {
+  std::erase_if(stretches, [](const Stretch& stretch) { return stretch.size <= 0 || stretch.offset < 0; });
+  std::sort(stretches.begin(), stretches.end());
+  const auto overlaps = [](const Stretch& a, const Stretch& b) {
+    return a.shard == b.shard && b.offset - a.offset < a.size;
+  };
+  return std::ranges::adjacent_find(stretches, overlaps) == stretches.end();
+}
+
 void list_version2(const fs::path& prefix, Variables& variables) {
   const fs::path index = prefix.string() + ".index";
-  const SortedTable::Entries entries = SortedTable(index).read_all();
+  SortedTable::Entries entries = SortedTable(index).read_all();
   require(entries.contains(""), "{}: the file has no header", index.string());
   const auto header = parse<proto::BundleHeader>(entries.at(""), index);
   require(!header.big_endian(), "{}: big-endian checkpoints are not supported", index.string());
 
+  std::vector<Stretch> stretches;
   const auto reader_of = [&](const proto::BundleEntry& entry) {
+    stretches.push_back({entry.shard_id(), entry.offset(), entry.size()});
     const fs::path shard = shard_path(prefix.string() + ".data", entry.shard_id(), header.num_shards());
     return std::bind_front(read_bundled, shard, entry);
   };
@@ -183,12 +173,15 @@ void list_version2(const fs::path& prefix, Variables& variables) {
     const auto entry = parse<proto::BundleEntry>(value, index);
     Variable& variable = variables[key] = {entry.dtype(), decode_shape(entry.shape())};
     if (entry.slices().empty()) variable.pieces.push_back({{}, reader_of(entry)});
+    require(entry.slices().empty() || key.size() <= kLongestSlicedName, "{}: the file is corrupt: a name is too long",
+            index.string());
     for (const proto::TensorSlice& slice : entry.slices()) {
-      const auto stored = entries.find(slice_key(key, slice));
-      if (stored == entries.end()) continue;  // Only a fault if the variable is read.
-      variable.pieces.push_back({slice, reader_of(parse<proto::BundleEntry>(stored->second, index))});
+      const auto stored = entries.extract(slice_key(key, slice));
+      if (stored.empty()) continue;  // Only a fault if the variable is read.
+      variable.pieces.push_back({slice, reader_of(parse<proto::BundleEntry>(stored.mapped(), index))});
     }
   }
+  require(are_disjoint(std::move(stretches)), "{}: the file is corrupt: two entries share their bytes", index.string());
 }
 
 // Assembly
@@ -235,6 +228,8 @@ Tensor assemble(const Variable& variable) {
   const DType dtype = decode_dtype(variable.data_type);
   require(variable.shape.has_value(), "it has no shape");
   const Shape& shape = *variable.shape;
+  byte_size(dtype, shape);  // Refuses a shape that is beyond the limits.
+  require(variable.pieces.size() <= kMostSlices, "it has over {} slices", kMostSlices);
   int64_t missing = element_count(shape);
   std::vector<Box> boxes;
   std::vector<Tensor> parts;
@@ -258,14 +253,12 @@ struct Checkpoint::Contents {
   Variables variables;
 };
 
-Checkpoint::Checkpoint(const fs::path& prefix) : prefix_(to_prefix(prefix)) {
+Checkpoint::Checkpoint(const fs::path& prefix) : prefix_(checkpoint_prefix(prefix)) {
   Variables variables;
   if (std::error_code ignored; fs::exists(prefix_.string() + ".index", ignored)) {
     list_version2(prefix_, variables);
   } else {
-    const std::vector<fs::path> files = version1_files(prefix_);
-    require(!files.empty(), "there is no checkpoint at {0}: {0}.index is missing", prefix_.string());
-    for (const fs::path& file : files) list_version1(file, variables);
+    for (const fs::path& file : version1_files(prefix_)) list_version1(file, variables);
   }
   contents_ = std::make_shared<const Contents>(Contents{std::move(variables)});
 }
@@ -274,11 +267,7 @@ bool Checkpoint::contains(const std::string& key) const { return contents_->vari
 
 Tensor Checkpoint::read(const std::string& key) const {
   require(contains(key), "the checkpoint {} has no variable '{}'", prefix_.string(), key);
-  try {
-    return assemble(contents_->variables.at(key));
-  } catch (const Error& error) {
-    fail("cannot read the variable '{}': {}", key, error.what());
-  }
+  return concerning(text("cannot read the variable '{}'", key), [&] { return assemble(contents_->variables.at(key)); });
 }
 
 std::vector<std::string> Checkpoint::keys() const {

@@ -3,18 +3,30 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace thaw::tf {
 
 struct Labels {
-  std::map<std::int64_t, std::string> names;
-  /// How many classes a plain list has. Zero for a label map, which states its numbers.
-  std::int64_t lines = 0;
+  /// A label map, which states its numbers.
+  std::map<std::int64_t, std::string> numbered;
+  /// A plain list, up to its last line that is not blank.
+  std::vector<std::string> lines;
 };
 
-/// Reads a label map of the Object Detection API, or a list with a line for each class from 0 on. A blank line holds
-/// its class's place.
+/// Reads a label map of the Object Detection API, or a list with a line for each class.
 Labels read_labels(const std::filesystem::path& path);
+
+struct ClassNames {
+  std::map<std::int64_t, std::string> names;
+  /// What the user must be told, where the list could also be meant otherwise.
+  std::string doubt;
+};
+
+/// A list may leave out a background class at 0, and its blank lines and comments may or may not hold a class's place.
+/// The number of the model's `classes` decides, where it is known.
+ClassNames name_classes(const Labels& labels, std::optional<std::int64_t> classes);
 
 }  // namespace thaw::tf

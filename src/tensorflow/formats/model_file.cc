@@ -1,55 +1,33 @@
 #include "tensorflow/formats/model_file.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <set>
 
 #include "core/concerning.h"
 #include "io/unicode.h"
+#include "tensorflow/formats/foreign.h"
 #include "tensorflow/formats/graph.pb.h"
 #include "tensorflow/formats/graph_proto.h"
+#include "tensorflow/formats/locate.h"
 #include "tensorflow/formats/skeleton.h"
 #include "tensorflow/formats/text_format.h"
 
 namespace thaw::tf {
 namespace {
 
-using namespace std::string_view_literals;
-
 /// Enough of a file's beginning to tell text from binary.
 constexpr size_t kHeadBytes = 4096;
+constexpr size_t kMostBytes = std::numeric_limits<int>::max() - 1;
 
 struct Content {
   /// All of it, or only the head where there is a `file`.
   std::string_view bytes;
   /// A binary file, which is read piece by piece.
   std::shared_ptr<const io::InputFile> file;
-};
 
-void refuse_other_formats(std::string_view content) {
-  struct Mark {
-    size_t offset;
-    std::string_view bytes;
-    std::string_view advice;
-  };
-  static constexpr auto kMarks = std::to_array<Mark>({
-      {4, "TFL3", "a TFLite model; thaw reads the TensorFlow model that it was converted from"},
-      {0, "\x89HDF", "a Keras HDF5 file; export the model as a SavedModel first"},
-      {0, "PK\x03\x04", "a zip archive; unpack it, or if it is a .keras file, export the model as a SavedModel"},
-      {0, "\x1F\x8B", "a gzip archive; unpack it first"},
-      {0, "\xFD\x37zXZ\0"sv, "an xz archive; unpack it first"},
-      {257, "ustar\0"sv, "a tar archive; unpack it first"},
-      {257, "ustar  ", "a tar archive; unpack it first"},
-      {0, "\x93NUMPY", "a NumPy array, not a model"},
-      {0, "\x89PNG", "a picture, not a model"},
-      {0, "\xFF\xD8\xFF", "a picture, not a model"},
-  });
-  for (const Mark& mark : kMarks) {
-    const bool found = content.size() > mark.offset && content.substr(mark.offset).starts_with(mark.bytes);
-    require(!found, "this is {}", mark.advice);
-  }
-}
+  size_t size() const { return file ? file->size() : bytes.size(); }
+};
 
 bool is_text(std::string_view content) {
   return std::ranges::none_of(content.substr(0, kHeadBytes),
@@ -61,7 +39,7 @@ bool looks_right(const proto::Graph& graph) {
   const auto is_printable = [](const std::string& word) {
     return !word.empty() && std::ranges::none_of(word, [](unsigned char c) { return c < ' '; });
   };
-  return graph.node_size() > 0 && is_printable(graph.node(0).name()) && is_printable(graph.node(0).op());
+  return graph.node_size() > 0 && !graph.node(0).name().empty() && is_printable(graph.node(0).op());
 }
 bool looks_right(const proto::MetaGraph& meta_graph) { return looks_right(meta_graph.graph_def()); }
 bool looks_right(const proto::SavedModel& model) {
@@ -99,14 +77,33 @@ proto::MetaGraph& choose_graph(proto::SavedModel& model, const std::vector<std::
   fail("no graph has the tags '{}'. The SavedModel has '{}'", join(wanted, ","), join(others, "' and '"));
 }
 
+/// Says what is wrong with something that does not parse.
+[[noreturn]] void refuse(const Content& content) {
+  const std::string_view bytes = content.bytes;
+  refuse_foreign_file(
+      bytes.substr(0, kHeadBytes),
+      content.file ? content.file->tail() : bytes.substr(bytes.size() - std::min(bytes.size(), kHeadBytes)));
+  require(content.size() <= kMostBytes, "TensorFlow's files end at 2 GB, and this is larger");
+  if (!is_text(bytes)) {
+    const std::uint64_t needed = content.file ? size_if_whole(*content.file) : size_if_whole(bytes);
+    require(needed == 0, "the file is truncated: it has {} bytes, but needs at least {}. Fetch it again.",
+            content.size(), needed);
+  }
+  require(is_text(bytes), "this is no TensorFlow graph, meta graph or SavedModel, or it is damaged");
+  const std::string_view word = first_word(bytes);
+  require(word != "item", "this is a label map, not a graph");
+  require(word != "model", "this is the configuration of a training pipeline, not a graph");
+  fail("this text is no TensorFlow graph, or it is truncated: it has no whole node, and begins with '{}'",
+       word.substr(0, 40));
+}
+
 /// Variables are looked for beside `path`, if there is one.
 Source parse(Content content, const std::vector<std::string>& tags, const std::filesystem::path& path) {
-  const size_t size = content.file ? content.file->size() : content.bytes.size();
-  require(size > 0, "the model is empty");
-  require(size < std::numeric_limits<int>::max(), "TensorFlow's files end at 2 GB, and this is larger");
-  refuse_other_formats(content.bytes);
-  const std::string recoded = io::has_byte_order_mark(content.bytes) ? io::as_utf8(std::string(content.bytes)) : "";
+  const std::string recoded = io::needs_recoding(content.bytes) ? io::as_utf8(std::string(content.bytes)) : "";
   if (!recoded.empty()) content.bytes = recoded;
+  // A Git LFS pointer opens with "version", as a text graph may.
+  if (is_text(content.bytes)) io::refuse_failed_download(content.bytes);
+  if (content.size() > kMostBytes) refuse(content);
 
   Source source;
   if (auto graph = parse_as<proto::Graph>(content, {"node", "library", "versions", "version"})) {
@@ -115,26 +112,17 @@ Source parse(Content content, const std::vector<std::string>& tags, const std::f
   } else if (auto meta_graph = parse_as<proto::MetaGraph>(content, {"meta_info_def", "graph_def"})) {
     source = take_source(*meta_graph, content.file);
     source.format = "MetaGraphDef";
-    if (path.extension() == ".meta") source.checkpoint = std::filesystem::path(path).replace_extension();
+    if (path.string().ends_with(".meta")) source.checkpoint = checkpoint_prefix(path);
   } else if (auto model = parse_as<proto::SavedModel>(content, {"saved_model_schema_version", "meta_graphs"})) {
     source = take_source(choose_graph(*model, tags), content.file);
     source.format = "SavedModel";
-    if (!path.empty()) source.checkpoint = path.parent_path() / "variables" / "variables";
   } else {
-    fail("this is no TensorFlow graph, meta graph or SavedModel, or it is truncated");
+    refuse(content);
   }
+  if (!path.empty() && (source.format == "SavedModel" || path.stem() == "saved_model") && source.checkpoint.empty())
+    source.checkpoint = path.parent_path() / "variables" / "variables";
   source.is_text = is_text(content.bytes);
   return source;
-}
-
-/// The path itself, or the file in it if it is a SavedModel's folder.
-std::filesystem::path model_file(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_directory(path, ignored)) return path;
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (std::filesystem::exists(path / name, ignored)) return path / name;
-  }
-  fail("{}: this folder has no saved_model.pb. Name the model's file", path.string());
 }
 
 }  // namespace
@@ -144,19 +132,21 @@ Source parse_model(std::string_view content, const std::vector<std::string>& tag
 }
 
 Source read_model(const std::filesystem::path& path, const std::vector<std::string>& tags) {
-  const std::filesystem::path name = model_file(path);
+  const ModelPaths paths = locate_model(path);
+  const std::filesystem::path& name = paths.graph;
   std::shared_ptr<const io::InputFile> file;
   std::string bytes;
   if (std::error_code ignored; std::filesystem::is_regular_file(name, ignored)) {
     file = std::make_shared<const io::InputFile>(name);
     bytes = file->read(0, std::min(file->size(), kHeadBytes));
   }
-  if (is_text(bytes) || io::has_byte_order_mark(bytes)) {
+  if (!file || (file->size() <= kMostBytes && (is_text(bytes) || io::needs_recoding(bytes)))) {
     file.reset();
     bytes = io::read_file(name);
   }
-  io::refuse_failed_download(name, bytes);
-  return concerning(name.string(), [&] { return parse({bytes, file}, tags, name); });
+  Source source = concerning(name.string(), [&] { return parse({bytes, file}, tags, name); });
+  if (!paths.checkpoint.empty()) source.checkpoint = paths.checkpoint;
+  return source;
 }
 
 }  // namespace thaw::tf

@@ -6,6 +6,7 @@
 #include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "tensorflow/formats/tensor.pb.h"
 
@@ -72,7 +73,36 @@ bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor&
   return in.ConsumedEntireMessage();
 }
 
+std::uint64_t size_if_whole(protobuf::io::ZeroCopyInputStream& stream, std::uint64_t size) {
+  constexpr int kLastField = 8;  // Of a graph, a meta graph or a SavedModel.
+  protobuf::io::CodedInputStream in(&stream);
+  while (const std::uint32_t tag = in.ReadTag()) {
+    const bool has_length = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
+    if (Wire::GetTagFieldNumber(tag) > kLastField ||
+        (!has_length && Wire::GetTagWireType(tag) != Wire::WIRETYPE_VARINT))
+      break;
+    std::uint64_t number = 0;
+    if (!in.ReadVarint64(&number)) return std::cmp_equal(in.CurrentPosition(), size) ? size + 1 : 0;
+    if (!has_length) continue;
+    if (number > INT32_MAX) break;
+    if (in.CurrentPosition() + number > size) return in.CurrentPosition() + number;
+    in.Skip(static_cast<int>(number));
+  }
+  return 0;
+}
+
 }  // namespace
+
+std::uint64_t size_if_whole(const io::InputFile& file) {
+  FileStream source(file);
+  protobuf::io::CopyingInputStreamAdaptor buffered(&source, kLargeBytes);
+  return size_if_whole(buffered, file.size());
+}
+
+std::uint64_t size_if_whole(std::string_view bytes) {
+  protobuf::io::ArrayInputStream stream(bytes.data(), static_cast<int>(bytes.size()));
+  return size_if_whole(stream, bytes.size());
+}
 
 std::optional<std::string> read_skeleton(const io::InputFile& file, const protobuf::Descriptor& type) {
   FileStream source(file);

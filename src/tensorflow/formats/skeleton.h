@@ -16,4 +16,9 @@ namespace thaw::tf {
 /// message of this type.
 std::optional<std::string> read_skeleton(const io::InputFile& file, const google::protobuf::Descriptor& type);
 
+/// The size that a file or some bytes would need, if they are the beginning of a model. 0 where they do not break off
+/// inside one of its fields.
+std::uint64_t size_if_whole(const io::InputFile& file);
+std::uint64_t size_if_whole(std::string_view bytes);
+
 }  // namespace thaw::tf

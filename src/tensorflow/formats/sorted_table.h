@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "io/file.h"
 
@@ -17,8 +18,10 @@ class SortedTable {
 
   explicit SortedTable(const std::filesystem::path& path);
 
+  static bool ends_like_one(std::string_view tail);
+
   const std::filesystem::path& path() const { return file_.path(); }
-  /// Reads only the block that may hold the key.
+  /// Reads only the block that may hold the key. It is for one thread at a time.
   std::optional<std::string> find(const std::string& key) const;
   Entries read_all() const;
 
@@ -28,6 +31,8 @@ class SortedTable {
   io::InputFile file_;
   /// The handle of each block, under a key that none in the block exceeds.
   Entries index_;
+  /// Blocks of many entries, by handle, which would otherwise be read once for each.
+  mutable std::map<std::string, Entries> crowded_;
 };
 
 }  // namespace thaw::tf

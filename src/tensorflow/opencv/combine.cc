@@ -30,7 +30,7 @@ class Combiner {
     for (size_t i = 0; i < own; ++i) prefer_weights(nodes_[i]);
     add_weights();
     for (size_t i = 0; i < own; ++i) fold_space_to_batch(nodes_[i]);
-    for (size_t i = 0; i < own; ++i) swap_box_coordinates(i);
+    swap_box_coordinates(own);
     for (size_t i = 0; i < own; ++i) restate(nodes_[i]);
     for (SourceNode& node : nodes_) {
       if (node.op == "Const") mark(node);
@@ -67,11 +67,11 @@ class Combiner {
     const bool convolves = (conv.op == "Conv2D" || conv.op == "DepthwiseConv2dNative") && !conv.inputs.empty();
     const SourceNode* spread = convolves ? producer(conv.inputs[0]) : nullptr;
     if (!spread || spread->op != "SpaceToBatchND") return;
-    const auto constant = [&](size_t input, size_t count) {
+    const auto constant = [&](size_t input, int64_t count) {
       const SourceNode* source = input < spread->inputs.size() ? producer(spread->inputs[input]) : nullptr;
-      Ints numbers = source && source->op == "Const" ? to_ints(source->attrs->tensor("value")) : Ints();
+      const Tensor numbers = source && source->op == "Const" ? source->attrs->tensor("value") : Tensor();
       require(numbers.size() == count, "node '{}': a text graph's block and paddings must be constants", spread->name);
-      return numbers;
+      return to_ints(numbers);
     };
     const Ints block = constant(1, 2);
     const Ints paddings = constant(2, 4);
@@ -84,21 +84,27 @@ class Combiner {
   }
 
   /// `loc_pred_transposed` turns a layer's y, x, height, width into x, y, width, height, in its weights and its bias.
-  void swap_box_coordinates(size_t layer) {
-    if (nodes_[layer].op == "DetectionOutput" || !nodes_[layer].attrs->flag("loc_pred_transposed", false)) return;
-    const auto swap_second_input = [&](size_t index, int64_t axis) {
-      SourceNode swap{nodes_[index].name + "/swapped", text("{}SwapPairs", kPrefix), {nodes_[index].inputs[1]}};
-      edit(swap).set_one("axis", axis);
-      nodes_[index].inputs[1] = swap.name;
-      nodes_.push_back(std::move(swap));
-    };
-    require(nodes_[layer].inputs.size() == 2, "node '{}' must have two inputs", nodes_[layer].name);
-    swap_second_input(layer, nodes_[layer].attrs->flag("transpose_b", false) ? 0 : -1);
+  void swap_box_coordinates(size_t own) {
+    std::set<std::string> layers;
+    for (size_t i = 0; i < own; ++i) {
+      const SourceNode& layer = nodes_[i];
+      if (layer.op == "DetectionOutput" || !layer.attrs->flag("loc_pred_transposed", false)) continue;
+      require(layer.inputs.size() == 2, "node '{}' must have two inputs", layer.name);
+      layers.insert(layer.name);
+      swap_second_input(i, layer.attrs->flag("transpose_b", false) ? 0 : -1);
+    }
     for (size_t i = 0; i < nodes_.size(); ++i) {
       const SourceNode& node = nodes_[i];
       const bool adds = (node.op == "BiasAdd" || node.op == "Add" || node.op == "AddV2") && node.inputs.size() == 2;
-      if (adds && producer(node.inputs[0]) == &nodes_[layer]) swap_second_input(i, -1);
+      if (adds && layers.contains(TensorName::parse(node.inputs[0]).node)) swap_second_input(i, -1);
     }
+  }
+
+  void swap_second_input(size_t index, int64_t axis) {
+    SourceNode swap{nodes_[index].name + "/swapped", text("{}SwapPairs", kPrefix), {nodes_[index].inputs[1]}};
+    edit(swap).set_one("axis", axis);
+    nodes_[index].inputs[1] = swap.name;
+    nodes_.push_back(std::move(swap));
   }
 
   void restate(SourceNode& node) const {
@@ -134,9 +140,25 @@ class Combiner {
   std::set<std::string> dropped_;
 };
 
+bool lacks_nodes(const Source& source) {
+  std::set<std::string_view> names;
+  for (const SourceNode& node : source.nodes) names.insert(node.name);
+  const auto is_lacking = [&](const std::string& input) {
+    return !input.starts_with('^') && !names.contains(TensorName::parse(input).node);
+  };
+  return std::ranges::any_of(source.nodes,
+                             [&](const SourceNode& node) { return std::ranges::any_of(node.inputs, is_lacking); });
+}
+
+/// The text graph is the one that is text, or else the one that needs the other's nodes.
+bool are_swapped(const Source& text_graph, const Source& weights) {
+  return text_graph.is_text != weights.is_text ? weights.is_text : lacks_nodes(weights) && !lacks_nodes(text_graph);
+}
+
 }  // namespace
 
 Source combine(Source text_graph, Source weights) {
+  if (are_swapped(text_graph, weights)) std::swap(text_graph, weights);
   return {.format = "GraphDef",
           .nodes = Combiner(std::move(text_graph.nodes), weights.nodes).combine(),
           .library = std::move(weights.library),

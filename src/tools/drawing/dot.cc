@@ -27,7 +27,7 @@ std::string escaped(std::string_view line) {
   std::string result;
   for (const char letter : harmless(shortened)) {
     if (letter == '"' || letter == '\\') result += '\\';
-    result += letter == '&' ? "&amp;" : std::string(1, letter == '\n' ? ' ' : letter);
+    result += letter == '&' ? "&amp;" : std::string(1, letter);
   }
   return result;
 }

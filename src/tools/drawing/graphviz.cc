@@ -8,7 +8,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 
 #include "core/error.h"
 #include "io/file.h"
@@ -39,7 +38,7 @@ void run_dot(std::FILE* input, std::string format_option, const std::filesystem:
 }  // namespace
 
 bool render(std::string_view graph, const std::filesystem::path& target) {
-  const std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })> input(std::tmpfile());
+  const io::Stream input(std::tmpfile());
   require(input && std::fwrite(graph.data(), 1, graph.size(), input.get()) == graph.size() &&
               std::fseek(input.get(), 0, SEEK_SET) == 0,
           "cannot write a temporary file for Graphviz");

@@ -80,15 +80,6 @@ void resample(const Tensor& picture, const Axis& y, const Axis& x, const Picture
   }
 }
 
-/// Not every decoder adds an alpha or mixes colours to grey.
-Tensor decode(std::string_view bytes, int64_t channels, DType dtype) {
-  if (io::picture_format(bytes) == io::PictureFormat::Png || channels == 3 ||
-      (channels == 1 && io::picture_format(bytes) == io::PictureFormat::Jpeg)) {
-    return io::decode_picture(bytes, {.channels = static_cast<int>(channels), .dtype = dtype, .upright = true});
-  }
-  return decode(io::encode_png(decode(bytes, 3, DType::UInt8)), channels, dtype);
-}
-
 /// Levels as they were before the preparation, unless those would not be a picture's.
 std::optional<std::vector<float>> unprepared(std::vector<float> levels, int64_t channels, const Preparation& how) {
   constexpr float kOvershoot = 96;
@@ -109,7 +100,11 @@ Feed picture_feed(const TensorInfo& input, std::string_view bytes, const Prepara
     require(count <= 1 || std::cmp_equal(count, layout->channels),
             "'{}' has {} channels, but --mean or --scale has {} values", input.name, layout->channels, count);
   }
-  const Tensor picture = decode(bytes, layout->channels, input.dtype == DType::UInt16 ? DType::UInt16 : DType::UInt8);
+  const Tensor picture =
+      io::decode_picture(bytes, {.channels = static_cast<int>(layout->channels),
+                                 .from_any_format = true,
+                                 .dtype = input.dtype == DType::UInt16 ? DType::UInt16 : DType::UInt8,
+                                 .upright = true});
   const Size own{picture.shape()[1], picture.shape()[0]};
   const Size size = preparation.size.value_or(fitted_size(*layout, own));
   Tensor levels = uninitialized(DType::Float32, layout->shape(size.height, size.width));

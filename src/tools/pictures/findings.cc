@@ -12,9 +12,8 @@ namespace {
 /// Image, class, score, left, top, right, bottom.
 constexpr int64_t kRowLength = 7;
 
-std::string label_of(const tf::Labels& labels, int64_t id) {
-  const auto found = labels.names.find(id);
-  return found == labels.names.end() ? "" : found->second;
+void add_labels(Findings& findings, std::map<int64_t, std::string> names) {
+  for (Finding& finding : findings) finding.label = names[finding.id];
 }
 
 void put_best_first(Findings& findings) { std::ranges::stable_sort(findings, std::greater(), &Finding::score); }
@@ -76,7 +75,7 @@ std::optional<Findings> all_detections(const Tensors& results) {
 
 }  // namespace
 
-Findings top_classes(const Tensors& results, int64_t count, const tf::Labels& labels) {
+Findings top_classes(const Tensors& results, int64_t count, const Labeller& labeller) {
   std::vector<Tensor> rows;
   for (const auto& [name, tensor] : results) {
     const bool is_score = is_float(tensor.dtype()) || tensor.dtype() == DType::UInt8 || tensor.dtype() == DType::Int8;
@@ -86,8 +85,6 @@ Findings top_classes(const Tensors& results, int64_t count, const tf::Labels& la
   require(rows.size() == 1,
           "classes are read from one output with one row of scores, but the outputs are {}. Choose one with --output.",
           list_outputs(results));
-  // Many classifiers have a background class first, which their lists leave out.
-  const int64_t shift = labels.lines > 0 && rows[0].size() == labels.lines + 1 ? 1 : 0;
   Findings findings;
   for (int64_t id = 0; id < rows[0].size(); ++id) {
     require(!std::isnan(rows[0].data<float>()[id]), "the scores hold NaN");
@@ -95,13 +92,13 @@ Findings top_classes(const Tensors& results, int64_t count, const tf::Labels& la
   }
   put_best_first(findings);
   findings.resize(std::min(count, rows[0].size()));
-  for (Finding& finding : findings) finding.label = label_of(labels, finding.id - shift);
+  add_labels(findings, labeller(rows[0].size()));
   return findings;
 }
 
 bool has_detections(const Tensors& results) { return all_detections(results).has_value(); }
 
-Findings detections(const Tensors& results, float threshold, const tf::Labels& labels, const Region& seen) {
+Findings detections(const Tensors& results, float threshold, const Labeller& labeller, const Region& seen) {
   std::optional<Findings> findings = all_detections(results);
   require(findings.has_value(),
           "detections are read from detection_boxes, detection_scores and detection_classes, or from one output of "
@@ -112,8 +109,8 @@ Findings detections(const Tensors& results, float threshold, const tf::Labels& l
     return std::isnan(finding.score) || finding.score < threshold || finding.score <= 0;
   });
   put_best_first(*findings);
+  add_labels(*findings, labeller(std::nullopt));
   for (Finding& finding : *findings) {
-    finding.label = label_of(labels, finding.id);
     const auto [left, top, right, bottom] = *finding.box;
     finding.box = {std::lerp(seen.left, seen.right, left), std::lerp(seen.top, seen.bottom, top),
                    std::lerp(seen.left, seen.right, right), std::lerp(seen.top, seen.bottom, bottom)};

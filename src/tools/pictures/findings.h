@@ -3,11 +3,12 @@
 // The outputs of classifiers and detectors, read for what they mean.
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "tensorflow/formats/labels.h"
 #include "tools/pictures/convert.h"
 
 namespace thaw::tools {
@@ -23,14 +24,17 @@ struct Finding {
 /// The best first.
 using Findings = std::vector<Finding>;
 
+/// Names the classes of a model that has so many, where that is known.
+using Labeller = std::function<std::map<std::int64_t, std::string>(std::optional<std::int64_t> classes)>;
+
 /// From the one output that is a row of scores.
-Findings top_classes(const Tensors& results, std::int64_t count, const tf::Labels& labels);
+Findings top_classes(const Tensors& results, std::int64_t count, const Labeller& labeller);
 
 /// Whether the outputs are those of the Object Detection API, or OpenCV's rows of seven numbers.
 bool has_detections(const Tensors& results);
 
 /// Those that score at least `threshold`, with their boxes in the whole picture, of which the model has `seen` a part.
-Findings detections(const Tensors& results, float threshold, const tf::Labels& labels, const Region& seen);
+Findings detections(const Tensors& results, float threshold, const Labeller& labeller, const Region& seen);
 
 std::string to_text(const Findings& findings);
 

@@ -46,6 +46,33 @@ const std::string kCounter =
     node("switch", "Switch", {"merge", "cond"}) + node("now", "Identity", {"switch:1"}) + constant("one", 1, {"^now"}) +
     node("sum", "Add", {"now", "one"}) + node("next", "NextIteration", {"sum"}) + node("y", "Exit", {"switch"});
 
+TEST(Model, TakesTheModelAndItsConfigInEitherOrder) {
+  const std::string weights = constant("w", 2);
+  const std::string network = placeholder("x") + node("y", "Mul", {"x", "w"});
+  for (const auto& [first, second] : {std::pair(weights, network), std::pair(network, weights)}) {
+    const Model model = Model::load(std::as_bytes(std::span(first)), {}, std::as_bytes(std::span(second)));
+    EXPECT_TRUE(identical(Session(model).run({{"x", floats({3})}}).at("y"), floats({6})));
+  }
+}
+
+TEST(Model, NamesTheWrongBytesFromMemory) {
+  EXPECT_TRUE(refuses([] { load(""); }, "empty"));
+  EXPECT_TRUE(refuses([] { load("version https://git-lfs.github.com/spec/v1\n"); }, "Git LFS"));
+  EXPECT_TRUE(refuses([] { load("<!doctype html>"); }, "HTML"));
+  EXPECT_TRUE(refuses([] { load("\x08\x07\x12\x07pytorch"); }, "ONNX"));
+  EXPECT_TRUE(refuses([] { load("\n\x40\n\x01x"); }, "truncated: it has 5 bytes, but needs at least 66"));
+}
+
+TEST(Session, GivesTheNearestNames) {
+  Session session(load(kSquarePlusOne));
+  EXPECT_TRUE(refuses([&] { session.run({{"xx", floats({1})}}); }, "nearest names are 'x'"));
+  EXPECT_TRUE(refuses(
+      [&] {
+        session.run({{"x", floats({1})}}, {.outputs = {{"yy", floats({0})}}});
+      },
+      "nearest names are 'y'"));
+}
+
 TEST(Model, FindsItsInputsAndOutputs) {
   const Model model = load(kSquarePlusOne + placeholder("unused"));
   ASSERT_EQ(model.inputs().size(), 1);
@@ -135,7 +162,7 @@ TEST(Session, WritesIntoTheCallersBuffers) {
 TEST(Session, CastsAFeedOnlyWhereNoValueChanges) {
   Session session(load(kSquarePlusOne));
   EXPECT_TRUE(identical(session.run({{"x", vector_tensor<int64_t>({3})}}).at("y"), floats({10})));
-  EXPECT_TRUE(refuses([&] { session.run({{"x", vector_tensor<int64_t>({(1 << 24) + 1})}}); }, "Convert it to float32"));
+  EXPECT_TRUE(refuses([&] { session.run({{"x", vector_tensor<int64_t>({(1 << 24) + 1})}}); }, "would change"));
 }
 
 TEST(Session, StopsAnEndlessLoopAndStaysUsable) {

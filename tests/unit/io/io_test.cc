@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "core/tensor.h"
@@ -27,7 +28,7 @@ TEST(Numpy, ReadsEveryOrderEndiannessAndVersion) {
   EXPECT_TRUE(identical(arrays.at("big_endian_complex"), vector_tensor<std::complex<float>>({{1, 2}})));
   EXPECT_TRUE(identical(arrays.at("empty"), Tensor(DType::Int64, {0, 3})));
   EXPECT_TRUE(identical(arrays.at("clé"), scalar_tensor(true)));
-  EXPECT_TRUE(identical(read_npy(test_data("version3.npy")), counting()));
+  EXPECT_TRUE(identical(decode_npy(read_file(test_data("version3.npy"))), counting()));
 }
 
 TEST(Numpy, ReadsStrings) {
@@ -40,7 +41,7 @@ TEST(Numpy, ReadsStrings) {
 TEST(Numpy, ReadsBackWhatItWrote) {
   const ScratchFolder folder;
   Tensors arrays = read_npz(test_data("arrays.npz"));
-  arrays["../odd.npy"] = converted(counting(), DType::Float16);
+  arrays["a/..odd.npy"] = converted(counting(), DType::Float16);
   write_npz(folder / "out.npz", arrays);
   const Tensors again = read_npz(folder / "out.npz");
   EXPECT_EQ(again.size(), arrays.size());
@@ -58,7 +59,7 @@ TEST(Numpy, RefusesEveryTruncation) {
 
 TEST(Numpy, NamesWhatIsWrong) {
   const ScratchFolder folder;
-  EXPECT_TRUE(refuses([] { read_npy(test_data("pickled.npy")); }, "pickled.npy: the array holds pickled"));
+  EXPECT_TRUE(refuses([] { decode_npy(read_file(test_data("pickled.npy"))); }, "the array holds pickled"));
   EXPECT_TRUE(refuses([] { read_npz(test_data("version3.npy")); }, "single .npy"));
   EXPECT_TRUE(refuses([&] { read_npz(folder / "absent.npz"); }, "absent.npz: No such file"));
 
@@ -80,6 +81,31 @@ TEST(File, AFailedWriteLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(read_file(folder / "out.npz"), "old");
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
   EXPECT_TRUE(refuses([&] { write_file(folder / "absent/out.npz", ""); }, "cannot write"));
+}
+
+FileWriter writing(const std::string& content) {
+  return [content](const std::filesystem::path& file) { write_file(file, content); };
+}
+
+TEST(File, APairIsReplacedTogetherOrNotAtAll) {
+  const ScratchFolder folder;
+  const auto replace = [&](const FileWriter& first, const FileWriter& second) {
+    replace_pair(folder / "m.xml", first, folder / "m.bin", second);
+  };
+  const auto both = [&] { return read_file(folder / "m.xml") + read_file(folder / "m.bin"); };
+  replace(writing("a"), writing("b"));
+  replace(writing("c"), writing("d"));
+  EXPECT_EQ(both(), "cd");
+
+  // The last step fails, when the companion has taken its place already.
+  std::filesystem::path first;
+  EXPECT_TRUE(refuses([&] { replace([&](const auto& file) { first = file; }, [&](const auto&) { remove(first); }); },
+                      "cannot write"));
+  EXPECT_EQ(both(), "cd");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);
+
+  EXPECT_EXIT(replace(writing("e"), [](const auto&) { std::raise(SIGKILL); }), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(both(), "cd");
 }
 
 TEST(File, WritesThroughALink) {
@@ -117,6 +143,17 @@ TEST(Picture, ConvertsPngChannelsAndDepth) {
   EXPECT_EQ(samples("palette.png", {.channels = 3, .dtype = DType::UInt16}).back(), 6 * 257);
   EXPECT_EQ(samples("deep.png", {.dtype = DType::UInt16}), (Ints{0x1234, 0xFF00}));
   EXPECT_EQ(samples("deep.png", {.channels = 4}), (Ints{0x12, 0x12, 0x12, 255, 255, 255, 255, 255}));
+}
+
+TEST(Picture, GivesAnyChannelsFromAnyFormatOnlyIfAsked) {
+  EXPECT_TRUE(refuses([] { read_picture(test_data("ramp.jpg"), {.channels = 4}); }, "no alpha"));
+  const auto last_pixel = [](const char* name, int channels) {
+    const Ints samples = to_ints(read_picture(test_data(name), {.channels = channels, .from_any_format = true}));
+    return Ints(samples.end() - channels, samples.end());
+  };
+  EXPECT_EQ(last_pixel("ramp.bmp", 4), (Ints{160, 192, 100, 255}));
+  EXPECT_EQ(last_pixel("ramp.bmp", 2), (Ints{172, 255}));
+  EXPECT_EQ(last_pixel("ramp.jpg", 4).back(), 255);
 }
 
 TEST(Picture, PngIsLossless) {

@@ -5,7 +5,7 @@
 #include "core/tensor.h"
 #include "io/file.h"
 #include "support/files.h"
-#include "tensorflow/formats/checksum.h"
+#include "support/tables.h"
 #include "tensorflow/formats/sorted_table.h"
 
 // data/make_checkpoints.py writes the files.
@@ -27,6 +27,19 @@ TEST(Checkpoint, ReadsBothVersionsShardedAndSlicedUnderAnyOfTheirNames) {
     SCOPED_TRACE(name);
     expect_saved_values(Checkpoint(test_data(name)));
   }
+}
+
+TEST(Checkpoint, FindsTheOnlyOneOfAFolder) {
+  for (const char* name : {"v1", "v1_sharded-", "v2_sharded."}) {
+    const ScratchFolder folder;
+    for (const auto& file : std::filesystem::directory_iterator(test_data(""))) {
+      const std::string found = file.path().filename();
+      if (found == name || (name != std::string("v1") && found.starts_with(name)))
+        std::filesystem::copy(file, folder.path());
+    }
+    expect_saved_values(Checkpoint(folder.path()));
+  }
+  EXPECT_TRUE(refuses([] { Checkpoint(test_data("")).keys(); }, "several checkpoints"));
 }
 
 TEST(Checkpoint, NamesWhatIsMissingOrCorrupt) {
@@ -73,21 +86,12 @@ TEST(Checkpoint, AChangedByteNeverGivesAWrongValue) {
 // Early releases of TensorFlow compressed their tables.
 TEST(SortedTable, ReadsBlocksCompressedWithSnappy) {
   using std::string_literals::operator""s;
-  const auto with_trailer = [](std::string block, char compression) {
-    block += compression;
-    const std::uint32_t checksum = Checksum().add(block).masked();
-    return block.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
-  };
   const std::string one_restart = "\0\0\0\0\1\0\0\0"s;
   // 20 bytes, as 5 literal ones, 7 copies of the last, and 8 literal ones.
   const std::string packed = "\x14\x10\0\1\x08kv\x0D\1\x1C"s + one_restart;
-  const std::string data = with_trailer(packed, 1);
-  const std::string index = "\0\1\2k\0"s + static_cast<char>(packed.size()) + one_restart;
-  std::string footer = "\0\0"s + static_cast<char>(data.size()) + static_cast<char>(index.size());
-  footer.resize(40);
 
   const ScratchFolder folder;
-  io::write_file(folder / "table", data + with_trailer(index, 0) + footer + "\x57\xFB\x80\x8B\x24\x75\x47\xDB");
+  io::write_file(folder / "table", table_of(packed + '\1'));
   EXPECT_EQ(SortedTable(folder / "table").find("k"), "vvvvvvvv");
 }
 

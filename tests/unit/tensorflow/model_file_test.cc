@@ -4,18 +4,10 @@
 
 #include "io/file.h"
 #include "support/files.h"
+#include "support/tables.h"
 
 namespace thaw::tf {
 namespace {
-
-std::string varint(size_t number) {
-  return number < 128 ? std::string(1, static_cast<char>(number))
-                      : static_cast<char>(number % 128 + 128) + varint(number / 128);
-}
-std::string field(size_t number, size_t value) { return varint(number * 8) + varint(value); }
-std::string field(size_t number, const std::string& bytes) {
-  return varint(number * 8 + 2) + varint(bytes.size()) + bytes;
-}
 
 /// A binary GraphDef of one int32 Const.
 std::string graph_of(size_t claimed_size, const Tensor& content) {
