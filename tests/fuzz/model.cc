@@ -5,32 +5,13 @@
 #include "api/model_impl.h"
 #include "export/export.h"
 #include "graph/verifier.h"
+#include "harness.h"
 #include "model/mutator.h"
 #include "tensorflow/formats/tensor_proto.h"
 #include "thaw/thaw.h"
 
 namespace thaw::fuzz {
 namespace {
-
-/// Small, so that each trial is quick.
-constexpr Limits kLimits{.nodes = 3000,
-                         .nesting = 8,
-                         .tensor_bytes = 1 << 18,
-                         .memory_bytes = 1 << 26,
-                         .folding = 1 << 20,
-                         .loop_steps = 64};
-constexpr std::chrono::milliseconds kTimeForRun{200};
-
-/// Whether the action did without an Error.
-template <class Action>
-bool succeeds(const Action& action) {
-  try {
-    action();
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
-}
 
 Tensors feeds_of(const tf::proto::Node& run) {
   Tensors feeds;
