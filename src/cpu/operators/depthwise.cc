@@ -17,7 +17,7 @@ class Depthwise final : public Convolution {
     const int64_t row_size = windows.x.output * channels;
     const float* input = with_channels_repeated(operands.input, workers);
     const PerThread<DepthwiseTerm> all_terms = workers.per_thread<DepthwiseTerm>(windows.z.kernel * windows.y.kernel);
-    const int64_t cost = row_size * (windows.taps() + 4) / lanes();
+    const int64_t cost = windows.x.output * ceil_div(channels, lanes()) * (windows.taps() + 4);
     workers.for_ranges(windows.output_rows(), cost, [&](int64_t begin, int64_t end, int thread) {
       DepthwiseTerm* terms = all_terms[thread];
       // Rows that lie `dilation` apart read the same rows of the input, so they go one after the other.

@@ -23,9 +23,9 @@ struct AxisPhase {
 
 /// `forward` belongs to the convolution that is transposed, so its input is what is written here.
 std::vector<AxisPhase> phases_of(const WindowAxis& forward) {
-  std::vector<AxisPhase> phases;
-  for (int64_t first = 0; first < std::min(forward.stride, forward.input); ++first)
-    phases.push_back({first, ceil_div(forward.input - first, forward.stride)});
+  std::vector<AxisPhase> phases(std::min(forward.stride, forward.input));
+  for (int64_t first = 0; first < std::ssize(phases); ++first)
+    phases[first] = {first, ceil_div(forward.input - first, forward.stride)};
   for (int64_t tap = 0; tap < forward.kernel; ++tap) {
     const int64_t shift = -floor_div(forward.source(0, tap), forward.stride);
     const int64_t first = forward.source(shift, tap);
