@@ -11,6 +11,7 @@ import zipfile
 import zlib
 
 import numpy as np
+from graphs import op
 from support import CASES, DEMO, PICTURES, CommandTest, cap_memory, convolution, placeholder
 
 FAILED_DOWNLOADS = {
@@ -188,6 +189,11 @@ class Bombs(WrongFileTest):
         jpeg = (PICTURES / "progressive.jpg").read_bytes()
         last_scan = jpeg[jpeg.rindex(b"\xff\xda") : -2]
         self.assert_named(jpeg[:-2] + last_scan * 1000 + jpeg[-2:], ["same.pbtxt", "wrong"], "over 100 scans")
+
+    def test_a_config_that_asks_for_endless_anchors(self):
+        many = "tensor { dtype: DT_FLOAT tensor_shape { dim { size: 100000 } } float_val: 2 }"
+        config = placeholder("x", [1, 4, 4, 3]) + op("y", "PriorBox", "x", "x", min_size=many, aspect_ratio=2.0)
+        self.assert_named(config, ["wrong", "--config", DEMO], "'min_size' has over 1000 numbers")
 
     def test_an_empty_output_that_would_be_endless_as_json(self):
         self.write_identity([-1, -1])

@@ -18,9 +18,13 @@ using Floats = std::vector<float>;
 Floats numbers(const Attrs& attrs, std::string_view name) {
   if (!attrs.has(name)) return {};
   const auto& values = attrs.all().find(name)->second.values;
-  if (const auto* integers = std::get_if<Ints>(&values)) return {integers->begin(), integers->end()};
-  if (std::holds_alternative<Floats>(values)) return attrs.reals(name);
-  const Tensor tensor = converted(attrs.tensor(name), DType::Float32);
+  const Tensor given = std::holds_alternative<Ints>(values)     ? vector_tensor(attrs.ints(name))
+                       : std::holds_alternative<Floats>(values) ? vector_tensor(attrs.reals(name))
+                                                                : attrs.tensor(name);
+  // Each size is paired with each ratio.
+  constexpr int64_t kMostNumbers = 1000;
+  require(given.size() <= kMostNumbers, "the attribute '{}' has over {} numbers", name, kMostNumbers);
+  const Tensor tensor = converted(given, DType::Float32);
   return {tensor.data<float>(), tensor.data<float>() + tensor.size()};
 }
 
