@@ -25,6 +25,18 @@ bool add_within(int64_t& count, int64_t more, int64_t limit) {
   return count <= limit;
 }
 
+/// Work that is part of other work, as a run is of verifying, also ends with that.
+template <class Test>
+bool any_stop(const Test& test) {
+  for (const Budget::Term* term = current(); term != nullptr; term = term->outer) {
+    if (test(term->stop)) return true;
+  }
+  return false;
+}
+
+bool is_cancelled(const Stop& stop) { return stop.cancellation.stop_requested(); }
+bool is_late(const Stop& stop) { return stop.deadline && std::chrono::steady_clock::now() >= *stop.deadline; }
+
 void require_memory(const Budget::Term& term, size_t bytes) {
   // No process is given less, and finding out how much it has would take a small model's whole load time.
   constexpr int64_t kAlwaysThere = 64 << 20;
@@ -90,6 +102,7 @@ void count_nodes(int64_t count) {
 void count_revisit() {
   constexpr int64_t kRevisitsOfNode = 10;
   Budget::Term* term = current();
+  throw_if_stopped();
   if (term && ++term->revisits / kRevisitsOfNode > term->limits.nodes)
     throw Halt(above("the model's nested loops have too many nodes to analyse", "nodes", term->limits.nodes));
 }
@@ -111,18 +124,14 @@ void count_work(int64_t operations) {
 }
 
 bool may_be_stopped() {
-  return current() && (current()->stop.deadline || current()->stop.cancellation.stop_possible());
+  return any_stop([](const Stop& stop) { return stop.deadline || stop.cancellation.stop_possible(); });
 }
 
-bool is_stopped() {
-  if (current() == nullptr) return false;
-  const auto& [deadline, cancellation] = current()->stop;
-  return cancellation.stop_requested() || (deadline && std::chrono::steady_clock::now() >= *deadline);
-}
+bool is_stopped() { return any_stop(is_cancelled) || any_stop(is_late); }
 
 void throw_if_stopped() {
-  if (!is_stopped()) return;
-  throw Halt(current()->stop.cancellation.stop_requested() ? "the run was cancelled" : "the run passed its deadline");
+  if (any_stop(is_cancelled)) throw Halt("the run was cancelled");
+  if (any_stop(is_late)) throw Halt("the run passed its deadline");
 }
 
 void require_nesting(int64_t levels) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/spending.h"
 #include "graph/inference.h"
 
 namespace thaw {
@@ -35,7 +36,8 @@ class Sweep {
     Rewriter at_start(graph_, graph_.nodes().begin());
     for (Value* input : graph_.inputs()) replace_if_constant(input, at_start);
     for (auto position = graph_.nodes().begin(); position != graph_.nodes().end(); ++position) {
-      if (!position->is_erased()) visit(position);
+      throw_if_stopped();
+ if (!position->is_erased()) visit(position);
     }
     graph_.collect_garbage();
     return changed_;

@@ -79,7 +79,8 @@ class Names(CommandTest):
         self.write_model(HOSTILE)
         outputs = json.loads(self.printed("run", "odd.pbtxt", "a.npy", "--json"))["outputs"]
         self.assertEqual(len(outputs), len(HOSTILE))
-        self.assertLessEqual({name.decode(errors="backslashreplace") for name in HOSTILE}, set(outputs))
+        names = {name.replace(b"\0", rb"\x00").decode(errors="backslashreplace") for name in HOSTILE}
+        self.assertLessEqual(names, set(outputs))
         for words in (["inspect"], ["bench", "--seconds", "0", "--profile"]):
             self.assertIn("<script>", str(json.loads(self.printed(words[0], "odd.pbtxt", *words[1:], "--json"))))
 

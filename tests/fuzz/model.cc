@@ -1,4 +1,4 @@
-// Loads, simplifies, runs and converts changed graphs. Only an Error may come of it.
+// Loads, simplifies, runs, converts and inspects changed graphs. Only an Error may come of it.
 
 #include <algorithm>
 
@@ -9,6 +9,9 @@
 #include "model/mutator.h"
 #include "tensorflow/formats/tensor_proto.h"
 #include "thaw/thaw.h"
+#include "tools/drawing/dot.h"
+#include "tools/inspect.h"
+#include "tools/verify.h"
 
 namespace thaw::fuzz {
 namespace {
@@ -38,7 +41,22 @@ void convert_in_memory(const Model::Impl& model, size_t choice) {
   model.budget().govern([&] { kExporters.at(choice % 3)(std::move(program), {choice % 4 == 0, choice % 5 == 0}); });
 }
 
-void try_model(std::span<const std::byte> bytes, const tf::proto::Node& run) {
+/// Without the _Run node, inspecting has to find the outputs itself.
+void try_tools(tf::proto::MetaGraph trial, const LoadOptions& options, const Tensors& feeds, bool simplified) {
+  run_node(*trial.mutable_graph_def()).Clear();
+  const std::filesystem::path file = as_file("model.pb", trial.SerializeAsString());
+  const auto attempt = [](const auto& action) {
+    succeeds([&] { Budget(kLimits).govern(action, {std::chrono::steady_clock::now() + kTimeForRun}); });
+  };
+  attempt([&] {
+    const tools::Overview overview = tools::inspect(file, {.checkpoint = options.checkpoint, .limits = kLimits}, simplified);
+    return to_text(overview) + to_dot(overview.sketch);
+  });
+  attempt([&] { return to_text(tools::verify(file, options, {.threads = 1}, {feeds})); });
+}
+
+void try_model(std::span<const std::byte> bytes, tf::proto::MetaGraph& trial) {
+  const tf::proto::Node& run = run_node(*trial.mutable_graph_def());
   const Tensors feeds = Budget(kLimits).govern([&] { return feeds_of(run); });
   LoadOptions options{.outputs = {run.input().begin(), run.input().end()}, .limits = kLimits};
   for (const auto& feed : feeds) options.inputs.push_back(feed.first);
@@ -47,6 +65,7 @@ void try_model(std::span<const std::byte> bytes, const tf::proto::Node& run) {
   // The size chooses among the options, so that an input always does the same.
   const size_t choice = bytes.size();
   if (choice % 7 == 0) options.limits.folding = 0;
+ if (choice % 11 == 0) return try_tools(trial, options, feeds, choice % 2 == 0);
 
   const Model model = Model::load(bytes, options);
   if (!succeeds([&] { verify(*model.impl().graph); })) __builtin_trap();
@@ -66,8 +85,8 @@ size_t write(const tf::proto::MetaGraph& trial, std::uint8_t* data, size_t room)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   thaw::tf::proto::MetaGraph trial;
   if (!trial.ParseFromArray(data, static_cast<int>(size))) return -1;
-  const auto& run = thaw::fuzz::run_node(*trial.mutable_graph_def());
-  thaw::fuzz::succeeds([&] { thaw::fuzz::try_model(std::as_bytes(std::span(data, size)), run); });
+  
+  thaw::fuzz::succeeds([&] { thaw::fuzz::try_model(std::as_bytes(std::span(data, size)), trial); });
   return 0;
 }
 
@@ -83,9 +102,11 @@ extern "C" size_t LLVMFuzzerCustomCrossOver(const std::uint8_t* first, size_t fi
                                             size_t second_size, std::uint8_t* out, size_t room, unsigned seed) {
   // A graft seldom runs, and makes every later trial slower.
   constexpr unsigned kOneIn = 4;
+  constexpr size_t kLargestGraft = 6 << 10;
   thaw::tf::proto::MetaGraph trial;
   thaw::tf::proto::MetaGraph other;
-  if (seed % kOneIn != 0 || !trial.ParseFromArray(first, static_cast<int>(first_size)) ||
+  if (seed % kOneIn != 0 || first_size + second_size > kLargestGraft ||
+      !trial.ParseFromArray(first, static_cast<int>(first_size)) ||
       !other.ParseFromArray(second, static_cast<int>(second_size)))
     return 0;
   thaw::fuzz::Mutator(*trial.mutable_graph_def(), seed).graft(other.graph_def());

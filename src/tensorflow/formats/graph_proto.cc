@@ -44,6 +44,14 @@ void take_attr(const std::string& name, proto::AttrValue& value, const File& fil
   }
 }
 
+/// A NUL would end every message that quotes the name, and TensorFlow allows none, so it is spelled out.
+std::string take_name(std::string& name) {
+  if (name.find('\0') == std::string::npos) return std::move(name);
+  std::string spelled;
+  for (const char letter : name) letter == '\0' ? spelled += "\\x00" : spelled += letter;
+  return spelled;
+}
+
 std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Node>& messages, const File& file) {
   std::vector<SourceNode> nodes;
   nodes.reserve(messages.size());
@@ -53,11 +61,10 @@ std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Nod
       // Those with an underscore are hints, such as _output_shapes, which are often stale.
       if (!attr.key().starts_with('_')) take_attr(attr.key(), *attr.mutable_value(), file, *attrs);
     }
-    auto& inputs = *message.mutable_input();
-    nodes.push_back({std::move(*message.mutable_name()),
-                     std::move(*message.mutable_op()),
-                     {std::make_move_iterator(inputs.begin()), std::make_move_iterator(inputs.end())},
-                     std::move(attrs)});
+    std::vector<std::string> inputs(message.input_size());
+    std::ranges::transform(*message.mutable_input(), inputs.begin(), take_name);
+    nodes.push_back(
+        {take_name(*message.mutable_name()), take_name(*message.mutable_op()), std::move(inputs), std::move(attrs)});
   }
   return nodes;
 }
