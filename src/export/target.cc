@@ -47,7 +47,11 @@ Ints fixed_ints(const Value* value) {
   return to_ints(*value->constant());
 }
 
-int64_t fixed_axis(const Value* value, int64_t rank) { return normalize_axis(fixed_ints(value).at(0), rank); }
+int64_t fixed_axis(const Value* value, int64_t rank) {
+  const Ints axes = fixed_ints(value);
+  require(axes.size() == 1, "expected one axis, but got {}", axes);
+  return normalize_axis(axes[0], rank);
+}
 
 Ints distinct_axes(const Ints& axes, int64_t rank) {
   const std::vector<bool> mask = ops::axis_mask(axes, rank);

@@ -49,3 +49,8 @@ class OddGraphs(CommandTest):
 
     def test_a_nul_in_a_name_does_not_hide_the_cause(self):
         self.refused(op("y", "Relu", r"a\000b"), r"'a\x00b', which is not in the file")
+
+    def test_converting_checks_what_only_a_kernel_would(self):
+        for axes in ([], [0, 1]):
+            self.write("odd.pbtxt", X + ints("n", axes) + op("y", "Cumprod", "x", "n"))
+            self.assert_refused(["convert", "odd.pbtxt", "odd.onnx"], "expected one axis")
