@@ -52,8 +52,10 @@ Value* without_added(const Value* value, double number) {
 }
 
 std::optional<Ints> constant_ints(const Value* value) {
-  return value && value->constant() && is_integer(value->dtype()) ? std::optional(to_ints(*value->constant()))
-                                                                  : std::nullopt;
+  // It takes all that the shape rules take for integers, so a pattern may rely on it where the rule has read them.
+  if (!value || !value->constant() || (!is_integer(value->dtype()) && value->dtype() != DType::Bool))
+    return std::nullopt;
+  return to_ints(*value->constant());
 }
 
 Reduction reduction_of(const Value* value, ops::Reduce::Kind kind) {

@@ -20,8 +20,6 @@ struct StepReport {
   const Node& node;
   Inputs inputs;
   Outputs outputs;
-  /// False where the reference kernel ran.
-  bool tuned;
   std::chrono::steady_clock::duration time;
   /// Empty for a step that ran on the CPU.
   std::span<const StepPart> parts;

@@ -39,8 +39,8 @@ class KernelStep : public Step {
       fail_at(node(), error);
     }
     if (!context.observer) return;
-    context.observer({node(), inputs, outputs, kernel_ != nullptr, Clock::now() - start,
-                      kernel_ ? kernel_->parts() : std::span<const StepPart>()});
+    context.observer(
+        {node(), inputs, outputs, Clock::now() - start, kernel_ ? kernel_->parts() : std::span<const StepPart>()});
   }
 
  protected:

@@ -54,3 +54,8 @@ class OddGraphs(CommandTest):
         for axes in ([], [0, 1]):
             self.write("odd.pbtxt", X + ints("n", axes) + op("y", "Cumprod", "x", "n"))
             self.assert_refused(["convert", "odd.pbtxt", "odd.onnx"], "expected one axis")
+
+    def test_a_rewrite_takes_the_axes_that_the_shape_rule_took(self):
+        turned = placeholder("x", [1, 1, 1, 3]) + ints("order", [0, 3, 1, 2]) + op("t", "Transpose", "x", "order")
+        self.write("odd.pbtxt", turned + filled("axis", [], True, dtype="DT_BOOL") + op("y", "Sum", "t", "axis"))
+        self.assertIn("float32[1,1,1]", self.output("inspect", "odd.pbtxt"))

@@ -105,12 +105,6 @@ DType decode_dtype(int data_type) {
   }
 }
 
-bool is_quantized(int data_type) {
-  const int plain = without_reference(data_type);
-  return plain == proto::DT_QINT8 || plain == proto::DT_QUINT8 || plain == proto::DT_QINT16 ||
-         plain == proto::DT_QUINT16 || plain == proto::DT_QINT32;
-}
-
 PartialShape decode_shape(const proto::TensorShape& shape) {
   if (shape.unknown_rank()) return std::nullopt;
   Shape sizes;

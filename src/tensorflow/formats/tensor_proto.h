@@ -18,7 +18,6 @@ class TensorShape;
 /// The dtype for a number of TensorFlow's DataType. A quantized type gives the integers that store it, and a reference
 /// gives what it refers to. Refuses resources, variants and the types under 16 bits that are no integers.
 DType decode_dtype(int data_type);
-bool is_quantized(int data_type);
 
 PartialShape decode_shape(const proto::TensorShape& shape);
 
