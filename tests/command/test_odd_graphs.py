@@ -54,6 +54,11 @@ class OddGraphs(CommandTest):
         for axes in ([], [0, 1]):
             self.write("odd.pbtxt", X + ints("n", axes) + op("y", "Cumprod", "x", "n"))
             self.assert_refused(["convert", "odd.pbtxt", "odd.onnx"], "expected one axis")
+        bits = filled("end", [], 1.0) + ints("n", []) + op("y", "QuantizeAndDequantizeV3", "x", "end", "end", "n")
+        many = placeholder("n", [2**30], "DT_INT32") + op("y", "StridedSlice", "x", "n", "n", "n")
+        for graph, cause in ((bits, "cannot reshape int64[0]"), (many, "indices are too many")):
+            self.write("odd.pbtxt", X + graph)
+            self.assert_refused(["convert", "odd.pbtxt", "odd.onnx"], cause)
 
     def test_a_rewrite_takes_the_axes_that_the_shape_rule_took(self):
         turned = placeholder("x", [1, 1, 1, 3]) + ints("order", [0, 3, 1, 2]) + op("t", "Transpose", "x", "order")

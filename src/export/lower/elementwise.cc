@@ -95,7 +95,11 @@ Expr from_binary(const ops::Binary& op, const In& in) {
   const Expr& b = in[1];
   const auto signs_differ = [&](Expr rest) { return less(unary(U::Sign, rest) * unary(U::Sign, b), 0); };
   // Sizes fit in 32 bits, which is all that some runtimes divide.
-  const auto is_size = [](Expr x) { return x.constant() || x.type().elements; };
+  const auto is_size = [](Expr x) {
+    return x.constant()
+               ? std::ranges::all_of(to_ints(*x.constant()), [](int64_t n) { return n == static_cast<int32_t>(n); })
+               : x.type().elements.has_value();
+  };
   if (a.dtype() == DType::Int64 && is_one_of(*in.node, "Div FloorDiv") && is_size(a) && is_size(b))
     return as_int64(emit(op, {as_int32(a), as_int32(b)}));
   switch (op.kind) {

@@ -211,7 +211,8 @@ struct Bounds {
 
 Expr spelled_out(const ops::StridedSlice& op, const Exprs& in, bool plain) {
   Expr x = in[0];
-  const int64_t count = in[3].type().dim(0).number();
+  const int64_t count = in[3].type().dims_of_rank(1)[0].number();
+  require(count <= kMostWrittenAxes, "{} indices are too many", count);
   const auto has = [](int64_t mask, int64_t bit) { return bit <= kMostWrittenAxes && ((mask >> bit) & 1) != 0; };
   int64_t skipped = x.type().rank();
   for (const int64_t i : iota(count)) skipped -= has(op.ellipsis_mask | op.new_axis_mask, i) ? 0 : 1;

@@ -71,7 +71,7 @@ Expr allowed_by(double level, Expr end) {
 }
 
 Expr from_fake_quantize_scaled(const ops::FakeQuantizeScaled& op, const In& in) {
-  const int64_t bits = fixed_ints(in[3].value())[0];
+  const int64_t bits = fixed_ints(reshape(in[3], Ints{}).value())[0];
   require(in[0].dtype() == DType::Float32 && bits > 0 && bits < 62, kNoSuchOp);
   const double count = std::ldexp(1.0, static_cast<int>(op.is_signed ? bits - 1 : bits));
   const double lowest = op.is_signed ? static_cast<double>(op.narrow_range) - count : 0;
