@@ -32,7 +32,7 @@ TEST(Dim, KnowsOnlyWhatItCanProve) {
   EXPECT_EQ(min(h + 2, h), h);
   EXPECT_NE(max(h - 1, 0), h - 1);
   EXPECT_FALSE((h - 1).is_nonnegative());
-  EXPECT_FALSE((Dim(int64_t{1} << 62) * 4).is_number());
+  EXPECT_TRUE(refuses([] { return Dim(int64_t{1} << 62) * 4; }, "too large"));
 }
 
 class Graphs : public testing::Test {
