@@ -11,7 +11,7 @@ set(cases ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases)
 set(check conformance/check_cases.py --thaw $<TARGET_FILE:thaw_command> --jobs 1)
 file(GLOB fp16_cases ${cases}/layers/fp16_*)
 
-opencl_test(command_on_opencl command/test_opencl.py)
+opencl_test(command_on_opencl command/on_opencl.py)
 opencl_test(cases_on_opencl ${check} ${cases}/layers ${cases}/reports -- --device opencl)
 opencl_test(fp16_cases_in_halves ${check} ${fp16_cases} -- --device opencl --precision f16)
 

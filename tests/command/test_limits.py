@@ -39,7 +39,7 @@ class Limits(CommandTest):
     def test_a_constant_that_claims_a_terabyte(self):
         graph = filled("y", [1 << 19, 1 << 19], 1.0)
         self.refused(graph, "node 'y'", "1099511627776 bytes", "tensor_bytes=8589934592")
-        self.assertIn("tensor_bytes", self.thaw("inspect", "odd.pbtxt", "--output", "y").stdout)
+        self.assertIn("tensor_bytes", self.thaw("inspect", "odd.pbtxt", "--output", "y").stderr)
         self.assert_refused(["convert", "odd.pbtxt", "odd.onnx", "--output", "y"], "tensor_bytes")
 
     def test_tensors_that_are_computed(self):

@@ -1,4 +1,7 @@
-"""Run the command on an OpenCL device, and where there is none. The variable THAW names the command."""
+"""Run the command on an OpenCL device, and where there is none. The variable THAW names the command.
+
+The file's name keeps it out of the other command tests, which also run for a build without OpenCL.
+"""
 
 import json
 import os
