@@ -37,7 +37,7 @@ class Sweep {
     for (Value* input : graph_.inputs()) replace_if_constant(input, at_start);
     for (auto position = graph_.nodes().begin(); position != graph_.nodes().end(); ++position) {
       throw_if_stopped();
- if (!position->is_erased()) visit(position);
+      if (!position->is_erased()) visit(position);
     }
     graph_.collect_garbage();
     return changed_;

@@ -49,7 +49,8 @@ void try_tools(tf::proto::MetaGraph trial, const LoadOptions& options, const Ten
     succeeds([&] { Budget(kLimits).govern(action, {std::chrono::steady_clock::now() + kTimeForRun}); });
   };
   attempt([&] {
-    const tools::Overview overview = tools::inspect(file, {.checkpoint = options.checkpoint, .limits = kLimits}, simplified);
+    const tools::Overview overview =
+        tools::inspect(file, {.checkpoint = options.checkpoint, .limits = kLimits}, simplified);
     return to_text(overview) + to_dot(overview.sketch);
   });
   attempt([&] { return to_text(tools::verify(file, options, {.threads = 1}, {feeds})); });
@@ -65,7 +66,7 @@ void try_model(std::span<const std::byte> bytes, tf::proto::MetaGraph& trial) {
   // The size chooses among the options, so that an input always does the same.
   const size_t choice = bytes.size();
   if (choice % 7 == 0) options.limits.folding = 0;
- if (choice % 11 == 0) return try_tools(trial, options, feeds, choice % 2 == 0);
+  if (choice % 11 == 0) return try_tools(trial, options, feeds, choice % 2 == 0);
 
   const Model model = Model::load(bytes, options);
   if (!succeeds([&] { verify(*model.impl().graph); })) __builtin_trap();
@@ -85,7 +86,7 @@ size_t write(const tf::proto::MetaGraph& trial, std::uint8_t* data, size_t room)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   thaw::tf::proto::MetaGraph trial;
   if (!trial.ParseFromArray(data, static_cast<int>(size))) return -1;
-  
+
   thaw::fuzz::succeeds([&] { thaw::fuzz::try_model(std::as_bytes(std::span(data, size)), trial); });
   return 0;
 }

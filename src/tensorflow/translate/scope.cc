@@ -93,7 +93,7 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
   };
   for (const BodyNode& node : body.nodes) {
     throw_if_stopped();
- builder_.set_name(node.name);
+    builder_.set_name(node.name);
     if (node.op == BodyNode::kArgument && node.attrs->has("index") &&
         static_cast<size_t>(node.attrs->integer("index")) < arguments.size()) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
