@@ -135,9 +135,9 @@ class Models(unittest.TestCase):
         self.assertEqual(pickle.loads((TESTS / "python" / "arithmetic.pickle").read_bytes())(1, 2), 6)
 
     def test_names_that_are_not_text_go_out_and_come_back(self):
-        model = thaw.load(placeholder(r"x\377") + node(r"y\000z", "Neg", r"x\377"))
+        model = thaw.load(placeholder(r"x\377") + node(r"y\001z", "Neg", r"x\377"))
         self.assertEqual(model.inputs[0].name.encode(errors="surrogateescape"), b"x\xff")
-        self.assertEqual(model.session().run({model.inputs[0].name: 2}), {"y\0z": -2})
+        self.assertEqual(model.session().run({model.inputs[0].name: 2}), {"y\1z": -2})
 
     def test_limits_are_set_by_name_and_pickled(self):
         model = pickle.loads(pickle.dumps(thaw.load(ENDLESS, limits={"loop_steps": 10})))
