@@ -18,6 +18,8 @@ endif()
 add_test(NAME command COMMAND ${THAW_PYTHON} -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/command)
 set_tests_properties(command PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
 
+add_subdirectory(release)
+
 add_executable(list_ops ${PROJECT_SOURCE_DIR}/scripts/list_ops.cc)
 target_link_libraries(list_ops PRIVATE thaw_tensorflow)
 add_test(NAME ops_page COMMAND sh -c "\"$0\" | diff docs/ops.md - || { echo 'Run: make docs'; exit 1; }"
@@ -86,6 +88,9 @@ if(THAW_WHEEL)
   set_tests_properties(wheel PROPERTIES ENVIRONMENT WHEEL=${THAW_WHEEL})
   foreach(name model process spark)
     add_test(NAME python_${name} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/python/test_${name}.py)
+  endforeach()
+  foreach(name python pickles spark)
+    add_test(NAME release_${name} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/release/test_${name}.py)
   endforeach()
   add_test(NAME manual
            COMMAND ${python} tests/manual/run_examples.py --library $<TARGET_FILE:thaw_shared>

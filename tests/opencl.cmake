@@ -12,6 +12,7 @@ set(check conformance/check_cases.py --thaw $<TARGET_FILE:thaw_command> --jobs 1
 file(GLOB fp16_cases ${cases}/layers/fp16_*)
 
 opencl_test(command_on_opencl command/on_opencl.py)
+opencl_test(release_opencl release/test_opencl.py)
 opencl_test(cases_on_opencl ${check} ${cases}/layers ${cases}/reports -- --device opencl)
 opencl_test(fp16_cases_in_halves ${check} ${fp16_cases} -- --device opencl --precision f16)
 

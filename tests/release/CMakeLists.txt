@@ -1,0 +1,12 @@
+if(TARGET thaw_shared)
+  find_package(GTest REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+  add_executable(release_test ${sources})
+  target_compile_definitions(release_test PRIVATE MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models/")
+  target_compile_options(release_test PRIVATE -O0)
+  target_link_libraries(release_test PRIVATE thaw_shared GTest::gtest_main)
+  add_test(NAME release_library COMMAND release_test --gtest_brief=1)
+endif()
+
+add_test(NAME release_command COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+set_tests_properties(release_command PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
