@@ -18,10 +18,11 @@ size_t orientation_of(std::string_view exif) {
   };
   constexpr size_t kOrientationTag = 0x112;
   constexpr size_t kEntryBytes = 12;
+  constexpr size_t kLongType = 4;  // Some writers use it in place of a short.
   const size_t directory = number(4, 4);
   for (size_t i = 0; i < number(directory, 2); ++i) {
     const size_t entry = directory + 2 + i * kEntryBytes;
-    if (number(entry, 2) == kOrientationTag) return number(entry + 8, 2);
+    if (number(entry, 2) == kOrientationTag) return number(entry + 8, number(entry + 2, 2) == kLongType ? 4 : 2);
   }
   return 1;
 }

@@ -86,8 +86,8 @@ std::string_view saved_exif(const jpeg_decompress_struct& jpeg) {
 }  // namespace
 
 Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options) {
-  require(options.channels != 2 && options.channels != 4, "a JPEG has no alpha, so it cannot be read as {} channels",
-          options.channels);
+  require(options.from_any_format || (options.channels != 2 && options.channels != 4),
+          "a JPEG has no alpha, so it cannot be read as {} channels", options.channels);
   require(options.shrink == 1 || options.shrink == 2 || options.shrink == 4 || options.shrink == 8,
           "a JPEG can be shrunk by 1, 2, 4 or 8, not by {}", options.shrink);
   Decompressor decompressor;
@@ -96,7 +96,8 @@ Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options) {
     jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
     if (options.upright) jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xFFFF);
     jpeg_read_header(&jpeg, TRUE);
-    if ((options.channels == 0 ? jpeg.num_components : options.channels) == 1) {
+    const bool is_mixed_later = options.from_any_format && jpeg.out_color_space == JCS_CMYK;
+    if ((options.channels == 0 ? jpeg.num_components : options.channels) == 1 && !is_mixed_later) {
       jpeg.out_color_space = JCS_GRAYSCALE;
     } else if (jpeg.out_color_space != JCS_CMYK) {
       jpeg.out_color_space = JCS_RGB;

@@ -16,7 +16,7 @@ namespace {
 constexpr int64_t kMostSamples = int64_t{1} << 29;
 
 /// Uncompressed files only. As in TensorFlow, the bytes of an 8-bit file are grey levels whatever its palette says.
-Tensor decode_bmp(std::string_view bytes, int64_t channels) {
+Tensor decode_raw_bmp(std::string_view bytes, int64_t channels) {
   require(bytes.size() >= 34, "the BMP header is truncated");
   const auto field = [&](size_t offset) {
     int32_t value = 0;
@@ -52,35 +52,32 @@ Tensor decode_bmp(std::string_view bytes, int64_t channels) {
   return picture;
 }
 
-/// RGB as grey, as grey and alpha, or as RGBA. The alpha is opaque.
-Tensor remixed(const Tensor& rgb, int64_t channels) {
-  Tensor picture = allocate_picture(DType::UInt8, rgb.shape()[0], rgb.shape()[1], channels);
-  const auto* pixel = rgb.data<std::uint8_t>();
+/// RGB or RGBA with other channels. An alpha that it lacks is opaque.
+Tensor remixed(const Tensor& source, int64_t channels) {
+  const int64_t own = source.shape()[2];
+  if (channels == 0 || channels == own) return source;
+  Tensor picture = allocate_picture(DType::UInt8, source.shape()[0], source.shape()[1], channels);
+  const auto* pixel = source.data<std::uint8_t>();
   auto* sample = picture.data<std::uint8_t>();
-  for (int64_t i = 0; i < rgb.size(); i += 3) {
+  for (int64_t i = 0; i < source.size(); i += own) {
     if (channels < 3) {
       *sample++ = (299 * pixel[i] + 587 * pixel[i + 1] + 114 * pixel[i + 2] + 500) / 1000;
     } else {
       sample = std::copy_n(pixel + i, 3, sample);
     }
-    if (channels % 2 == 0) *sample++ = 255;
+    if (channels % 2 == 0) *sample++ = own == 4 ? pixel[i + 3] : 255;
   }
   return picture;
 }
 
 Tensor decode_any(std::string_view bytes, const PictureOptions& options) {
-  const PictureFormat format = picture_format(bytes);
-  const bool is_native = format == PictureFormat::Png || options.channels == 0 || options.channels == 3 ||
-                         (format == PictureFormat::Jpeg && options.channels == 1);
-  if (options.from_any_format && !is_native) {
-    PictureOptions as_rgb = options;
-    as_rgb.channels = 3;
-    return remixed(decode_any(bytes, as_rgb), options.channels);
-  }
-  switch (format) {
-    case PictureFormat::Jpeg: return decode_jpeg(bytes, options);
+  switch (picture_format(bytes)) {
+    case PictureFormat::Jpeg:
+      return options.from_any_format ? remixed(decode_jpeg(bytes, options), options.channels)
+                                     : decode_jpeg(bytes, options);
     case PictureFormat::Png: return decode_png(bytes, options);
-    case PictureFormat::Bmp: return decode_bmp(bytes, options.channels);
+    case PictureFormat::Bmp:
+      return options.raw_bmp ? decode_raw_bmp(bytes, options.channels) : remixed(decode_bmp(bytes), options.channels);
     case PictureFormat::Gif: fail("GIF pictures are not supported. Convert the file to PNG.");
     case PictureFormat::None: break;
   }

@@ -16,7 +16,8 @@ PictureFormat picture_format(std::string_view head);
 struct PictureOptions {
   /// 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA, or 0 for what the file holds.
   int channels = 0;
-  /// Give those channels from any file. TensorFlow adds no alpha to a JPEG, and mixes no BMP to grey.
+  /// Give those channels from any file. TensorFlow adds no alpha to a JPEG, and mixes no CMYK to grey. Colours are
+  /// then mixed to grey alike in every format, where TensorFlow heeds a PNG's gamma.
   bool from_any_format = false;
   /// UInt8 or UInt16; either way the full range is used.
   DType dtype = DType::UInt8;
@@ -26,6 +27,9 @@ struct PictureOptions {
   /// PNG: an added alpha is the largest sample of the file's own depth, as in TensorFlow. Under 8 bits that is not
   /// opaque.
   bool alpha_at_file_depth = false;
+
+  /// BMP: the stored bytes, as in TensorFlow, which reads no palette and no bit masks.
+  bool raw_bmp = false;
 
   /// JPEG: the fast integer DCT, which is TensorFlow's default, in place of the accurate one.
   bool fast_dct = false;

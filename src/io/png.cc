@@ -70,6 +70,20 @@ void choose_conversions(png_structp png, png_infop info, const PictureOptions& o
   png_set_swap(png);
 }
 
+/// The first eXIf chunk, before the pixels or after them. libpng would give up at any damage on the way to a late one.
+std::string_view exif_chunk(std::string_view bytes) {
+  constexpr size_t kSignature = 8;
+  constexpr size_t kFrame = 12;  // A chunk's length, name and checksum.
+  constexpr std::string_view kJpegMark("Exif\0\0", 6);
+  for (size_t at = kSignature; at + kFrame <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
+    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(bytes.data() + at));
+    const std::string_view data = bytes.substr(at + 8, length);
+    if (bytes.substr(at + 4, 4) == "eXIf") return data.substr(data.starts_with(kJpegMark) ? kJpegMark.size() : 0);
+    at += kFrame + length;
+  }
+  return {};
+}
+
 }  // namespace
 
 Tensor decode_png(std::string_view bytes, const PictureOptions& options) {
@@ -79,6 +93,9 @@ Tensor decode_png(std::string_view bytes, const PictureOptions& options) {
   reader.attempt([&] {
     // A small file may hold gigabytes of compressed text.
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>("zTXt\0iTXt"), 2);
+    if (options.from_any_format)
+      png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, reinterpret_cast<png_const_bytep>("gAMA\0sRGB\0iCCP"),
+                                  3);
     png_read_info(png, info);
     choose_conversions(png, info, options);
     png_set_interlace_handling(png);
@@ -93,10 +110,7 @@ Tensor decode_png(std::string_view bytes, const PictureOptions& options) {
     rows[y] = reinterpret_cast<png_bytep>(picture.bytes().data()) + y * png_get_rowbytes(png, info);
   }
   reader.attempt([&] { png_read_image(png, rows.data()); });
-  png_uint_32 exif_size = 0;
-  png_bytep exif = nullptr;
-  if (options.upright) png_get_eXIf_1(png, info, &exif_size, &exif);
-  return turned_upright(picture, {reinterpret_cast<const char*>(exif), exif_size});
+  return options.upright ? turned_upright(picture, exif_chunk(bytes)) : picture;
 }
 
 std::string encode_png(const Tensor& pixels) {

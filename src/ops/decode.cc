@@ -59,6 +59,7 @@ void DecodePicture::evaluate(Inputs in, Outputs out) const {
   const io::PictureOptions options{.channels = channels,
                                    .dtype = deep ? DType::UInt16 : DType::UInt8,
                                    .alpha_at_file_depth = true,
+                                   .raw_bmp = true,
                                    .fast_dct = fast_dct,
                                    .fancy_upsampling = fancy_upsampling,
                                    .shrink = shrink};
