@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
-#include <limits>
 #include <vector>
 
+#include "core/control_group.h"
 #include "core/error.h"
 
 namespace thaw {
@@ -24,28 +23,6 @@ constexpr auto kFields = std::to_array<Field>({{"nodes", &Limits::nodes},
                                                {"memory_bytes", &Limits::memory_bytes},
                                                {"folding", &Limits::folding},
                                                {"loop_steps", &Limits::loop_steps}});
-
-/// The least of the numbers in the files of this name, in a control group and in those above it.
-std::int64_t least_in_groups(std::string_view root, std::string group, std::string_view file) {
-  std::int64_t least = std::numeric_limits<std::int64_t>::max();
-  for (;; group.erase(group.rfind('/'))) {
-    std::ifstream stream(text("{}{}/{}", root, group, file));
-    if (std::int64_t bytes = 0; stream >> bytes) least = std::min(least, bytes);
-    if (group.find('/') == std::string::npos) return least;
-  }
-}
-
-std::int64_t measure_memory() {
-  std::int64_t bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::string group = line.substr(std::min(line.find('/'), line.size()));
-    if (line.starts_with("0::")) bytes = std::min(bytes, least_in_groups("/sys/fs/cgroup", group, "memory.max"));
-    if (line.find(":memory:") != std::string::npos)
-      bytes = std::min(bytes, least_in_groups("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
-  }
-  return bytes;
-}
 
 }  // namespace
 
@@ -65,8 +42,8 @@ void check_limits(const Limits& limits) {
 }
 
 std::int64_t usable_memory() {
-  static const std::int64_t bytes = measure_memory();
-  return bytes;
+  static const std::int64_t machine = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  return std::min(machine, group_limits().memory_bytes.value_or(machine));
 }
 
 }  // namespace thaw

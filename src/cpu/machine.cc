@@ -10,6 +10,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "core/control_group.h"
+
 namespace thaw::cpu {
 namespace {
 
@@ -30,7 +32,9 @@ int64_t cache_floats() {
 int usable_cores() {
   cpu_set_t allowed;
   const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-  return std::max(is_known ? CPU_COUNT(&allowed) : static_cast<int>(std::thread::hardware_concurrency()), 1);
+  const int64_t cores = is_known ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency();
+  // More threads than a container's quota would only spend it on spinning.
+  return static_cast<int>(std::max<int64_t>(std::min(cores, group_limits().cores.value_or(cores)), 1));
 }
 
 FlushedDenormals::FlushedDenormals() {
