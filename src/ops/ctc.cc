@@ -5,7 +5,8 @@
 #include <deque>
 #include <limits>
 #include <map>
-#include "core/spending.h"
+
+#include "core/work_meter.h"
 
 namespace thaw::ops {
 namespace {
@@ -94,6 +95,7 @@ class Beam {
     const std::vector<Prefix*> old = ranked();
     for (Prefix* prefix : old) prefix->before = prefix->now;
     for (Prefix* prefix : old) {
+      meter_.count();
       Odds& now = prefix->now;
       if (const Prefix* parent = prefix->parent) {
         if (parent->in_beam()) now.label = log_sum(now.label, parent->odds_to_append(prefix->label));
@@ -102,7 +104,7 @@ class Beam {
       now.blank = prefix->before.total + logits.back() - norm;
       now.total = log_sum(now.blank, now.label);
     }
-    std::ranges::make_heap(beam_, likelier);
+    std::ranges::make_heap(beam_, meter_.counting(likelier));
     for (Prefix* prefix : old) {
       if (!would_enter(prefix->before.total)) continue;
       count_work(kWorkOfLabel * std::ssize(logits));
@@ -111,9 +113,9 @@ class Beam {
     }
   }
 
-  std::vector<Prefix*> ranked() const {
+  std::vector<Prefix*> ranked() {
     std::vector<Prefix*> prefixes = beam_;
-    std::ranges::stable_sort(prefixes, likelier);
+    std::ranges::stable_sort(prefixes, meter_.counting(likelier));
     return prefixes;
   }
 
@@ -146,6 +148,7 @@ class Beam {
   int64_t width_;
   std::deque<Prefix> tree_;
   std::vector<Prefix*> beam_;  // A heap, with the least likely in front.
+  WorkMeter meter_;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/spending.h"
+#include "core/work_meter.h"
 #include "ops/rules.h"
 
 namespace thaw::ops {
@@ -18,9 +18,12 @@ OutputTypes FindKey::infer(const Operands& in) {
 }
 
 void FindKey::evaluate(Inputs in, Outputs out) {
+  const int64_t steps = search_steps(in[1].size());
+  WorkMeter meter;
   dispatch(kKeyTypes, in[0].dtype(), [&]<class T>() {
     const std::span<const T> keys = in[1].values<T>();
     std::ranges::transform(in[0].values<T>(), out[0].data<int64_t>(), [&](const T& wanted) {
+      meter.count(steps * work_to_read(wanted));
       const auto found = std::ranges::lower_bound(keys, wanted);
       return (found != keys.end() && *found == wanted ? found : keys.end()) - keys.begin();
     });
@@ -29,8 +32,12 @@ void FindKey::evaluate(Inputs in, Outputs out) {
 
 Ints ascending_order(const Tensor& keys) {
   Ints order = iota(keys.size());
+  WorkMeter meter;
   dispatch(kKeyTypes, keys.dtype(), [&]<class T>() {
-    std::ranges::stable_sort(order, [all = keys.data<T>()](int64_t a, int64_t b) { return all[a] < all[b]; });
+    std::ranges::stable_sort(order, [&meter, all = keys.data<T>()](int64_t a, int64_t b) {
+      meter.count(work_to_read(all[a]));
+      return all[a] < all[b];
+    });
   });
   return order;
 }

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "core/work_meter.h"
 #include "ops/arithmetic.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
@@ -168,17 +169,42 @@ void TopK::evaluate(Inputs in, Outputs out) {
   // Doubles keep the order of every real type but the 64-bit integers, and the sort need not be compiled for each.
   const bool is_wide = element_size(in[0].dtype()) == 8 && is_integer(in[0].dtype());
   const Tensor keys = converted(in[0], is_wide ? in[0].dtype() : DType::Float64);
-  std::vector<int32_t> order(length);
   dispatch(Types<double, int64_t, std::uint64_t>{}, keys.dtype(), [&]<class T>() {
+    struct Entry {
+      T key;
+      int32_t index;
+    };
+    WorkMeter meter;
+    const auto before = meter.counting(
+        [](const Entry& a, const Entry& b) { return a.key > b.key || (a.key == b.key && a.index < b.index); });
+    // Room for the best k and as many again. Once it is full, the worse ones make way.
+    const size_t room = std::min(length, std::max<int64_t>(2 * k, 64));
+    std::vector<Entry> best;
+    best.reserve(room);
+    const auto keep_best = [&] {
+      std::nth_element(best.begin(), best.begin() + k - 1, best.end(), before);
+      best.resize(k);
+    };
     for (int64_t row = 0; row < out[0].size() / k; ++row) {
       const T* values = keys.data<T>() + row * length;
-      const auto key = [&](int32_t i) { return is_nan(values[i]) ? lowest_value<T>() : values[i]; };
-      const auto before = [&](int32_t a, int32_t b) { return key(a) > key(b) || (key(a) == key(b) && a < b); };
-      std::iota(order.begin(), order.end(), 0);
-      std::nth_element(order.begin(), order.begin() + k - 1, order.end(), before);
-      std::sort(order.begin(), order.begin() + k, before);
-      std::copy_n(order.begin(), k, out[1].data<int32_t>() + row * k);
-      for (int64_t i = 0; i < k; ++i) copy_elements(in[0], row * length + order[i], out[0], row * k + i, 1);
+      best.clear();
+      std::optional<T> to_beat;
+      for (int32_t i = 0; i < length; ++i) {
+        meter.count();
+        if (best.size() == room) {
+          keep_best();
+          to_beat = best.back().key;
+        }
+        const T key = is_nan(values[i]) ? lowest_value<T>() : values[i];
+        if (!to_beat || key > *to_beat) best.push_back({key, i});
+      }
+      if (std::ssize(best) > k) keep_best();
+      std::sort(best.begin(), best.end(), before);
+      for (int64_t i = 0; i < k; ++i) {
+        meter.count();
+        out[1].data<int32_t>()[row * k + i] = best[i].index;
+        copy_elements(in[0], row * length + best[i].index, out[0], row * k + i, 1);
+      }
     }
   });
 }

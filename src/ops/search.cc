@@ -1,43 +1,85 @@
 #include "ops/search.h"
 
+#include <farmhash.h>
+
 #include <algorithm>
-#include <cmath>
-#include <unordered_map>
-#include <unordered_set>
+#include <bit>
+
+#include "core/work_meter.h"
+#include "ops/strided.h"
 
 namespace thaw::ops {
 namespace {
 
-template <class T>
-std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
+/// Every dtype's elements compare as one of these does.
+constexpr auto kWideTypes = Types<int64_t, double, std::string>{};
+
+Tensor widened(const Tensor& x) {
+  require(!is_complex(x.dtype()), "{} is not supported here", x.dtype());
+  return x.dtype() == DType::String ? x : converted(x, is_float(x.dtype()) ? DType::Float64 : DType::Int64);
 }
 
-/// For each slice along an axis, bytes that are the same where the slices compare equal. A slice with a NaN equals
-/// none, and has no key.
-std::vector<std::optional<std::string>> slice_keys(const Tensor& x, int64_t axis) {
-  require(!is_complex(x.dtype()), "{} is not supported here", x.dtype());
-  const int64_t count = x.shape()[axis];
-  const int64_t inner = element_count(x.shape(), axis + 1, x.rank());
-  const Tensor wide =
-      x.dtype() == DType::String ? x : converted(x, is_float(x.dtype()) ? DType::Float64 : DType::Int64);
-  std::vector<std::optional<std::string>> keys(count, "");
-  for (int64_t i = 0; i < x.size(); ++i) {
-    std::optional<std::string>& key = keys[i / inner % count];
-    if (!key) continue;
-    if (wide.dtype() == DType::String) {
-      const std::string& string = wide.data<std::string>()[i];
-      key->append(bytes_of(string.size())).append(string);
-    } else if (wide.dtype() == DType::Int64) {
-      key->append(bytes_of(wide.data<int64_t>()[i]));
-    } else if (const double number = wide.data<double>()[i]; !std::isnan(number)) {
-      key->append(bytes_of(number == 0 ? 0.0 : number));  // Both zeros are one.
-    } else {
-      key.reset();
+/// A hash table of a tensor's slices along an axis. It is one flat array that never grows, since a standard container
+/// can be stopped neither while it rehashes nor while it frees its nodes.
+template <class T>
+class SliceTable {
+ public:
+  SliceTable(const Tensor& x, int64_t axis)
+      : elements_(x.data<T>()), axis_(x.shape(), axis), slots_(std::bit_ceil<size_t>(2 * axis_.size + 1), kNone) {}
+
+  /// The first slice added that equals the one at `position`, which may be that one itself.
+  int64_t add(int64_t position) {
+    const T* slice = slice_at(position);
+    if (!equal(slice, slice)) return position;  // It holds a NaN.
+    int64_t& slot = slot_for(slice);
+    if (slot == kNone) slot = position;
+    return slot;
+  }
+
+  /// For a table of a vector's elements.
+  bool contains(const T& element) { return slot_for(&element) != kNone; }
+
+ private:
+  static constexpr int64_t kNone = -1;
+
+  const T* slice_at(int64_t position) const { return elements_ + position * axis_.inner; }
+
+  /// Visits the offsets of a slice's elements until `test` fails.
+  template <class Test>
+  bool all_offsets(const T* slice, const Test& test) {
+    meter_.count();
+    for (int64_t outer = 0; outer < axis_.outer && axis_.inner > 0; ++outer) {
+      for (int64_t inner = 0; inner < axis_.inner; ++inner) {
+        const int64_t at = outer * axis_.size * axis_.inner + inner;
+        meter_.count(work_to_read(slice[at]));
+        if (!test(at)) return false;
+      }
+    }
+    return true;
+  }
+
+  bool equal(const T* a, const T* b) {
+    return all_offsets(a, [&](int64_t at) { return a[at] == b[at]; });
+  }
+
+  /// The slot that holds an equal slice, or else the free one where it belongs.
+  int64_t& slot_for(const T* slice) {
+    std::uint64_t hash = 0;
+    all_offsets(slice, [&](int64_t at) {
+      hash = util::Fingerprint(hash + std::hash<T>()(slice[at]) + 1);
+      return true;
+    });
+    for (;; ++hash) {
+      int64_t& slot = slots_[hash & (slots_.size() - 1)];
+      if (slot == kNone || equal(slice, slice_at(slot))) return slot;
     }
   }
-  return keys;
-}
+
+  const T* elements_;
+  AroundAxis axis_;
+  Ints slots_;
+  WorkMeter meter_;
+};
 
 }  // namespace
 
@@ -49,18 +91,20 @@ OutputTypes Unique::infer(const Operands& in) const {
 void Unique::evaluate(Inputs in, Outputs out) const {
   Ints firsts;
   Ints counts;
-  std::unordered_map<std::string, int64_t> seen;
-  const auto keys = slice_keys(in[0], normalize_axis(axis, in[0].rank()));
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const int64_t next = std::ssize(firsts);
-    const int64_t which = keys[i] ? seen.try_emplace(*keys[i], next).first->second : next;
-    if (which == next) {
-      firsts.push_back(i);
-      counts.push_back(0);
+  const Tensor x = widened(in[0]);
+  const std::span<int64_t> which = out[1].values<int64_t>();
+  dispatch(kWideTypes, x.dtype(), [&]<class T>() {
+    SliceTable<T> seen(x, normalize_axis(axis, x.rank()));
+    for (int64_t i = 0; i < std::ssize(which); ++i) {
+      const int64_t first = seen.add(i);
+      which[i] = first == i ? std::ssize(firsts) : which[first];
+      if (first == i) {
+        firsts.push_back(i);
+        counts.push_back(0);
+      }
+      ++counts[which[i]];
     }
-    ++counts[which];
-    out[1].data<int64_t>()[i] = which;
-  }
+  });
   out[0] = vector_tensor(firsts);
   out[2] = vector_tensor(counts);
 }
@@ -73,11 +117,16 @@ OutputTypes NotIn::infer(const Operands& in) {
 }
 
 void NotIn::evaluate(Inputs in, Outputs out) {
-  const auto others = slice_keys(in[1], 0);
-  const std::unordered_set excluded(others.begin(), others.end());
-  const auto keys = slice_keys(in[0], 0);
-  Ints positions = iota(std::ssize(keys));
-  std::erase_if(positions, [&](int64_t i) { return keys[i] && excluded.contains(keys[i]); });
+  const Tensor x = widened(in[0]);
+  const Tensor others = widened(in[1]);
+  Ints positions;
+  dispatch(kWideTypes, x.dtype(), [&]<class T>() {
+    SliceTable<T> excluded(others, 0);
+    for (int64_t i = 0; i < others.size(); ++i) excluded.add(i);
+    for (int64_t i = 0; i < x.size(); ++i) {
+      if (!excluded.contains(x.data<T>()[i])) positions.push_back(i);
+    }
+  });
   out[0] = vector_tensor(positions);
 }
 
@@ -92,8 +141,11 @@ OutputTypes SearchSorted::infer(const Operands& in) {
 void SearchSorted::evaluate(Inputs in, Outputs out) const {
   const int64_t length = in[0].shape().back();
   const int64_t per_row = in[0].rank() == 1 ? in[1].size() : in[1].shape()[1];
+  const int64_t steps = search_steps(length);
+  WorkMeter meter;
   dispatch(kReals, in[0].dtype(), [&]<class T>() {
     for (int64_t i = 0; i < in[1].size(); ++i) {
+      meter.count(steps);
       const T* row = in[0].data<T>() + i / per_row * length;
       const T value = in[1].data<T>()[i];
       const auto comes_before = [&](T entry) { return after_equals ? !(value < entry) : entry < value; };

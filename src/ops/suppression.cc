@@ -4,7 +4,7 @@
 #include <cmath>
 #include <queue>
 
-#include "core/spending.h"
+#include "core/work_meter.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
 
@@ -47,12 +47,14 @@ std::vector<Detection> Suppression::select(int64_t count, const float* boxes, in
   for (int32_t i = 0; i < count; ++i) {
     if (scores[i * score_step] > score_threshold) candidates.push_back({{i, scores[i * score_step]}});
   }
+  WorkMeter meter;
+  const auto worse = meter.counting(std::less());
   if (most_candidates >= 0 && most_candidates < std::ssize(candidates)) {
     const auto first_kept = candidates.end() - most_candidates;
-    std::nth_element(candidates.begin(), first_kept, candidates.end());
+    std::nth_element(candidates.begin(), first_kept, candidates.end(), worse);
     candidates.erase(candidates.begin(), first_kept);
   }
-  std::priority_queue queue(std::less<>(), std::move(candidates));
+  std::priority_queue queue(worse, std::move(candidates));
   std::vector<Detection> kept;
   std::vector<Box> kept_boxes;
   while (std::ssize(kept) < most_kept && !queue.empty()) {
@@ -122,6 +124,7 @@ void CombinedSuppression::evaluate(Inputs in, Outputs out) const {
     int64_t label;
     const float* box;
   };
+  WorkMeter meter;
   for (int64_t item = 0; item < in[1].shape()[0]; ++item) {
     std::vector<Found> found;
     for (int64_t label = 0; label < classes; ++label) {
@@ -131,7 +134,7 @@ void CombinedSuppression::evaluate(Inputs in, Outputs out) const {
         found.push_back({kept.score, label, boxes + kept.index * box_step});
       }
     }
-    std::ranges::stable_sort(found, std::greater(), &Found::score);
+    std::ranges::stable_sort(found, meter.counting(std::greater()), &Found::score);
     found.resize(std::min(std::ssize(found), rows));
     out[3].data<int32_t>()[item] = static_cast<int32_t>(found.size());
     for (int64_t row = item * rows; const Found& detection : found) {
