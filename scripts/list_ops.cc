@@ -30,7 +30,7 @@ branches and loops before translation, and a node may call a function of its fil
 | DecodeImage, DecodeJpeg, DecodePng, DecodeBmp | GIF files are refused, and so are truncated ones, whatever `try_recover_truncated` says. |
 | DecodeWav | 16-bit PCM only, as in TensorFlow. |
 | Dilation2D | Floats only, and the filter's shape must be known at load. |
-| HashTable, LookupTableFind (V2) | The table must be filled from constants, not from a file. |
+| HashTable, LookupTableFind (V2) | The table must be filled from tensors, not from a file. |
 | Cholesky, MatrixInverse and the other solvers | Real matrices only. |
 | ParseExample (V2) | Sparse features, and dense ones of fixed shape. |
 | RaggedTensorToTensor | One ragged axis. |

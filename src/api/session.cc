@@ -96,6 +96,7 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   std::vector<Tensor> feeds = arrange_feeds(model, inputs, owners);
   feeds.insert(feeds.end(), session.state.begin(), session.state.end());
   throw_if_stopped();
+  session.executor.context().random_positions = session.random_positions;
   const std::vector<const Tensor*> results = session.executor.run(feeds);
   check_buffers(model, options.outputs, results);
 
@@ -114,6 +115,7 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   std::vector<Tensor> state(session.state.size());
   for (size_t i = 0; i < state.size(); ++i) state[i] = retained(*results[model.outputs.size() + i]);
   session.state = std::move(state);
+  session.random_positions.swap(session.executor.context().random_positions);
   for (const auto& [name, buffer] : options.outputs) {
     const Tensor result = std::exchange(outputs[name], buffer);
     copy_elements(result, 0, outputs[name], 0, result.size());
@@ -143,6 +145,9 @@ Tensors Session::run(const Tensors& inputs, const RunOptions& options) {
   }
 }
 
-void Session::reset() { impl_->state = impl_->model.impl().initial_state; }
+void Session::reset() {
+  impl_->state = impl_->model.impl().initial_state;
+  impl_->random_positions.clear();
+}
 
 }  // namespace thaw

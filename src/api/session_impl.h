@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/budget.h"
+#include "ops/random.h"
 #include "runtime/executor.h"
 #include "thaw/session.h"
 
@@ -13,6 +14,8 @@ struct Session::Impl {
   runtime::Executor executor;
   std::vector<Tensor> state;
   Budget budget;
+  /// As the last run that succeeded left them.
+  ops::Random::Positions random_positions;
 };
 
 }  // namespace thaw

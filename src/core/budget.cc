@@ -117,7 +117,8 @@ void count_work(int64_t operations) {
   constexpr int64_t kWorkBetweenChecks = 1 << 16;
   Budget::Term* term = current();
   if (term == nullptr) return;
-  require(!term->is_folding || add_within(term->folded, operations, term->limits.folding), "too much to fold");
+  if (term->is_folding && !add_within(term->folded, operations, term->limits.folding))
+    throw Error(above("there is too much to compute ahead of a run", "folding", term->limits.folding));
   if (add_within(term->work_since_check, operations, kWorkBetweenChecks)) return;
   term->work_since_check = 0;
   throw_if_stopped();

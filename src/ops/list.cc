@@ -53,8 +53,8 @@ Type after_writing(const Type& type, DType dtype, const PartialShape& element) {
 }
 
 /// The shape of an element that was never written.
-Shape zeros_shape(const TensorList& list, const PartialShape& hint) {
-  const PartialShape shape = refined(list.element_shape(), hint);
+Shape zeros_shape(const PartialShape& known, const PartialShape& hint) {
+  const PartialShape shape = refined(known, hint);
   if (!shape || std::ranges::count(*shape, -1) > 0)
     fail("the list has nothing to give, and its elements' shape {} is not known", describe(shape));
   return *shape;
@@ -123,7 +123,7 @@ void ListGet::evaluate(Inputs in, Outputs out) {
     return;
   }
   if (!result.has_value()) {
-    const Shape shape = written != elements.end() ? written->shape() : zeros_shape(list, hinted(in[2]));
+    const Shape shape = written != elements.end() ? written->shape() : zeros_shape(list.element_shape(), hinted(in[2]));
     result = uninitialized(list.dtype(), joined(in[1].shape(), shape));
   }
   if (!std::ranges::all_of(elements, &Tensor::has_value)) fill_with_zeros(result);
@@ -168,11 +168,19 @@ void ListConcat::evaluate(Inputs in, Outputs out) {
   const TensorList& list = TensorList::in(in[0]);
   PartialShape hint = hinted(in[1]);
   require_room_for_elements(list.length());
+  const Ints first_sizes = in.size() > 2 ? to_ints(in[2]) : Ints{};
+  const auto unwritten = [&](int64_t index) {
+    if (first_sizes.empty()) return Tensor(list.dtype(), zeros_shape(list.element_shape(), hint));
+    require(index < std::ssize(first_sizes), "element {} was never written, and no size is given for it", index);
+    PartialShape shape = refined(with_any_first_size(list.element_shape()), with_any_first_size(hint));
+    if (shape) shape->front() = first_sizes[index];
+    return Tensor(list.dtype(), zeros_shape(shape, std::nullopt));
+  };
   std::vector<Tensor> operands{scalar_tensor(0)};
   Ints sizes;
   for (int64_t i = 0; i < list.length(); ++i) {
     const Tensor element = list.get(i);
-    operands.push_back(element.has_value() ? element : Tensor(list.dtype(), zeros_shape(list, hint)));
+    operands.push_back(element.has_value() ? element : unwritten(i));
     sizes.push_back(AroundAxis(operands.back().shape(), 0).size);
   }
   if (sizes.empty()) {

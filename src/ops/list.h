@@ -6,6 +6,8 @@
 // A `hint` is an element shape as an integer tensor: a vector with -1 for an unknown size, or the scalar -1.
 namespace thaw::ops {
 
+inline Tensor as_hint(const PartialShape& shape) { return shape ? vector_tensor(*shape) : scalar_tensor(-1); }
+
 struct ListOp {
   static constexpr bool kTakesHalves = true;
   bool operator==(const ListOp&) const = default;
@@ -74,7 +76,8 @@ struct ListScatter : ListOp {
   static void evaluate(Inputs in, Outputs out);
 };
 
-/// (list, hint) -> (the elements joined along their first axis, the int64 size of each along it)
+/// (list, hint, first sizes?) -> (the elements joined along their first axis, the int64 size of each along it).
+/// Unless `first sizes` is empty, it has that size for each element that was never written.
 struct ListConcat : ListOp {
   static constexpr std::string_view kName = "ListConcat";
 

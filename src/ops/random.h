@@ -1,26 +1,33 @@
 #pragma once
 
-#include <atomic>
-#include <memory>
+#include <map>
 
 #include "graph/op.h"
 
 namespace thaw::ops {
 
-/// (shape): float32 numbers from Philox 4x32-10. With a seed, the draws are those of TensorFlow's first Session.
+/// (shape), or for integers (shape, lowest, limit): numbers from Philox 4x32-10. With a seed they are TensorFlow's.
 struct Random {
   enum class Distribution : std::uint8_t { Uniform, Normal };
   static constexpr std::string_view kName = "Random";
   static constexpr Purity kPurity = Purity::Volatile;
   Distribution distribution;
+  DType dtype = DType::Float32;
+  /// Where both are 0, each draw takes its own from the system, so that no two processes repeat each other.
   std::uint64_t seed = 0;
   std::uint64_t stream = 0;
-  /// How far the sequence has been used. The copies of a node share it.
-  std::shared_ptr<std::atomic<std::uint64_t>> position = std::make_shared<std::atomic<std::uint64_t>>();
+  /// Tells a model's ops apart, since each goes through its sequence by itself.
+  int64_t id = 0;
+
+  /// How far each seeded op has gone, by id. A session keeps them.
+  using Positions = std::map<int64_t, std::uint64_t>;
 
   std::string_view name() const { return distribution == Distribution::Uniform ? "RandomUniform" : "RandomNormal"; }
-  static OutputTypes infer(const Operands& in) { return {{DType::Float32, in.sizes(0)}}; }
+  OutputTypes infer(const Operands& in) const;
+  /// The first draw.
   void evaluate(Inputs in, Outputs out) const;
+  /// The next draw.
+  void draw(Inputs in, Tensor& out, Positions& positions) const;
 };
 
 }  // namespace thaw::ops

@@ -39,6 +39,10 @@ void map_strings(Inputs in, Outputs out, const Function& function) {
 void split_into(std::vector<std::string>& pieces, std::string_view rest, std::string_view separator,
                 const SplitStrings& op) {
   const bool by_words = !op.at_any_byte && separator.empty();
+  if (op.most_splits == 0) {
+    pieces.emplace_back(rest);
+    return;
+  }
   if (by_words) rest = without_leading_space(rest);
   if (op.at_any_byte && separator.empty()) {
     for (const char byte : rest) pieces.emplace_back(1, byte);
@@ -46,7 +50,7 @@ void split_into(std::vector<std::string>& pieces, std::string_view rest, std::st
   }
   if (rest.empty() && (op.at_any_byte || by_words)) return;
   for (int64_t splits = 0;; ++splits) {
-    const bool is_last = op.most_splits > 0 && splits == op.most_splits;
+    const bool is_last = splits == op.most_splits;
     const size_t found =
         op.at_any_byte || by_words ? rest.find_first_of(by_words ? kWhiteSpace : separator) : rest.find(separator);
     const std::string_view piece = is_last ? rest : rest.substr(0, found);

@@ -59,7 +59,7 @@ struct SplitStrings {
   /// space.
   bool at_any_byte = false;
   bool keeps_empty = true;
-  /// Unlimited unless positive.
+  /// Unlimited where negative.
   int64_t most_splits = -1;
 
   static OutputTypes infer(const Operands& in);

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 
 #include "graph/graph.h"
 
@@ -28,6 +29,8 @@ struct StepReport {
 /// What all the steps of a run share.
 struct RunContext {
   std::function<void(const StepReport&)> observer;
+  /// How far each seeded random op has gone through its sequence, by its id.
+  std::map<int64_t, std::uint64_t> random_positions;
 };
 
 }  // namespace thaw::runtime

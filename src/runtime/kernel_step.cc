@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/inference.h"
+#include "ops/random.h"
 #include "runtime/step.h"
 
 namespace thaw::runtime {
@@ -34,7 +35,7 @@ class KernelStep : public Step {
   void run(Inputs inputs, Outputs outputs, std::byte* /*arena*/, RunContext& context) final {
     const Clock::time_point start = context.observer ? Clock::now() : Clock::time_point();
     try {
-      compute(inputs, outputs);
+      compute(inputs, outputs, context);
     } catch (const Error& error) {
       fail_at(node(), error);
     }
@@ -44,8 +45,10 @@ class KernelStep : public Step {
   }
 
  protected:
-  virtual void compute(Inputs inputs, Outputs outputs) {
+  virtual void compute(Inputs inputs, Outputs outputs, RunContext& context) {
     if (kernel_) return kernel_->run(inputs, outputs);
+    if (const auto* random = node().as<ops::Random>())
+      return random->draw(inputs, outputs[0], context.random_positions);
     node().op().evaluate(inputs, outputs);
   }
 
@@ -59,7 +62,9 @@ class StaticViewStep final : public KernelStep {
   explicit StaticViewStep(const Node& node) : KernelStep(node), shape_(*node.output()->type.shape()) {}
 
  private:
-  void compute(Inputs inputs, Outputs outputs) override { outputs[0] = inputs[0].reshaped(shape_); }
+  void compute(Inputs inputs, Outputs outputs, RunContext& /*context*/) override {
+    outputs[0] = inputs[0].reshaped(shape_);
+  }
 
   Shape shape_;
 };
@@ -84,7 +89,7 @@ class DynamicStep final : public KernelStep {
     Tensor kept;  // A view of the buffer, where the output is small.
   };
 
-  void compute(Inputs inputs, Outputs outputs) override {
+  void compute(Inputs inputs, Outputs outputs, RunContext& context) override {
     if (!is_prepared_for(inputs)) prepare_for(inputs);
     if (node().op().is_view()) {
       outputs[0] = inputs[0].reshaped(results_[0].shape.value());
@@ -96,7 +101,7 @@ class DynamicStep final : public KernelStep {
       const bool allocates = result.shape && !result.kept.has_value();
       outputs[i] = allocates ? uninitialized(node().output(i)->dtype(), *result.shape) : result.kept;
     }
-    KernelStep::compute(inputs, outputs);
+    KernelStep::compute(inputs, outputs, context);
   }
 
   bool is_prepared_for(Inputs inputs) const {

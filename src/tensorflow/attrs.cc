@@ -4,12 +4,29 @@
 
 namespace thaw::tf {
 
+Attrs Attrs::watched(Names& asked) const {
+  Attrs copy = *this;
+  copy.asked_ = &asked;
+  return copy;
+}
+
+void Attrs::set(std::string name, Attr attr) {
+  if (attrs_.use_count() > 1) attrs_ = std::make_shared<Map>(*attrs_);
+  attrs_->insert_or_assign(std::move(name), std::move(attr));
+}
+
+const Attr* Attrs::find(std::string_view name) const {
+  if (asked_ && std::ranges::find(*asked_, name) == asked_->end()) asked_->emplace_back(name);
+  const auto found = attrs_->find(name);
+  return found != attrs_->end() ? &found->second : nullptr;
+}
+
 template <class T>
 std::vector<T> Attrs::list(std::string_view name) const {
-  const auto found = attrs_.find(name);
-  if (found == attrs_.end()) return {};
-  if (const auto* values = std::get_if<std::vector<T>>(&found->second.values)) return *values;
-  const bool is_empty = std::visit([](const auto& values) { return values.empty(); }, found->second.values);
+  const Attr* attr = find(name);
+  if (!attr) return {};
+  if (const auto* values = std::get_if<std::vector<T>>(&attr->values)) return *values;
+  const bool is_empty = std::visit([](const auto& values) { return values.empty(); }, attr->values);
   require(is_empty, "the attribute '{}' is of the wrong kind", name);
   return {};
 }

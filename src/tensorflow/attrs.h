@@ -40,10 +40,14 @@ struct Attr {
 class Attrs {
  public:
   using Map = std::map<std::string, Attr, std::less<>>;
+  using Names = std::vector<std::string>;
 
-  bool has(std::string_view name) const { return attrs_.contains(name); }
-  const Map& all() const { return attrs_; }
-  void set(std::string name, Attr attr) { attrs_.insert_or_assign(std::move(name), std::move(attr)); }
+  /// The same attributes. Each name that is asked of them, or of a copy, is added to `asked`.
+  Attrs watched(Names& asked) const;
+
+  bool has(std::string_view name) const { return find(name) != nullptr; }
+  const Map& all() const { return *attrs_; }
+  void set(std::string name, Attr attr);
   template <class T>
   void set_one(std::string_view name, T value) {
     set(std::string(name), {std::vector<T>{std::move(value)}});
@@ -79,6 +83,7 @@ class Attrs {
   std::vector<FunctionRef> functions(std::string_view name) const;
 
  private:
+  const Attr* find(std::string_view name) const;
   template <class T>
   std::vector<T> list(std::string_view name) const;
   template <class T>
@@ -86,7 +91,8 @@ class Attrs {
   template <class T>
   T one(std::string_view name, const std::optional<T>& otherwise) const;
 
-  Map attrs_;
+  std::shared_ptr<Map> attrs_ = std::make_shared<Map>();  // Copies share it until one is changed.
+  Names* asked_ = nullptr;
 };
 
 }  // namespace thaw::tf

@@ -45,6 +45,11 @@ inline bool is_next_iteration(const BodyNode& node) {
   return node.op == "NextIteration" || node.op == "RefNextIteration";
 }
 
+inline bool writes_variable(std::string_view op) {
+  const bool scatters = op.starts_with("Scatter") && op != "ScatterNd" && op != "ScatterNdNonAliasingAdd";
+  return scatters || op.starts_with("ResourceScatter") || op.starts_with("Assign");
+}
+
 /// Keeps the needed nodes, each after those that it reads. Only a NextIteration may close a cycle.
 Body sorted(Body body);
 

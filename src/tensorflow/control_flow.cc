@@ -7,6 +7,7 @@
 #include "core/spending.h"
 #include "tensorflow/guards.h"
 #include "tensorflow/merge_groups.h"
+#include "tensorflow/tensor_arrays.h"
 
 namespace thaw::tf {
 namespace {
@@ -23,6 +24,18 @@ struct Captures {
   std::map<Edge, size_t> positions;
   std::set<size_t> controls;
 };
+
+/// A node of both bodies that does something else when it runs a second time.
+const BodyNode* shared_effect(const Body& first, const Body& second) {
+  std::set<std::string_view> effects;
+  for (const BodyNode& node : first.nodes) {
+    if (writes_variable(node.op) || node.op.starts_with("Random") || node.op == "Multinomial")
+      effects.insert(node.name);
+  }
+  const auto found =
+      std::ranges::find_if(second.nodes, [&](const BodyNode& node) { return effects.contains(node.name); });
+  return found != second.nodes.end() ? &*found : nullptr;
+}
 
 /// Makes a Body of the nodes that run directly under one guard. What lies further in becomes an If or a While with
 /// bodies of its own, and what lies further out becomes an argument.
@@ -106,7 +119,8 @@ class Extractor {
   size_t copy(size_t index, size_t passed = 0) {
     return once(copies_, index, [&] {
       BodyNode node = original_.body.nodes[index];
-      if (guards_.role(index) != Role::Plain) node.op = "Identity", node.inputs = {node.inputs[passed]};
+      if (guards_.role(index) != Role::Plain)
+        node = {node.name, "Identity", std::make_shared<Attrs>(), {node.inputs[passed]}, node.controls};
       return add_pending(std::move(node));
     });
   }
@@ -233,8 +247,14 @@ class Extractor {
       next_values.push_back({nodes.nodes.size() - 1, 0});
     }
     auto attrs = std::make_shared<Attrs>();
-    attrs->set_one("cond", function_of(nodes, {condition}));
-    attrs->set_one("body", function_of(std::move(nodes), std::move(next_values)));
+    const FunctionRef test = function_of(nodes, {condition});
+    const FunctionRef step = function_of(std::move(nodes), std::move(next_values));
+    if (const BodyNode* shared = shared_effect(*test.body, *step.body)) {
+      const std::string reason = text("its condition and its body both need '{}', which must run once", shared->name);
+      return add(BodyNode::refusal(name, reason)).node;
+    }
+    attrs->set_one("cond", test);
+    attrs->set_one("body", step);
     return add_construct(name, "While", std::move(attrs), captures);
   }
 
@@ -264,6 +284,7 @@ class Extractor {
 }  // namespace
 
 Body recover_control_flow(Body body) {
+  mark_unthreaded_tensor_arrays(body);
   const Guards guards(body);
   bool is_plain = true;
   for (size_t node = 0; node < body.nodes.size(); ++node) is_plain = is_plain && guards.role(node) == Role::Plain;

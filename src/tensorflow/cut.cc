@@ -3,7 +3,7 @@
 #include <charconv>
 #include <map>
 
-#include "tensorflow/op_outputs.h"
+#include "tensorflow/op_registry.h"
 
 namespace thaw::tf {
 namespace {
@@ -18,6 +18,8 @@ class Cutter {
       body_.nodes.push_back(BodyNode::argument(feed.node, body_.nodes.size()));
     }
   }
+
+  bool has(std::string_view name) const { return index_.find(name) != nullptr; }
 
   Body cut(const std::vector<std::string>& results, const std::vector<std::string>& required) && {
     for (const std::string& result : results) body_.results.push_back(edge(result, "an output"));
@@ -127,6 +129,15 @@ Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const
   return Cutter(source, source.nodes, feeds, false).cut(results, {});
 }
 
+Body cut_targets(const Source& source, const std::vector<TensorName>& feeds, const std::vector<std::string>& targets) {
+  Cutter cutter(source, source.nodes, feeds, false);
+  std::vector<std::string> nodes;
+  for (const std::string& target : targets) {
+    if (std::string node = TensorName::parse(target).node; cutter.has(node)) nodes.push_back(std::move(node));
+  }
+  return std::move(cutter).cut({}, nodes);
+}
+
 Body cut_function(const Source& source, const SourceFunction& function) {
   std::vector<TensorName> arguments;
   arguments.reserve(function.arguments.size());
@@ -134,7 +145,7 @@ Body cut_function(const Source& source, const SourceFunction& function) {
   // Older functions list no required nodes, and run all that have an effect.
   std::vector<std::string> required = function.required;
   for (const SourceNode& node : function.nodes) {
-    if (node.op.starts_with("Assign") || node.op.starts_with("ResourceScatter")) required.push_back(node.name);
+    if (writes_variable(node.op)) required.push_back(node.name);
   }
   return Cutter(source, function.nodes, arguments, true).cut(function.results, required);
 }

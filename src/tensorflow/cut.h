@@ -38,6 +38,9 @@ class NodeIndex {
 /// The part of the graph that the fetches need. Feed i becomes argument i, and nothing behind it is looked at.
 Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const std::vector<TensorName>& fetches);
 
+/// The part of the graph that running these nodes needs. Those that the file lacks are left out.
+Body cut_targets(const Source& source, const std::vector<TensorName>& feeds, const std::vector<std::string>& targets);
+
 Body cut_function(const Source& source, const SourceFunction& function);
 
 }  // namespace thaw::tf

@@ -6,7 +6,7 @@
 
 #include "core/nearest.h"
 #include "core/spending.h"
-#include "tensorflow/op_outputs.h"
+#include "tensorflow/op_registry.h"
 
 namespace thaw::tf {
 namespace {
@@ -28,6 +28,7 @@ Signature choose_signature(const Source& source, const LoadOptions& options) {
   require(options.signature.empty(), "there is no signature '{}'. The model has {}", options.signature,
           quoted_keys(all));
   if (all.size() == 1) return all.begin()->second;
+  if (options.outputs.empty() && all.contains("default")) return all.at("default");  // A Hub module's.
   require(all.empty() || !options.outputs.empty(), "choose a signature: the model has {}", quoted_keys(all));
   return {};
 }

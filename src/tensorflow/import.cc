@@ -1,6 +1,7 @@
 #include "tensorflow/import.h"
 
 #include "tensorflow/control_flow.h"
+#include "tensorflow/loading/loader.h"
 #include "tensorflow/translate/scope.h"
 
 namespace thaw::tf {
@@ -36,10 +37,10 @@ void add_state(Scope& scope, Imported& imported) {
   for (Variable* variable : scope.translation().written()) {
     Symbol value = scope.read(*variable);
     if (value.value) {
-      imported.state.push_back(variable->saved);
-      value.value = imported.graph->add_input(variable->name, Type::of(variable->dtype, variable->shape));
+      imported.state.push_back(variable->initial);
+      value.value = imported.graph->add_input(variable->id.name, Type::of(variable->dtype, variable->shape));
     }
-    scope.state.emplace_back(variable, value);
+    scope.state.push_back(value);
   }
 }
 
@@ -47,7 +48,8 @@ void add_state(Scope& scope, Imported& imported) {
 
 Imported import_model(const Source& source, const Endpoints& endpoints, const LoadOptions& options, Trace* trace) {
   const Body body = recover_control_flow(cut_graph(source, tensors_of(endpoints.feeds), tensors_of(endpoints.fetches)));
-  Translation translation(source, options.custom_ops);
+  Loader loader(source, options.custom_ops);
+  Translation translation(source, options.custom_ops, loader, Translation::Program::Run);
   for (;;) {
     Imported imported{std::make_unique<Graph>()};
     Scope scope(translation, *imported.graph);
@@ -59,9 +61,9 @@ Imported import_model(const Source& source, const Endpoints& endpoints, const Lo
     if (trace) scope.tracer->mark_fetches(results);
 
     for (Symbol& result : results) result = scope.resolve(result);
-    for (const auto& [variable, value] : scope.state) {
-      // A variable with no saved value can still pass a tensor on within a run.
-      if (variable->saved.has_value()) results.push_back(value);
+    for (Variable* variable : translation.written()) {
+      // A variable with no initial value can still pass a tensor on within a run.
+      if (variable->initial.has_value()) results.push_back(scope.read(*variable));
     }
     if (const Obstacle* obstacle = translation.join(results)) throw explain(*obstacle);
     Values outputs;

@@ -6,7 +6,7 @@
 #include "core/spending.h"
 #include "tensorflow/endpoints.h"
 #include "tensorflow/links.h"
-#include "tensorflow/op_outputs.h"
+#include "tensorflow/op_registry.h"
 
 namespace thaw::tf {
 namespace {

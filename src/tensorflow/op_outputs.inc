@@ -1,4 +1,4 @@
-// Written by scripts/write_op_outputs.py. An op with one output of type T is left out.
+// Written by scripts/write_op_registry.py. An op with one output of type T is left out.
 {"A", "out:1"},
 {"AddManySparseToTensorsMap", "sparse_handles:9"},
 {"AddSparseToTensorsMap", "sparse_handle:9"},

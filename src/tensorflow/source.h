@@ -35,6 +35,39 @@ struct Signature {
   std::map<std::string, std::string> outputs;
 };
 
+/// A saved tensor, or a box within one. A size of -1 reaches to the end.
+struct CheckpointEntry {
+  std::string key;
+  Ints starts;
+  Ints sizes;
+};
+
+/// The Python objects that a TensorFlow 2 SavedModel was made from. The first is the root.
+struct ObjectGraph {
+  struct Object {
+    std::map<std::string, int> children;
+    /// False for an object that may stand for several tensors.
+    bool is_one_tensor = true;
+  };
+  std::vector<Object> objects;
+  /// For a function, the objects that it takes as its last arguments.
+  std::map<std::string, std::vector<int>> captures;
+};
+
+/// What a meta graph tells TensorFlow's loader. Each part may be empty.
+struct LoadInfo {
+  /// The node that loads the variables, and the tensor that takes the checkpoint's prefix.
+  std::string restore_op;
+  std::string prefix_tensor;
+  /// The node that runs next.
+  std::string init_op;
+  /// Those of the local variables and the tables, which run where there is no init op.
+  std::vector<std::string> initializers;
+  /// The variables that are parts of a larger one, by node.
+  std::map<std::string, CheckpointEntry> partitions;
+  ObjectGraph object_graph;
+};
+
 struct Source {
   /// "GraphDef", "MetaGraphDef" or "SavedModel".
   std::string format;
@@ -46,9 +79,11 @@ struct Source {
   /// The GraphDef version of the TensorFlow that wrote it.
   int producer = 0;
   std::map<std::string, Signature> signatures;
-  /// The node that loads the variables, and the prefix of the checkpoint that lies beside the file.
-  std::string restore_node;
+  LoadInfo load_info;
+  /// The prefix of the checkpoint that holds the variables.
   std::filesystem::path checkpoint;
+  /// OpenCV's dialect, whose nodes have attributes that TensorFlow lacks.
+  bool is_opencv = false;
 };
 
 }  // namespace thaw::tf

@@ -15,6 +15,8 @@ struct TracedNode {
   std::vector<Edge> inputs;
   /// Without content. Empty where the node, or one before it, could not be translated.
   std::vector<Type> outputs;
+  /// The attributes that its translator asked for.
+  Attrs::Names asked_attributes;
   bool is_fed = false;
   bool is_fetched = false;
   bool is_unsupported = false;

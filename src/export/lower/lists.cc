@@ -111,7 +111,9 @@ class Lists {
     for (const Use& use : list.uses()) {
       const bool is_single = use.node->as<ops::ListGet>() && !use.node->input(1)->type.has_rank(1);
       family.is_read_singly = family.is_read_singly || is_single;
-      family.is_joined = family.is_joined || use.node->as<ops::ListConcat>();
+      const bool is_joined = use.node->as<ops::ListConcat>() != nullptr;
+      family.is_joined = family.is_joined || is_joined;
+      family.is_split = family.is_split || (is_joined && use.node->inputs().size() > 2);  // Sizes for each element.
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "export/lower/rules.h"
 #include "io/harmless.h"
+#include "ops/broadcastable.h"
 #include "ops/control.h"
 #include "ops/shape.h"
 #include "ops/suppression.h"
@@ -51,6 +52,11 @@ void drop_checks(Graph& graph) {
     if (!node.is_erased() && node.as<ops::Assert>()) Graph::erase(node);
   }
   graph.collect_garbage();
+}
+
+// A file's results have one rank each. Where shapes do not broadcast, the runtime refuses them.
+bool assume_broadcastable(Node& node, Rewriter& rewriter) {
+  return node.as<ops::Broadcastable>() && Rewriter::replace(node, rewriter.constant(scalar_tensor(true)));
 }
 
 bool drop_shape_check(Node& node, Rewriter& /*rewriter*/) {
@@ -130,7 +136,8 @@ bool gather_kept_scores(Node& node, Rewriter& rewriter) {
 bool decompose(Node& node, Rewriter& rewriter, const Target& target, Reasons& reasons) {
   static const Rules kRules = [] {
     Rules all;
-    for (const auto family : {number_rules, elementwise_rules, movement_rules, reduction_rules, window_rules})
+    for (const auto family :
+         {number_rules, elementwise_rules, movement_rules, reduction_rules, window_rules, random_rules})
       all = ops::joined(all, family());
     return all;
   }();
@@ -226,6 +233,7 @@ void lower(Program& program, const Target& target, const Options& options) {
             io::harmless(name));
   }
   for_each_graph(*program.graph, drop_checks);
+  rewrite(*program.graph, ops::joined({{"assume_broadcastable", assume_broadcastable}}, passes::control_patterns()));
   assume_ranks(program);
   if (options.channels_first) make_ends_channels_first(program);
   Graph& graph = *program.graph;

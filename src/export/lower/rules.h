@@ -42,6 +42,7 @@ Rules movement_rules();
 Rules reduction_rules();
 Rules window_rules();
 Rules number_rules();
+Rules random_rules();
 
 inline void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
   visit(graph);

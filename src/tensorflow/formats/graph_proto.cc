@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tensorflow/formats/graph.pb.h"
+#include "tensorflow/formats/load_info.h"
 
 namespace thaw::tf {
 namespace {
@@ -96,7 +97,7 @@ Source take_source(proto::Graph& graph, const File& file) {
 Source take_source(proto::MetaGraph& meta_graph, const File& file) {
   Source source = take_source(*meta_graph.mutable_graph_def(), file);
   source.tensorflow_version = meta_graph.meta_info_def().tensorflow_version();
-  source.restore_node = meta_graph.saver_def().restore_op_name();
+  source.load_info = read_load_info(meta_graph);
   for (const auto& entry : meta_graph.signature_def()) {
     if (entry.key().starts_with("__saved_model_")) continue;  // The ops that initialize and train.
     Signature& signature = source.signatures[entry.key()];

@@ -67,14 +67,21 @@ std::optional<Message> parse_as(const Content& content, std::initializer_list<st
 proto::MetaGraph& choose_graph(proto::SavedModel& model, const std::vector<std::string>& tags) {
   if (tags.empty() && model.meta_graphs_size() == 1) return *model.mutable_meta_graphs(0);
   using Tags = std::set<std::string>;
-  const Tags wanted = tags.empty() ? Tags{"serve"} : Tags(tags.begin(), tags.end());
-  std::vector<std::string> others;
-  for (proto::MetaGraph& graph : *model.mutable_meta_graphs()) {
-    const Tags found(graph.meta_info_def().tags().begin(), graph.meta_info_def().tags().end());
-    if (found == wanted) return graph;
-    others.push_back(join(found, ","));
+  const auto tags_of = [](const proto::MetaGraph& graph) {
+    return Tags(graph.meta_info_def().tags().begin(), graph.meta_info_def().tags().end());
+  };
+  Tags given(tags.begin(), tags.end());
+  given.erase("");
+  // A Hub module's graph for inference has no tags.
+  const std::vector<Tags> choices = tags.empty() ? std::vector{Tags{"serve"}, Tags{}} : std::vector{given};
+  for (const Tags& wanted : choices) {
+    for (proto::MetaGraph& graph : *model.mutable_meta_graphs()) {
+      if (tags_of(graph) == wanted) return graph;
+    }
   }
-  fail("no graph has the tags '{}'. The SavedModel has '{}'", join(wanted, ","), join(others, "' and '"));
+  std::vector<std::string> others;
+  for (const proto::MetaGraph& graph : model.meta_graphs()) others.push_back(join(tags_of(graph), ","));
+  fail("no graph has the tags '{}'. The SavedModel has '{}'", join(choices[0], ","), join(others, "' and '"));
 }
 
 /// Says what is wrong with something that does not parse.

@@ -162,7 +162,8 @@ Source combine(Source text_graph, Source weights) {
   return {.format = "GraphDef",
           .nodes = Combiner(std::move(text_graph.nodes), weights.nodes).combine(),
           .library = std::move(weights.library),
-          .checkpoint = weights.checkpoint};
+          .checkpoint = weights.checkpoint,
+          .is_opencv = true};
 }
 
 }  // namespace thaw::tf::opencv

@@ -1,50 +1,41 @@
 // Function calls, If, Case and While.
+#include "tensorflow/translate/calls.h"
+
 #include <algorithm>
 
 #include "ops/control.h"
 #include "ops/rules.h"
-#include "tensorflow/translate/scope.h"
 #include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
 namespace {
 
 using ops::part;
-using Callee = std::function<Symbols(Scope&, const Symbols&)>;
 
 /// Lists a function among those that are being inlined, for as long as it lives.
 class Call {
  public:
-  Call(Translation& translation, const FunctionRef& function) : calls_(translation.calls) {
-    require(function.body || std::ranges::count(calls_, function.name) == 0,
+  Call(Scope& scope, const FunctionRef& function) : calls_(scope.translation().calls) {
+    require(function.body || std::ranges::count(calls_, function.name, &Translation::Call::function) == 0,
             "the function '{}' calls itself, and recursive functions are not supported", function.name);
-    calls_.push_back(function.name);
+    calls_.push_back({function.name, scope.builder().name()});
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() { calls_.pop_back(); }
 
  private:
-  std::vector<std::string>& calls_;
+  std::vector<Translation::Call>& calls_;
 };
 
 Callee callee(const FunctionRef& function) {
   return [=](Scope& scope, const Symbols& arguments) {
-    const Call call(scope.translation(), function);
+    const Call call(scope, function);
     return scope.translate(scope.translation().body_of(function), arguments);
   };
 }
 
-Symbols with_state(Symbols symbols, const Scope& scope) {
-  for (const auto& entry : scope.state) symbols.push_back(entry.second);
-  return symbols;
-}
-
-/// Moves the last symbols into the scope's state.
-Symbols without_state(Symbols symbols, Scope& scope) {
-  for (size_t i = scope.state.size(); i > 0; --i, symbols.pop_back()) scope.state[i - 1].second = symbols.back();
-  return symbols;
-}
+Symbols with_state(const Symbols& symbols, const Scope& scope) { return ops::joined(symbols, scope.state); }
 
 Values values_among(const Symbols& symbols) {
   Values values;
@@ -52,6 +43,14 @@ Values values_among(const Symbols& symbols) {
     if (symbol.value) values.push_back(symbol.value);
   }
   return values;
+}
+
+/// Empties those of the last symbols at which `is_idle` is true.
+Symbols without_idle(Symbols symbols, const std::vector<bool>& is_idle) {
+  for (size_t i = 0; i < is_idle.size(); ++i) {
+    if (is_idle[i]) symbols[symbols.size() - is_idle.size() + i] = {};
+  }
+  return symbols;
 }
 
 /// A callee, translated into a graph of its own. Arguments and results end with the state.
@@ -65,16 +64,60 @@ struct Region {
         value = graph->add_input("", i < varies.size() && varies[i] ? value->type.without_shape() : value->type);
     }
     scope.builder().set_name(outer.builder().name());
-    scope.state = outer.state;
-    results = callee(scope, without_state(arguments, scope));
-    results = with_state(std::move(results), scope);
+    const int64_t own = std::ssize(arguments) - std::ssize(outer.state);
+    const Symbols before = scope.state = part(arguments, own);
+    results = callee(scope, part(arguments, 0, own));
+    results = with_state(results, scope);
+    for (size_t i = 0; i < before.size(); ++i)
+      writes.push_back(scope.state[i].value != before[i].value || scope.state[i].obstacle != before[i].obstacle);
+  }
+
+  /// Whether it reads or writes this place of the state. Ask before its results are the graph's outputs.
+  bool touches(size_t place) const {
+    const Value* value = arguments[arguments.size() - writes.size() + place].value;
+    if (writes[place] || !value) return writes[place];
+    const auto own_results = std::span(results).first(results.size() - writes.size());
+    return !value->uses().empty() || std::ranges::count(own_results, value, &Symbol::value) > 0;
+  }
+
+  /// Takes the places of the state at which `is_idle` is true out of the graph.
+  void drop_state(const std::vector<bool>& is_idle) {
+    std::vector<bool> unwanted(graph->inputs().size());
+    auto input = unwanted.rbegin();
+    for (size_t back = 1; back <= is_idle.size(); ++back) {
+      if (arguments[arguments.size() - back].value) *input++ = is_idle[is_idle.size() - back];
+    }
+    graph->remove_inputs(unwanted);
+    arguments = without_idle(arguments, is_idle);
+    results = without_idle(results, is_idle);
   }
 
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
   Scope scope;
   Symbols arguments;
   Symbols results;
+  /// For each place of the state.
+  std::vector<bool> writes;
 };
+
+/// Drops the state that neither region touches, so that their node does not depend on it. Gives where that is.
+std::vector<bool> drop_idle_state(Region& first, Region& second) {
+  std::vector<bool> is_idle(first.writes.size());
+  for (size_t place = 0; place < is_idle.size(); ++place)
+    is_idle[place] = !first.touches(place) && !second.touches(place);
+  first.drop_state(is_idle);
+  second.drop_state(is_idle);
+  return is_idle;
+}
+
+/// Moves the last results into the scope's state, where one of the regions writes that.
+Symbols take_state(const Symbols& results, Scope& scope, const Region& first, const Region& second) {
+  const int64_t own = std::ssize(results) - std::ssize(scope.state);
+  for (size_t i = 0; i < scope.state.size(); ++i) {
+    if (first.writes[i] || second.writes[i]) scope.state[i] = results[own + i];
+  }
+  return part(results, 0, own);
+}
 
 /// Gives the values among `results` the outputs of a node with these regions.
 Symbols emit_with_regions(Scope& scope, const Op& op, const Values& inputs, Region& first, Region& second,
@@ -87,7 +130,7 @@ Symbols emit_with_regions(Scope& scope, const Op& op, const Values& inputs, Regi
   for (Symbol& result : results) {
     if (result.value) result.value = *output++;
   }
-  return without_state(std::move(results), scope);
+  return take_state(results, scope, first, second);
 }
 
 /// What one branch cannot compute is refused only in a run that takes it.
@@ -105,27 +148,6 @@ Symbol join_branches(std::array<Region, 2>& branches, size_t index) {
     result = {branch.scope.builder().emit(ops::Refusal{explain(*result.obstacle).what(), type}, {})};
   }
   return a;
-}
-
-Symbols emit_if(Scope& scope, Symbol condition, const Callee& then, const Callee& otherwise, const Symbols& given) {
-  condition = scope.resolve(condition);
-  if (const Tensor* known = condition.value ? condition.value->constant() : nullptr) {
-    return (ops::is_true(*known) ? then : otherwise)(scope, given);
-  }
-  const Symbols arguments = with_state(given, scope);
-  std::array<Region, 2> branches{Region(scope, then, arguments), Region(scope, otherwise, arguments)};
-  require(branches[0].results.size() == branches[1].results.size(), "its branches give different numbers of results");
-  Symbols results(branches[0].results.size());
-  for (size_t i = 0; i < results.size(); ++i) {
-    results[i] =
-        condition.value
-            ? join_branches(branches, i)
-            : Symbol{.obstacle = scope.translation().join({condition, branches[0].results[i], branches[1].results[i]})};
-  }
-  if (!condition.value) return without_state(std::move(results), scope);
-  for (Region& branch : branches) branch.graph->set_outputs(values_among(branch.results));
-  const Values inputs = ops::joined({condition.value}, values_among(arguments));
-  return emit_with_regions(scope, ops::If{}, inputs, branches[0], branches[1], std::move(results));
 }
 
 Results translate_if(Context& c) {
@@ -180,32 +202,61 @@ bool close_loop(Region& body, Symbols& arguments, const std::vector<bool>& varie
   return is_closed;
 }
 
-Results translate_while(Context& c) {
-  Scope& scope = c.scope();
-  const FunctionRef step = c.attrs().function("body");
-  const Body& definition = scope.translation().body_of(step);
-  require(definition.results.size() == c.input_count(), "its body must give {} values", c.input_count());
-  Symbols arguments = with_state(c.symbols(), scope);
-  std::vector<bool> varies(arguments.size(), true);
-  for (size_t i = 0; i < c.input_count(); ++i) {
-    varies[i] = !passes_on(definition, i);
-    if (varies[i] && arguments[i].variable && arguments[i].variable->is_reference)
-      arguments[i] = scope.resolve(arguments[i]);
-  }
+/// `varies` is false for the values that the step only passes on. Absent where the test writes a variable, which a
+/// While's condition cannot.
+std::optional<Symbols> emit_while(Scope& scope, const Callee& test, const Callee& step, const Symbols& given,
+                                  std::vector<bool> varies) {
+  Symbols arguments = with_state(given, scope);
+  varies.resize(arguments.size(), true);
   for (;;) {
-    Region body(scope, callee(step), arguments, varies);
+    Region body(scope, step, arguments, varies);
     if (!close_loop(body, arguments, varies)) continue;
-    Region condition(scope, callee(c.attrs().function("cond")), arguments, varies);
+    for (size_t i = 0; i < scope.state.size(); ++i) {
+      if (arguments[given.size() + i].obstacle != scope.state[i].obstacle) body.writes[i] = true;
+    }
+    Region condition(scope, test, arguments, varies);
     require(condition.results.size() == scope.state.size() + 1, "its condition must give one value");
+    if (std::ranges::count(condition.writes, true) > 0) return std::nullopt;
     const Symbol goes_on = condition.scope.resolve(condition.results[0]);
     if (goes_on.obstacle) {
       for (Symbol& argument : arguments) argument = {.obstacle = scope.translation().join({goes_on, argument})};
-      return without_state(std::move(arguments), scope);
+      return take_state(arguments, scope, condition, body);
     }
     condition.graph->set_outputs({goes_on.value});
+    arguments = without_idle(arguments, drop_idle_state(condition, body));
     body.graph->set_outputs(values_among(body.results));
     return emit_with_regions(scope, ops::While{}, values_among(arguments), condition, body, arguments);
   }
+}
+
+/// The test runs before the loop and at the end of each step, and its answer is one more value of the loop.
+Symbols emit_rotated_while(Scope& scope, const Callee& test, const Callee& step, const Symbols& given,
+                           const std::vector<bool>& varies) {
+  const auto with_answer = [&](Scope& inner, const Symbols& values) {
+    return ops::joined(values, {inner.resolve(test(inner, values).at(0))});
+  };
+  const Callee answer = [](Scope&, const Symbols& values) { return Symbols{values.back()}; };
+  const Callee step_and_test = [&](Scope& inner, const Symbols& values) {
+    return with_answer(inner, step(inner, part(values, 0, -1)));
+  };
+  return part(emit_while(scope, answer, step_and_test, with_answer(scope, given), varies).value(), 0, -1);
+}
+
+Results translate_while(Context& c) {
+  Scope& scope = c.scope();
+  const FunctionRef body = c.attrs().function("body");
+  const Body& definition = scope.translation().body_of(body);
+  require(definition.results.size() == c.input_count(), "its body must give {} values", c.input_count());
+  Symbols given = c.symbols();
+  std::vector<bool> varies(given.size());
+  for (size_t i = 0; i < given.size(); ++i) {
+    varies[i] = !passes_on(definition, i);
+    if (varies[i] && given[i].variable && given[i].variable->is(Variable::Kind::Reference))
+      given[i] = scope.resolve(given[i]);
+  }
+  const Callee test = callee(c.attrs().function("cond"));
+  const std::optional<Symbols> results = emit_while(scope, test, callee(body), given, varies);
+  return results ? *results : emit_rotated_while(scope, test, callee(body), given, varies);
 }
 
 Results translate_assert(Context& c) {
@@ -222,6 +273,28 @@ Results translate_assert(Context& c) {
 }
 
 }  // namespace
+
+Symbols emit_if(Scope& scope, Symbol condition, const Callee& then, const Callee& otherwise, const Symbols& given) {
+  condition = scope.resolve(condition);
+  if (const Tensor* known = condition.value ? condition.value->constant() : nullptr) {
+    return (ops::is_true(*known) ? then : otherwise)(scope, given);
+  }
+  const Symbols arguments = with_state(given, scope);
+  std::array<Region, 2> branches{Region(scope, then, arguments), Region(scope, otherwise, arguments)};
+  require(branches[0].results.size() == branches[1].results.size(), "its branches give different numbers of results");
+  Symbols results(branches[0].results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] =
+        condition.value
+            ? join_branches(branches, i)
+            : Symbol{.obstacle = scope.translation().join({condition, branches[0].results[i], branches[1].results[i]})};
+  }
+  if (!condition.value) return take_state(results, scope, branches[0], branches[1]);
+  const std::vector<bool> is_idle = drop_idle_state(branches[0], branches[1]);
+  for (Region& branch : branches) branch.graph->set_outputs(values_among(branch.results));
+  const Values inputs = ops::joined({condition.value}, values_among(without_idle(arguments, is_idle)));
+  return emit_with_regions(scope, ops::If{}, inputs, branches[0], branches[1], without_idle(results, is_idle));
+}
 
 Results translate_direct_call(Context& context) { return callee({context.op()})(context.scope(), context.symbols()); }
 

@@ -41,6 +41,8 @@ Expr convolve(const Context& c, Expr x, Expr weights, int64_t groups = 0) {
 
 Expr convolution(Context& c) {
   require(c.attrs().integer("batch_dims", 1) == 1, "only one batch axis is supported");
+  require(c.attrs().string("filter_format", "HWIO") == "HWIO" && c.attrs().ints("padding_list").empty(),
+          "this form of a fused convolution is not supported");
   return convolve(c, c.input(0), c.input(1));
 }
 

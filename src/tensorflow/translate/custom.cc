@@ -110,7 +110,8 @@ Results translate_custom_op(Context& context) {
   op.dtypes = op.definition.dtypes ? guarded([&] { return op.definition.dtypes(op.attributes, dtypes); })
                                    : std::vector{context.input(0).dtype()};
   // A function's nodes read outputs by the names in the op's definition, which only TensorFlow has.
-  require(op.dtypes.size() <= 1 || std::ranges::all_of(translation.calls, &std::string::empty),
+  require(op.dtypes.size() <= 1 ||
+              std::ranges::all_of(translation.calls, &std::string::empty, &Translation::Call::function),
           "a custom op with several outputs is not supported inside a function");
   Symbols outputs;
   for (Value* value : context.scope().builder().emit_all(std::move(op), inputs)) outputs.push_back({value});

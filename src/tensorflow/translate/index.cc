@@ -1,12 +1,39 @@
 // Slices, gathers and scatters.
-#include "ops/gather.h"
+#include "tensorflow/translate/index.h"
+
 #include "ops/slice.h"
-#include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
 namespace {
 
 using Combine = ops::ScatterNd::Combine;
+
+bool ignores_bad_indices(const Context& c) {
+  enum class Policy : std::uint8_t { Unset, Default, Error, Ignore };
+  return c.attrs().choice<Policy>("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}, "") == Policy::Ignore;
+}
+
+/// The sizes of x from the first axis that a row of the indices leaves out.
+Expr slice_shape(Expr x, Expr indices) {
+  return emit(ops::Slice{}, {shape_of(x), slice(shape_of(indices), -1), x.ints({-1})});
+}
+
+/// For each row of the indices, whether it lies within x.
+Expr are_within(Expr x, Expr indices) {
+  using enum ops::Binary::Kind;
+  const Expr wide = cast(indices, DType::Int64);
+  const Expr sizes = emit(ops::Slice{}, {shape_of(x), x.ints({0}), slice(shape_of(indices), -1)});
+  return reduce(ops::Reduce::Kind::Min, binary(And, binary(GreaterEqual, wide, 0), binary(Less, wide, sizes)), {-1});
+}
+
+Results gather_nd(Context& c) {
+  const Expr x = c.input(0);
+  const Expr indices = c.input(1);
+  if (!ignores_bad_indices(c)) return emit(ops::GatherNd{}, {x, indices});
+  const Expr is_good = are_within(x, indices);
+  const Expr gathered = emit(ops::GatherNd{}, {x, select(expand_dims(is_good, -1), indices, 0)});
+  return select(padded_to_rank(is_good, rank_of(gathered)), gathered, c.constant(Tensor(x.dtype(), {})));
+}
 
 Expr strided_slice(Context& c, Expr x) {
   const auto mask = [&](std::string_view name) { return c.attrs().integer(name, 0); };
@@ -25,8 +52,12 @@ Results scatter_into_zeros(Context& c) {
   const DType dtype = c.input(1).dtype();
   const DType summed = dtype == DType::Bool ? DType::Int32 : dtype;
   const Expr updates = cast(c.input(1), summed);
-  return cast(emit(ops::ScatterNd{Combine::Add}, {broadcast_to(updates.scalar(0), c.input(2)), c.input(0), updates}),
-              dtype);
+  return cast(scatter_nd(c, Combine::Add, broadcast_to(updates.scalar(0), c.input(2)), c.input(0), updates), dtype);
+}
+
+template <Combine kCombine>
+Results scatter_into_copy(Context& c) {
+  return scatter_nd(c, kCombine, c.input(0), c.input(1), c.input(2));
 }
 
 Results one_hot(Context& c) {
@@ -51,6 +82,17 @@ Results invert_permutation(Context& c) {
 
 }  // namespace
 
+Expr scatter_nd(const Context& c, Combine combine, Expr x, Expr indices, Expr updates) {
+  if (!ignores_bad_indices(c)) return emit(ops::ScatterNd{combine}, {x, indices, updates});
+  const Expr is_good = reshape(are_within(x, indices), {-1});
+  const Expr good = reshape(emit(ops::NonZero{}, {is_good}), {-1});
+  const auto good_rows = [&](Expr rows, Expr row_shape) {
+    return gather(reshape(rows, concat({shape_of(is_good), row_shape}, 0)), good);
+  };
+  return emit(ops::ScatterNd{combine},
+              {x, good_rows(indices, slice(shape_of(indices), -1)), good_rows(updates, slice_shape(x, indices))});
+}
+
 void add_index_ops(Table& table) {
   table.add_same("Slice", ops::Slice{}, 3);
   table.add("StridedSlice", [](Context& c) { return strided_slice(c, c.input(0)); });
@@ -61,13 +103,13 @@ void add_index_ops(Table& table) {
   table.add("Gather", [](Context& c) { return gather(c.input(0), c.input(1)); });
   table.add("GatherV2",
             [](Context& c) { return emit(ops::Gather{c.attrs().integer("batch_dims", 0)}, c.inputs(0, 3)); });
-  table.add_same("GatherNd", ops::GatherNd{}, 2);
+  table.add("GatherNd", gather_nd);
   table.add("ScatterNd", scatter_into_zeros);
-  table.add_same("TensorScatterUpdate", ops::ScatterNd{Combine::Replace}, 3);
-  table.add_same("TensorScatterAdd ScatterNdNonAliasingAdd", ops::ScatterNd{Combine::Add}, 3);
-  table.add_same("TensorScatterSub", ops::ScatterNd{Combine::Sub}, 3);
-  table.add_same("TensorScatterMax", ops::ScatterNd{Combine::Max}, 3);
-  table.add_same("TensorScatterMin", ops::ScatterNd{Combine::Min}, 3);
+  table.add("TensorScatterUpdate", scatter_into_copy<Combine::Replace>);
+  table.add("TensorScatterAdd ScatterNdNonAliasingAdd", scatter_into_copy<Combine::Add>);
+  table.add("TensorScatterSub", scatter_into_copy<Combine::Sub>);
+  table.add("TensorScatterMax", scatter_into_copy<Combine::Max>);
+  table.add("TensorScatterMin", scatter_into_copy<Combine::Min>);
   table.add_same("Where", ops::NonZero{}, 1);
   table.add("OneHot", one_hot);
   table.add("InvertPermutation", invert_permutation);

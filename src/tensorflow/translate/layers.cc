@@ -60,10 +60,10 @@ ops::Window window_of(const Attrs& attrs, int64_t spatial_rank) {
   window.dilations = spatial_list(attrs, "dilations", spatial_rank);
   const std::string padding = attrs.string("padding");
   window.same = padding == "SAME";
+  Ints amounts = attrs.ints("explicit_paddings");
   if (window.same || padding == "VALID") return window;
 
   require(padding == "EXPLICIT", "the padding '{}' is not supported", padding);
-  Ints amounts = attrs.ints("explicit_paddings");
   require(std::ssize(amounts) == 2 * (spatial_rank + 2), "explicit_paddings must have two entries for each axis");
   amounts = to_channels_last(std::move(amounts), attrs, 2);
   for (int64_t axis = 0; axis < spatial_rank; ++axis) {
@@ -104,6 +104,8 @@ Expr activate(Expr x, std::string_view name, float slope) {
 }
 
 Expr apply_fused_ops(Context& context, Expr x, bool channels_first) {
+  const float epsilon = context.attrs().real("epsilon", 1e-4F);
+  const float slope = context.attrs().real("leakyrelu_alpha", 0.2F);
   size_t used = 2;
   const auto argument = [&] { return context.input(used++); };
   for (const std::string& op : context.attrs().strings("fused_ops")) {
@@ -113,10 +115,9 @@ Expr apply_fused_ops(Context& context, Expr x, bool channels_first) {
       x = x + argument();
     } else if (op == "FusedBatchNorm") {
       const Exprs statistics{argument(), argument(), argument(), argument()};
-      x = batch_norm(x, statistics[0], statistics[1], statistics[2], statistics[3],
-                     context.attrs().real("epsilon", 1e-4F), channels_first);
+      x = batch_norm(x, statistics[0], statistics[1], statistics[2], statistics[3], epsilon, channels_first);
     } else {
-      x = activate(x, op, context.attrs().real("leakyrelu_alpha", 0.2F));
+      x = activate(x, op, slope);
     }
   }
   return x;

@@ -1,6 +1,5 @@
 #include "ops/list.h"
 
-#include "ops/rules.h"
 #include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
@@ -8,43 +7,10 @@ namespace {
 
 using enum ops::Binary::Kind;
 
-Expr hint(const Context& c, const PartialShape& shape) {
-  return c.constant(shape ? vector_tensor(*shape) : scalar_tensor(-1));
-}
-
 Expr length_of(Expr list) { return emit(ops::ListLength{}, {list}); }
 
 Expr at_least(Expr list, Expr length) {
   return emit(ops::ListResize{}, {list, binary(Maximum, length_of(list), length)});
-}
-
-bool grows(Expr list) { return list.type().list && list.type().list->grows; }
-
-// TensorFlow 1 threads a "flow" through the ops of a TensorArray to order them. Here the flow is the list itself, and
-// the handle goes unread.
-void add_tensor_array_ops(Table& table) {
-  table.add("TensorArrayV3", [](Context& c) {
-    const ops::ListReserve op{c.attrs().dtype("dtype"), c.attrs().flag("dynamic_size", false)};
-    return Exprs{c.input(0).integer(0), emit(op, {c.input(0), hint(c, c.attrs().shape("element_shape"))})};
-  });
-  table.add("TensorArrayWriteV3", [](Context& c) {
-    return emit(ops::ListSet{}, {c.input(3), c.input(1), c.input(2)});
-  });
-  table.add("TensorArrayScatterV3", [](Context& c) {
-    return emit(ops::ListScatter{}, {c.input(3), c.input(1), c.input(2)});
-  });
-  table.add("TensorArraySplitV3", [](Context& c) {
-    return emit(ops::ListSplit{grows(c.input(3))}, {c.input(1), c.input(2)});
-  });
-  table.add("TensorArrayReadV3 TensorArrayGatherV3", [](Context& c) {
-    return emit(ops::ListGet{}, {c.input(2), c.input(1), hint(c, c.attrs().shape("element_shape"))});
-  });
-  table.add("TensorArrayConcatV3", [](Context& c) {
-    const PartialShape rest = c.attrs().shape("element_shape_except0");
-    return emit_all(ops::ListConcat{}, {c.input(1), hint(c, rest ? PartialShape(ops::joined({-1}, *rest)) : rest)});
-  });
-  table.add("TensorArraySizeV3", [](Context& c) { return length_of(c.input(1)); });
-  table.add("TensorArrayCloseV3", [](Context&) { return Results(); });
 }
 
 Expr reserve(Context& c, Expr length, Expr element_shape) {
@@ -76,7 +42,6 @@ Results pop_back(Context& c) {
 }  // namespace
 
 void add_list_ops(Table& table) {
-  add_tensor_array_ops(table);
   table.add("TensorListReserve", [](Context& c) { return reserve(c, c.input(1), c.input(0)); });
   table.add("EmptyTensorList", [](Context& c) { return reserve(c, c.input(0).integer(0), c.input(0)); });
   table.add_same("TensorListFromTensor", ops::ListFromTensor{}, 1);
@@ -97,9 +62,11 @@ void add_list_ops(Table& table) {
             [](Context& c) { return scatter(c.input(0), c.input(1), c.input(2)); });
   table.add("TensorListSplit", [](Context& c) { return emit(ops::ListSplit{}, {c.input(0), c.input(2)}); });
   table.add("TensorListConcat", [](Context& c) {
-    return emit_all(ops::ListConcat{}, {c.input(0), hint(c, c.attrs().shape("element_shape"))});
+    return emit_all(ops::ListConcat{}, {c.input(0), c.constant(ops::as_hint(c.attrs().shape("element_shape")))});
   });
-  table.add_same("TensorListConcatV2", ops::ListConcat{}, 2);
+  table.add("TensorListConcatV2", [](Context& c) {
+    return emit_all(ops::ListConcat{}, c.inputs(0, c.input(2).type().shape() == Shape{0} ? 2 : 3));
+  });
 }
 
 }  // namespace thaw::tf

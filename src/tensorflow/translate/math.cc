@@ -33,7 +33,7 @@ void add_unary_ops(Table& table) {
   table.add("Cast", [](Context& c) {
     const DType to = c.attrs().dtype("DstT");
     const bool narrows = is_float(to) && element_size(to) < element_size(c.input(0).dtype());
-    require(!narrows || !c.attrs().flag("Truncate", false), "truncating casts between floats are not supported");
+    require(!c.attrs().flag("Truncate", false) || !narrows, "truncating casts between floats are not supported");
     return cast(c.input(0), to);
   });
   table.add("ToBool", [](Context& c) {
@@ -57,10 +57,8 @@ Expr truncating_quotient(Expr a, Expr b) {
 }
 
 void add_binary_ops(Table& table) {
-  for (const Binary::Kind kind :
-       {Add,         Sub,     Mul,       Div,        Mod,     FloorDiv, FloorMod, Pow,  Atan2,     SquaredDifference,
-        Maximum,     Minimum, LeftShift, RightShift, Complex, Equal,    NotEqual, Less, LessEqual, Greater,
-        GreaterEqual}) {
+  for (const Binary::Kind kind : {Add, Sub, Mul, Div, Mod, FloorDiv, FloorMod, Pow, Atan2, SquaredDifference, Maximum,
+                                  Minimum, LeftShift, RightShift, Complex}) {
     table.add_same(Binary{kind}.name(), Binary{kind}, 2);
   }
   table.add_same("AddV2", Binary{Add}, 2);
@@ -75,9 +73,6 @@ void add_binary_ops(Table& table) {
   table.add("Xdivy", [](Context& c) { return zero_where_zero(c.input(0), c.input(0) / c.input(1)); });
   table.add("Xlogy", [](Context& c) { return zero_where_zero(c.input(0), c.input(0) * unary(Log, c.input(1))); });
   table.add("Xlog1py", [](Context& c) { return zero_where_zero(c.input(0), c.input(0) * unary(Log1p, c.input(1))); });
-  table.add("ApproximateEqual", [](Context& c) {
-    return binary(Less, unary(Abs, c.input(0) - c.input(1)), c.attrs().real("tolerance", 1e-5F));
-  });
   table.add("ClipByValue",
             [](Context& c) { return binary(Maximum, binary(Minimum, c.input(0), c.input(2)), c.input(1)); });
   table.add("AddN AccumulateNV2", [](Context& c) {

@@ -7,7 +7,7 @@ namespace {
 using ops::Reduce;
 
 /// The statistics are the batch's own. The variance that is handed on has Bessel's correction.
-Exprs batch_norm_in_training(Context& c, double epsilon, bool channels_first) {
+Exprs batch_norm_in_training(Context& c, double epsilon, double share, bool channels_first) {
   const Expr x = cast(c.input(0), c.input(1).dtype());
   const int64_t rank = x.type().has_rank() ? x.type().rank() : std::ssize(c.attrs().string("data_format", "NHWC"));
   require(rank == 4 || rank == 5, "expected a tensor of rank 4 or 5, but got {}", x.type());
@@ -21,7 +21,6 @@ Exprs batch_norm_in_training(Context& c, double epsilon, bool channels_first) {
       reduce(Reduce::Kind::Mean, unary(ops::Unary::Kind::Square, x - along_channels(mean, x, channels_first)), axes);
   const Expr count = cast(reduce(Reduce::Kind::Prod, gather(shape_of(x), x.ints(axes)), {0}), x.dtype());
   const Expr corrected = variance * (count / binary(ops::Binary::Kind::Maximum, count - 1, 1));
-  const double share = c.attrs().real("exponential_avg_factor", 1);
   const auto running = [&](size_t input, Expr current) {
     return share == 1 ? current : c.input(input) * (1 - share) + current * share;
   };
@@ -31,7 +30,8 @@ Exprs batch_norm_in_training(Context& c, double epsilon, bool channels_first) {
 Results fused_batch_norm(Context& c) {
   const double epsilon = c.attrs().real("epsilon", 1e-4F);
   const bool channels_first = is_channels_first(c.attrs());
-  if (c.attrs().flag("is_training", true)) return batch_norm_in_training(c, epsilon, channels_first);
+  const double share = c.attrs().real("exponential_avg_factor", 1);
+  if (c.attrs().flag("is_training", true)) return batch_norm_in_training(c, epsilon, share, channels_first);
   const Expr mean = c.input(3);
   const Expr variance = c.input(4);
   const Expr y = batch_norm(c.input(0), c.input(1), c.input(2), mean, variance, epsilon, channels_first);

@@ -220,10 +220,12 @@ Results quantized_instance_norm(const Context& c) {
   const Expr normal = centred * unary(Unary::Kind::Rsqrt, variance + c.attrs().real("variance_epsilon", 1e-5));
 
   const bool given = c.attrs().flag("output_range_given", false);
-  const Expr min =
-      given ? normal.scalar(c.attrs().real("given_y_min", 0)) : reduce(Reduce::Kind::Min, normal, {0, 1, 2, 3});
-  const Expr max =
-      given ? normal.scalar(c.attrs().real("given_y_max", 0)) : reduce(Reduce::Kind::Max, normal, {0, 1, 2, 3});
+  const auto range_end = [&](std::string_view attribute, Reduce::Kind extreme) {
+    const float stated = c.attrs().real(attribute, 0);
+    return given ? normal.scalar(stated) : reduce(extreme, normal, {0, 1, 2, 3});
+  };
+  const Expr min = range_end("given_y_min", Reduce::Kind::Min);
+  const Expr max = range_end("given_y_max", Reduce::Kind::Max);
   return emit_all(Quantize{}, {normal, min, maximum(max, min + c.attrs().real("min_separation", 1e-3))});
 }
 

@@ -6,6 +6,8 @@
 #include "core/spending.h"
 #include "tensorflow/control_flow.h"
 #include "tensorflow/cut.h"
+#include "tensorflow/loading/loader.h"
+#include "tensorflow/translate/attribute_check.h"
 #include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
@@ -28,43 +30,53 @@ const Obstacle* Translation::join(const Symbols& symbols) {
 }
 
 Variable& Translation::declare(const Variable& variable) {
-  return variables_.try_emplace(variable.name, variable).first->second;
+  return variables_.try_emplace(variable.id, variable).first->second;
 }
 
-const Tensor& Translation::saved_value(Variable& variable) {
-  require(!variable.is_table, "it is a table, and no tensor");
-  if (variable.saved.has_value()) return variable.saved;
-  const Tensor value = saved_.read(variable.name);
+const Tensor& Translation::initial_value(Variable& variable) {
+  require(!variable.is(Variable::Kind::Table), "it is a table, and no tensor");
+  require(!variable.is(Variable::Kind::TensorArray), "the array is used outside the branch or the loop that makes it");
+  if (variable.initial.has_value()) return variable.initial;
+  const Tensor value = is_loading() ? loader_.saved_value(variable) : loader_.loaded_value(variable);
   require(value.dtype() == variable.dtype && compatible(variable.shape, value.shape()),
-          "the variable '{}' is {}, but the checkpoint holds {}", variable.name,
+          "the variable '{}' is {}, but the checkpoint holds {}", variable.id.name,
           Type::of(variable.dtype, variable.shape), value);
-  return variable.saved = value;
+  return variable.initial = value;
 }
 
 void Translation::note_written(Variable& variable) {
-  if (std::ranges::find(written_, &variable) == written_.end()) written_.push_back(&variable);
+  if (variable.place) return;
+  variable.place = written_.size();
+  written_.push_back(&variable);
+}
+
+std::string Translation::unique_name(const std::string& node) const {
+  std::string name;
+  for (const Call& call : calls) {
+    if (!call.function.empty()) name += text("{}/{}/", call.caller, call.function);
+  }
+  return name + node;
 }
 
 Symbol Scope::read(Variable& variable) {
-  const auto written = std::ranges::find(state, &variable, &std::pair<Variable*, Symbol>::first);
-  if (written != state.end()) return written->second;
+  if (variable.place && *variable.place < state.size()) return state[*variable.place];
   try {
-    return {builder_.constant(translation_.saved_value(variable))};
+    return {builder_.constant(translation_.initial_value(variable))};
   } catch (const Error& error) {
-    return {.obstacle = translation_.add({variable.name, "_Variable", error.what()})};
+    return {.obstacle = translation_.add({variable.node, "_Variable", error.what()})};
   }
 }
 
 void Scope::write(Variable& variable, Symbol value) {
   translation_.note_written(variable);
-  const auto written = std::ranges::find(state, &variable, &std::pair<Variable*, Symbol>::first);
-  if (written != state.end()) written->second = value;
+  if (*variable.place < state.size()) state[*variable.place] = value;
 }
 
 /// A node's outputs, or the obstacle that stands for however many it has.
 struct Scope::Outcome {
   Symbols outputs;
   const Obstacle* obstacle = nullptr;
+  Attrs::Names asked_attributes;
   /// Its place in the trace.
   std::optional<size_t> traced;
 };
@@ -111,7 +123,7 @@ Scope::Outcome Scope::translate_and_trace(const BodyNode& node, const Symbols& i
   if (!tracer) return translate(node, inputs);
   tracer->enter(node);
   Outcome outcome = translate(node, inputs);
-  outcome.traced = tracer->leave(inputs, outcome.outputs, outcome.obstacle);
+  outcome.traced = tracer->leave(inputs, outcome.outputs, outcome.obstacle, outcome.asked_attributes);
   return outcome;
 }
 
@@ -125,7 +137,11 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
   Obstacle failure{node.name, node.op};
   try {
     Context context(*this, node, symbols);
-    if (entry) return {entry->translator(context).symbols};
+    if (entry) {
+      Symbols outputs = entry->translator(context).symbols;
+      if (entry->is_builtin) check_unread_attributes(context, outputs);
+      return {std::move(outputs), nullptr, std::move(context).asked_attributes()};
+    }
   } catch (const Error& error) {
     failure.reason = error.what();
   }
@@ -134,7 +150,7 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
   // The op may be one that writes the variables that it is given.
   for (size_t i = 0; i < symbols.size(); ++i) {
     Variable* variable = symbols[i].variable;
-    if (variable && !variable->is_table && (i == 0 || !variable->is_reference))
+    if (variable && !variable->is(Variable::Kind::Table) && (i == 0 || !variable->is(Variable::Kind::Reference)))
       write(*variable, {.obstacle = obstacle});
   }
   return {.obstacle = obstacle};

@@ -10,19 +10,24 @@
 #include "tensorflow/source.h"
 #include "tensorflow/translate/symbol.h"
 #include "tensorflow/translate/tracer.h"
-#include "tensorflow/variables.h"
 #include "thaw/custom_op.h"
 
 namespace thaw::tf {
 
-/// What all the scopes of one model share.
+class Loader;
+
+/// What all the scopes of one program share. A model has two programs: the one that loads it, and the one that runs it.
 class Translation {
  public:
-  Translation(const Source& source, const CustomOps& custom_ops)
-      : source_(source), custom_ops_(custom_ops), saved_(source) {}
+  enum class Program : std::uint8_t { Load, Run };
+
+  Translation(const Source& source, const CustomOps& custom_ops, Loader& loader, Program program)
+      : source_(source), custom_ops_(custom_ops), loader_(loader), program_(program) {}
 
   const Source& source() const { return source_; }
   const CustomOps& custom_ops() const { return custom_ops_; }
+  Loader& loader() const { return loader_; }
+  bool is_loading() const { return program_ == Program::Load; }
   /// Cut, and with its control flow recovered.
   const Body& body_of(const FunctionRef& function);
 
@@ -30,25 +35,36 @@ class Translation {
   /// One obstacle for all among the symbols, or null if there is none.
   const Obstacle* join(const Symbols& symbols);
 
-  /// The one variable of this name.
+  /// The one variable with this id.
   Variable& declare(const Variable& variable);
-  const Tensor& saved_value(Variable& variable);
+  /// What it holds when the program starts.
+  const Tensor& initial_value(Variable& variable);
   /// The variables that have been seen written. A translation that adds to them has taken them for constants up to
   /// then, and must start again.
   const std::vector<Variable*>& written() const { return written_; }
   void note_written(Variable& variable);
 
-  /// The functions that are being inlined, the outermost first. One that was recovered from Switch has no name.
-  std::vector<std::string> calls;
-  bool has_filled_tables = false;
+  struct Call {
+    /// Empty for one that was recovered from Switch.
+    std::string function;
+    std::string caller;
+  };
+  /// The functions that are being inlined, the outermost first.
+  std::vector<Call> calls;
+  /// A name for a node of the innermost function that no other node, and no other call of that function, has.
+  std::string unique_name(const std::string& node) const;
+
+  /// How many have been translated.
+  int64_t random_ops = 0;
 
  private:
   const Source& source_;
   const CustomOps& custom_ops_;
-  SavedVariables saved_;
+  Loader& loader_;
+  Program program_;
   std::map<std::string, Body> functions_;
   std::deque<Obstacle> obstacles_;
-  std::map<std::string, Variable> variables_;
+  std::map<Variable::Id, Variable> variables_;
   std::vector<Variable*> written_;
 };
 
@@ -68,8 +84,9 @@ class Scope {
   /// The symbol itself, or the value of the variable that it is.
   Symbol resolve(Symbol symbol) { return symbol.variable ? read(*symbol.variable) : symbol; }
 
-  /// The written variables and their values. They enter and leave every region as hidden arguments and results.
-  std::vector<std::pair<Variable*, Symbol>> state;
+  /// The values of the written variables, in their order. They enter and leave every region as hidden arguments and
+  /// results.
+  Symbols state;
   std::optional<Tracer> tracer;
 
  private:

@@ -6,6 +6,7 @@
 #include "ops/expr.h"
 #include "tensorflow/body.h"
 #include "tensorflow/import.h"
+#include "tensorflow/translate/variable.h"
 
 namespace thaw::tf {
 
@@ -21,19 +22,6 @@ struct Obstacle {
 
 /// One error for all that stands behind an obstacle: the first fault, and every unsupported op.
 Untranslatable explain(const Obstacle& obstacle);
-
-struct Variable {
-  std::string name;
-  /// A TensorFlow 1 variable, which any op may read as if it were a tensor.
-  bool is_reference = false;
-  DType dtype = DType::Float32;
-  PartialShape shape;
-  /// Read when first needed.
-  Tensor saved;
-  /// A hash table: `keys` are in ascending order, and `saved` holds their values.
-  bool is_table = false;
-  Tensor keys;
-};
 
 /// What a TensorFlow tensor became. Exactly one pointer is set.
 struct Symbol {

@@ -1,5 +1,6 @@
 #include "tensorflow/translate/table.h"
 
+#include "tensorflow/loading/restore.h"
 #include "tensorflow/opencv/dialect.h"
 #include "tensorflow/translate/scope.h"
 
@@ -48,6 +49,7 @@ const Table& builtin_translators() {
     add_array_ops(table);
     add_call_ops(table);
     add_colour_ops(table);
+    add_comparison_ops(table);
     add_convolution_ops(table);
     add_detection_ops(table);
     add_diagonal_ops(table);
@@ -64,6 +66,7 @@ const Table& builtin_translators() {
     add_signal_ops(table);
     add_sparse_ops(table);
     add_table_ops(table);
+    add_tensor_array_ops(table);
     add_text_ops(table);
     add_variable_ops(table);
     opencv::add_ops(table);
@@ -73,10 +76,12 @@ const Table& builtin_translators() {
 }
 
 const Table::Entry* find_translator(const std::string& op, const Translation& translation) {
-  static const Table::Entry kCustom{translate_custom_op};
-  static const Table::Entry kCall{translate_direct_call, true};
+  static const Table::Entry kCustom{.translator = translate_custom_op, .is_builtin = false};
+  static const Table::Entry kCall{.translator = translate_direct_call, .takes_symbols = true, .is_builtin = false};
+  static const Table::Entry kRestore{.translator = translate_restore, .takes_symbols = true, .is_builtin = false};
   if (translation.custom_ops().contains(op)) return &kCustom;
   if (translation.source().library.contains(op)) return &kCall;
+  if (translation.is_loading() && is_restore(op)) return &kRestore;
   const auto& entries = builtin_translators().entries();
   const auto found = entries.find(op);
   return found != entries.end() ? &found->second : nullptr;

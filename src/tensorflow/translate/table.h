@@ -22,11 +22,17 @@ using ops::stack;
 /// constant may not be so yet: write what is right for any, and folding will make it as cheap as it can be.
 class Context {
  public:
-  Context(Scope& scope, const BodyNode& node, const Symbols& inputs) : scope_(scope), node_(node), inputs_(inputs) {}
+  Context(Scope& scope, const BodyNode& node, const Symbols& inputs)
+      : scope_(scope), node_(node), inputs_(inputs), attrs_(node.attrs->watched(asked_)) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
 
   const std::string& name() const { return node_.name; }
   const std::string& op() const { return node_.op; }
-  const Attrs& attrs() const { return *node_.attrs; }
+  /// Ask for every attribute that can change the result: see attribute_check.h.
+  const Attrs& attrs() const { return attrs_; }
+  const Attrs::Names& asked_attributes() const& { return asked_; }
+  Attrs::Names asked_attributes() && { return std::move(asked_); }
 
   size_t input_count() const { return inputs_.size(); }
   Expr input(size_t index) const;
@@ -45,6 +51,8 @@ class Context {
   Scope& scope_;
   const BodyNode& node_;
   const Symbols& inputs_;
+  Attrs::Names asked_;
+  Attrs attrs_;
 };
 
 /// Emits the canonical ops for one node and returns its outputs. It throws Error for what it cannot express.
@@ -55,6 +63,8 @@ class Table {
   struct Entry {
     Translator translator;
     bool takes_symbols = false;
+    /// False where the attributes are not thaw's to judge.
+    bool is_builtin = true;
   };
 
   /// `ops` holds one op type, or several with spaces between them.
@@ -82,6 +92,7 @@ const Table::Entry* find_translator(const std::string& op, const Translation& tr
 void add_array_ops(Table& table);
 void add_call_ops(Table& table);
 void add_colour_ops(Table& table);
+void add_comparison_ops(Table& table);
 void add_convolution_ops(Table& table);
 void add_detection_ops(Table& table);
 void add_diagonal_ops(Table& table);
@@ -98,6 +109,7 @@ void add_recurrent_ops(Table& table);
 void add_signal_ops(Table& table);
 void add_sparse_ops(Table& table);
 void add_table_ops(Table& table);
+void add_tensor_array_ops(Table& table);
 void add_text_ops(Table& table);
 void add_variable_ops(Table& table);
 

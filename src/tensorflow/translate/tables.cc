@@ -1,84 +1,66 @@
-// A hash table that the model's initializer fills from constants, and that nothing changes afterwards.
-#include <algorithm>
-#include <tuple>
-#include <utility>
-
+// A hash table that is filled once, and that nothing changes afterwards.
 #include "ops/lookup.h"
-#include "tensorflow/control_flow.h"
-#include "tensorflow/cut.h"
+#include "tensorflow/loading/loader.h"
 #include "tensorflow/translate/scope.h"
 #include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
 namespace {
 
-bool fills_table(const SourceNode& node) {
-  return node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport");
-}
-
-/// Translates the nodes that fill tables, and the calls of functions that hold such nodes.
-void fill_tables(Translation& translation) {
-  const Source& source = translation.source();
-  std::vector<TensorName> initializers;
-  for (const SourceNode& node : source.nodes) {
-    const auto callee = source.library.find(node.op.ends_with("PartitionedCall") ? node.attrs->function("f").name : "");
-    if (fills_table(node) ||
-        (callee != source.library.end() && std::ranges::any_of(callee->second.nodes, fills_table))) {
-      initializers.push_back({node.name});
-    }
-  }
-  Graph scratch;
-  Scope(translation, scratch).translate(recover_control_flow(cut_graph(source, {}, initializers)), {});
-}
-
-Variable& table_of(Context& c) {
+Variable* table_at(const Context& c) {
   Variable* table = c.symbol(0).variable;
-  require(table && table->is_table, "only a HashTable is supported, and no table that can change");
-  return *table;
+  return table && table->is(Variable::Kind::Table) ? table : nullptr;
 }
 
-Variable& filled_table(Context& c) {
-  Variable& table = table_of(c);
-  if (!std::exchange(c.scope().translation().has_filled_tables, true)) fill_tables(c.scope().translation());
-  require(table.keys.has_value(), "the table '{}' is not filled from constants; a table is not read from a file",
-          table.name);
-  return table;
+TableContents contents_of(Context& c) {
+  Variable* table = table_at(c);
+  require(table != nullptr, "only a HashTable is supported, and no table that can change");
+  Translation& translation = c.scope().translation();
+  const std::optional<TableContents> loaded = translation.loader().table_contents(*table);
+  require(loaded || table->contents,
+          "the table '{}' is not filled when the model is loaded, or is filled from a file, which thaw does not read",
+          table->node);
+  return loaded ? *loaded : *table->contents;
 }
 
 Results declare(Context& c) {
-  Variable table{.name = variable_name(c.name(), c.attrs()), .dtype = c.attrs().dtype("value_dtype"), .is_table = true};
-  return Symbols{{.variable = &c.scope().translation().declare(table)}};
+  Translation& translation = c.scope().translation();
+  Variable::Id id = Variable::Id::of(c.op(), c.name(), c.attrs());
+  const bool shares_by_node = c.attrs().flag("use_node_name_sharing", false);
+  if (!shares_by_node && c.attrs().string("shared_name", "").empty()) id.name = translation.unique_name(c.name());
+  return Symbols{{.variable = &translation.declare({id, c.name(), c.attrs().dtype("value_dtype")})}};
 }
 
+/// A table that cannot be filled is refused only where it is read.
 Results fill(Context& c) {
-  // A table that cannot be filled is refused only where it is read.
-  Variable* table = c.symbol(0).variable;
-  const auto constant = [&](size_t input) { return c.symbol(input).value ? c.input(input).constant() : nullptr; };
-  if (!table || !table->is_table || !constant(1) || !constant(2) || constant(1)->size() != constant(2)->size())
-    return {};
-  const Expr order = c.input(1).ints(ops::ascending_order(*constant(1)));
-  const Expr keys = gather(reshape(c.input(1), {-1}), order);
-  const Expr values = gather(reshape(c.input(2), {-1}), order);
-  if (keys.constant() && values.constant())
-    std::tie(table->keys, table->saved) = std::tie(*keys.constant(), *values.constant());
+  Variable* table = table_at(c);
+  if (!table) return {};
+  Scope& scope = c.scope();
+  const Symbol keys = scope.resolve(c.symbol(1));
+  const Symbol values = scope.resolve(c.symbol(2));
+  if (scope.translation().is_loading()) {
+    scope.translation().loader().fill_table(*table, keys, values, scope);
+  } else if (!table->contents && keys.value && keys.value->constant() && values.value && values.value->constant()) {
+    table->contents = TableContents::of(*keys.value->constant(), *values.value->constant());
+  }
   return {};
 }
 
 Results find(Context& c) {
-  const Variable& table = filled_table(c);
+  const TableContents table = contents_of(c);
   if (const Obstacle* obstacle = c.scope().translation().join(c.symbols())) return Symbols{{.obstacle = obstacle}};
   const Expr positions = emit(ops::FindKey{}, {c.input(1), c.constant(table.keys)});
-  return gather(concat({c.constant(table.saved), reshape(c.input(2), {1})}, 0), positions);
+  return gather(concat({c.constant(table.values), reshape(c.input(2), {1})}, 0), positions);
 }
 
 Results as_string(Context& c) {
   const Attrs& attrs = c.attrs();
-  if (c.input(0).dtype() == DType::String && attrs.integer("width", -1) <= 0) return c.input(0);
   const std::string fill = attrs.string("fill", "");
-  require(fill.empty() || fill == "0", "the fill '{}' is not supported", fill);
   ops::AsString op{attrs.integer("width", -1), attrs.integer("precision", -1), 'f', fill == "0"};
   if (attrs.flag("scientific", false)) op.notation = 'e';
   if (attrs.flag("shortest", false)) op.notation = 'g';
+  if (c.input(0).dtype() == DType::String && op.width <= 0) return c.input(0);
+  require(fill.empty() || fill == "0", "the fill '{}' is not supported", fill);
   return emit(op, {c.input(0)});
 }
 
@@ -89,7 +71,7 @@ void add_table_ops(Table& table) {
   table.add_symbolic("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill);
   table.add_symbolic("LookupTableFind LookupTableFindV2", find);
   table.add_symbolic("LookupTableSize LookupTableSizeV2",
-                     [](Context& c) { return c.constant(scalar_tensor(filled_table(c).keys.size())); });
+                     [](Context& c) { return c.constant(scalar_tensor(contents_of(c).keys.size())); });
   table.add("AsString", as_string);
 }
 

@@ -28,12 +28,13 @@ void Tracer::mark_fetches(const Symbols& symbols) {
   }
 }
 
-std::optional<size_t> Tracer::leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle) {
+std::optional<size_t> Tracer::leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle,
+                                    const Attrs::Names& asked_attributes) {
   const auto [node, size_before] = entered_.back();
   entered_.pop_back();
   if (trace_.size() > size_before) return std::nullopt;
 
-  TracedNode traced{.op = node->op, .outputs = types_of(outputs)};
+  TracedNode traced{.op = node->op, .outputs = types_of(outputs), .asked_attributes = asked_attributes};
   for (const auto& [call, size] : entered_) traced.name += call->name.substr(0, call->name.rfind('/') + 1);
   traced.name += node->name;
   traced.is_unsupported = obstacle != nullptr && obstacle->node == node->name;

@@ -19,7 +19,8 @@ class Tracer {
 
   void enter(const BodyNode& node) { entered_.emplace_back(&node, trace_.size()); }
   /// The place of the node that was entered last. Absent for a call, since the nodes of its body stand for it.
-  std::optional<size_t> leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle);
+  std::optional<size_t> leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle,
+                              const Attrs::Names& asked_attributes);
 
  private:
   Trace& trace_;

@@ -1,6 +1,8 @@
 // A variable that nothing writes is a constant. One that is written is state: each write gives it a new value.
 #include "ops/gather.h"
 #include "ops/shape.h"
+#include "tensorflow/loading/loader.h"
+#include "tensorflow/translate/index.h"
 #include "tensorflow/translate/scope.h"
 #include "tensorflow/translate/table.h"
 
@@ -12,8 +14,19 @@ using Combine = ops::ScatterNd::Combine;
 Results declare(Context& c) {
   PartialShape shape = c.attrs().shape("shape");
   if (c.op() == "Variable" && shape && shape->empty()) shape.reset();  // The oldest op writes an unknown shape so.
-  Variable variable{variable_name(c.name(), c.attrs()), c.op() != "VarHandleOp", c.attrs().dtype("dtype"), shape};
-  return Symbols{{.variable = &c.scope().translation().declare(variable)}};
+  Variable::Id id = Variable::Id::of(c.op(), c.name(), c.attrs());
+  if (id.name == Variable::Id::kAnonymous) id.name = c.scope().translation().unique_name(c.name());
+  return Symbols{{.variable = &c.scope().translation().declare({id, c.name(), c.attrs().dtype("dtype"), shape})}};
+}
+
+/// A run cannot tell an earlier run's write from none, so there a variable must have a value.
+Results is_initialized(Context& c) {
+  Translation& translation = c.scope().translation();
+  Variable* variable = c.symbol(0).variable;
+  if (translation.is_loading() && variable)
+    return c.constant(scalar_tensor(translation.loader().is_initialized(*variable, c.scope())));
+  const Symbol value = c.scope().resolve(c.symbol(0));
+  return value.obstacle ? Results(Symbols{value}) : c.constant(scalar_tensor(true));
 }
 
 /// For an op that gives the variable at input 0 the value that `compute` makes.
@@ -28,7 +41,9 @@ Translator writing(std::function<Expr(Context&)> compute) {
     if (!result.obstacle) {
       const Expr value = compute(c);
       require(value.dtype() == variable->dtype, "the variable is {}, but is given {}", variable->dtype, value.type());
-      result.value = (variable->shape ? emit(ops::EnsureShape{*variable->shape}, {value}) : value).value();
+      // A loaded value's shape is checked when it has been computed.
+      const bool checks = variable->shape && !c.scope().translation().is_loading();
+      result.value = (checks ? emit(ops::EnsureShape{*variable->shape}, {value}) : value).value();
     }
     c.scope().write(*variable, result);
     return Symbols{c.symbol(0)};
@@ -38,7 +53,7 @@ Translator writing(std::function<Expr(Context&)> compute) {
 /// `by_rows` is for indices that each pick a row, and whose updates may be one scalar.
 Translator scattering(Combine combine, bool by_rows) {
   return writing([=](Context& c) {
-    if (!by_rows) return emit(ops::ScatterNd{combine}, c.inputs(0, 3));
+    if (!by_rows) return scatter_nd(c, combine, c.input(0), c.input(1), c.input(2));
     const Expr shape = concat({shape_of(c.input(1)), slice(shape_of(c.input(0)), 1)}, 0);
     return emit(ops::ScatterNd{combine}, {c.input(0), expand_dims(c.input(1), -1), broadcast_to(c.input(2), shape)});
   });
@@ -54,7 +69,7 @@ Results gather_rows(Context& c) {
 void add_variable_ops(Table& table) {
   table.add("Variable VariableV2 VarHandleOp", declare);
   table.add("ReadVariableOp", [](Context& c) { return c.input(0); });
-  table.add("VarIsInitializedOp IsVariableInitialized", [](Context& c) { return c.constant(scalar_tensor(true)); });
+  table.add_symbolic("VarIsInitializedOp IsVariableInitialized", is_initialized);
   table.add("VariableShape",
             [](Context& c) { return emit(ops::ShapeOf{c.attrs().dtype("out_type", DType::Int32)}, {c.input(0)}); });
   table.add("ResourceGather", gather_rows);

@@ -7,28 +7,15 @@ from common import at, case, main, np, require, run_graph, tf, write_graph
 
 import keras
 import tf_keras
+from signatures import each_run, floats, signature_runs, spec_of
 from tensorflow.python.checkpoint.sharding.sharding_policies import MaxShardSizePolicy
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 ops = tf.raw_ops
 
 
-def floats(d, shape):
-    return [d.normal(at(shape, run)) for run in (0, 1)]
-
-
-def spec_of(name, values):
-    """Dimensions that differ between the runs are dynamic."""
-    shape = [sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*[value.shape for value in values])]
-    return tf.TensorSpec(shape, values[0].dtype, name)
-
-
 def trace(function, feeds):
     return tf.function(function).get_concrete_function(*[spec_of(name, values) for name, values in feeds.items()])
-
-
-def each_run(feeds):
-    return [dict(zip(feeds, values)) for values in zip(*feeds.values())]
 
 
 def write_function(folder, function, feeds, required, lowered=False, freeze=True):
@@ -40,21 +27,6 @@ def write_function(folder, function, feeds, required, lowered=False, freeze=True
     write_graph(graph_def, folder / "model.pb")
     inputs = each_run({name + ":0": values for name, values in feeds.items()})
     return "model.pb", run_graph(graph_def, inputs, [tensor.name for tensor in concrete.outputs])
-
-
-def signature_runs(d, folder, feeds, signature="serving_default"):
-    for directory in (folder / "saved_model").iterdir():
-        if directory.is_dir() and not any(directory.iterdir()):
-            directory.rmdir()
-    d.extra["signature"] = signature
-    loaded = tf.saved_model.load(str(folder / "saved_model"))
-
-    def call(inputs):
-        return loaded.signatures[signature](**{key: tf.constant(value) for key, value in inputs.items()})
-
-    return "saved_model", [
-        (inputs, {key: np.asarray(value) for key, value in sorted(call(inputs).items())}) for inputs in each_run(feeds)
-    ]
 
 
 def frozen(*required, lowered=None):

@@ -1,0 +1,36 @@
+// Random numbers of any type, from the float32 ones that every format draws.
+
+#include "ops/random.h"
+
+#include "export/lower/rules.h"
+
+namespace thaw::exporting {
+namespace {
+
+using Distribution = ops::Random::Distribution;
+
+/// In [0, 1), with the bits of two draws.
+Expr fine_fraction(Expr shape) {
+  constexpr double kSteps = 1 << 22;  // Every runtime draws at least so many.
+  const auto draw = [&] { return cast(emit(ops::Random{Distribution::Uniform}, {shape}), DType::Float64); };
+  const Expr coarse = unary(U::Floor, draw() * kSteps);
+  return (coarse + draw()) / kSteps;
+}
+
+Expr from_random(const ops::Random& op, const In& in) {
+  require(op.dtype != DType::Float32, kNoSuchOp);
+  if (op.distribution == Distribution::Normal) return cast(emit(ops::Random{op.distribution}, {in[0]}), op.dtype);
+  if (op.dtype == DType::Float64) return fine_fraction(in[0]);
+  if (is_half(op.dtype)) {
+    const double steps = op.dtype == DType::Float16 ? 1024 : 128;  // So that nothing rounds up to 1.
+    return cast(unary(U::Floor, emit(ops::Random{op.distribution}, {in[0]}) * steps) / steps, op.dtype);
+  }
+  const Expr lowest = cast(in[1], DType::Float64);
+  return cast(unary(U::Floor, lowest + fine_fraction(in[0]) * (cast(in[2], DType::Float64) - lowest)), op.dtype);
+}
+
+}  // namespace
+
+Rules random_rules() { return {rule(from_random)}; }
+
+}  // namespace thaw::exporting
