@@ -5,7 +5,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include "core/spending.h"
+
+#include "core/work_meter.h"
 
 namespace thaw::ops {
 namespace {
@@ -33,7 +34,11 @@ T parse(std::string_view spelled) {
 
 template <class T, class Function>
 void map_strings(Inputs in, Outputs out, const Function& function) {
-  std::ranges::transform(in[0].values<std::string>(), out[0].data<T>(), function);
+  WorkMeter meter;
+  std::ranges::transform(in[0].values<std::string>(), out[0].data<T>(), [&](const std::string& text) {
+    meter.count(work_to_read(text));
+    return function(text);
+  });
 }
 
 void split_into(std::vector<std::string>& pieces, std::string_view rest, std::string_view separator,

@@ -8,6 +8,7 @@
 #include "ops/lookup.h"
 #include "ops/reduce.h"
 #include "ops/search.h"
+#include "ops/strings.h"
 #include "ops/suppression.h"
 #include "support/files.h"
 
@@ -72,12 +73,14 @@ TEST(Stopping, Hashes) {
     expect_to_stop(NotIn{}, {shuffled(dtype), shuffled(dtype, {1})}, kCount);
     expect_to_stop(NotIn{}, {shuffled(dtype, {1}), shuffled(dtype)}, kCount);
   }
+  expect_to_stop(MeasureStrings{MeasureStrings::Kind::Fingerprint}, {shuffled(DType::String)}, kCount);
 }
 
 TEST(Stopping, Searches) {
   const Tensor table = vector_tensor(iota(kCount));
   expect_to_stop(SearchSorted{}, {table, shuffled(DType::Int64)}, kSortWork);
   expect_to_stop(FindKey{}, {shuffled(DType::Int64), table}, kSortWork);
+  expect_to_stop(ReplaceMatches(".*", "", true), {shuffled(DType::String)}, kCount);
   const Tensor logits = Tensor(DType::Float32, {20, 1, 4});
   expect_to_stop(CtcBeamSearch{.width = 1000}, {logits, vector_tensor(std::vector<int32_t>{20})}, kCount);
 }
