@@ -11,6 +11,8 @@ sys.path.insert(0, str(CONFORMANCE))
 import casekit  # noqa: E402
 
 LARGEST_SEED = 48 << 10
+# The collections and the signature that say what runs at load.
+LOADING_KEYS = (b"__saved_model_init_op", b"saved_model_main_op", b"legacy_init_op", b"local_variables")
 DTYPES = {
     "f4": 1,
     "f8": 2,
@@ -98,8 +100,12 @@ def slices(graph, outputs, feeds):
 def with_variables(meta_graph, checkpoint, case, feeds):
     run = run_node(str(checkpoint.relative_to(CONFORMANCE / "cases")), case["outputs"], feeds)
     graph = values(meta_graph, 2)[0] + encode((1, run))
-    signatures = [entry for entry in values(meta_graph, 5) if values(entry, 1) == [case.get("signature", "").encode()]]
-    return encode((2, graph), *((3, saver) for saver in values(meta_graph, 3)), *((5, entry) for entry in signatures))
+    keys = {case.get("signature", "").encode(), *LOADING_KEYS}
+    named = [
+        (number, entry) for number in (4, 5) for entry in values(meta_graph, number) if values(entry, 1)[0] in keys
+    ]
+    saver_and_objects = [field for field in decode(meta_graph) if field[0] in (3, 7)]
+    return encode((2, graph), *named, *saver_and_objects)
 
 
 def seeds_of(folder):

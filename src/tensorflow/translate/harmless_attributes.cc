@@ -43,8 +43,8 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"VarHandleOp", "debug_name"},
     {"TensorArrayV3", "tensor_array_name"},
     {"DebugIdentity DebugIdentityV2",
-     "circular_buffer_size debug_urls device_name gated_grpc op_name output_slot tensor_name tfdbg_context_id "
-     "tfdbg_run_id"},
+     "circular_buffer_size debug_urls device_name gated_grpc op_name output_slot tensor_debug_mode tensor_name "
+     "tfdbg_context_id tfdbg_run_id"},
 
     // What the tensors or the functions say themselves.
     {"Const HostConst", "dtype"},

@@ -1,4 +1,4 @@
-"""ops: attributes that change what is an error, seeded random numbers, and the order of writes. Run with TensorFlow 2."""
+"""ops: attributes that excuse errors, seeded random numbers, and the order of writes. Run with TensorFlow 2."""
 
 import contextlib
 
@@ -51,6 +51,19 @@ def bad_indices_ignored(g):
             for name in ("Update", "Sub", "Min", "Max")
         },
     )
+
+
+@graph_case
+def bad_indices_ignored_in_variables(g):
+    """The ScatterNd ops of reference and resource variables with bad_indices_policy IGNORE."""
+    indices = g.given("indices", np.int32([[2], [4], [0], [-1]]))
+    scatter = dict(indices=indices, updates=g.input([4, 2]), bad_indices_policy="IGNORE")
+    for name in ("Update", "Add", "Sub", "Min", "Max"):
+        plain = v1.get_variable("plain" + name, [4, 2], use_resource=False)
+        resource = v1.get_variable("resource" + name, [4, 2], use_resource=True)
+        with tf.control_dependencies([getattr(ops, "ResourceScatterNd" + name)(ref=resource.handle, **scatter)]):
+            g.out(**{name.lower(): [getattr(ops, "ScatterNd" + name)(ref=plain, **scatter), resource.read_value()]})
+    g.save = save_first_runs
 
 
 @graph_case
@@ -142,7 +155,7 @@ def while_condition_writes_lowered(g):
 
 @graph_case
 def tensor_array_without_flow(g):
-    """TensorArrays whose writes are ordered by control dependencies or by data: in a loop, in a branch and in a fork."""
+    """TensorArrays whose writes are ordered by control dependencies or by data: in a loop, a branch and a fork."""
     x, flag = g.input([(3, 5), 2]), g.given("flag", True, False)
     rows = tf.shape(x)[0]
 

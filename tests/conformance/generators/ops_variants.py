@@ -1,6 +1,6 @@
 """ops: the less usual attributes and types of the sparse, signal, picture and matrix ops. Run with TensorFlow 2."""
 
-from common import graph_case, main, np, tf, v1
+from common import graph_case, main, np, tf, v1, write_graph
 
 ops = tf.raw_ops
 
@@ -123,6 +123,95 @@ def matrix_diagonal_bands(g):
         tensor_part=ops.DiagPart(input=g.input([2, 3, 2, 3], "square")),
         mask=tf.linalg.band_part(x > 0, g.given("below", np.int64(1), np.int64(-1)), np.int64(0)),
     )
+
+
+@graph_case
+def rare_spellings(g):
+    """Ops that Python's API no longer writes, or hardly ever."""
+    x, image = g.input([3, 5]), g.input([2, 5, 6, 3], "image")
+    items = ops.TensorListFromTensor(tensor=image, element_shape=[5, 6, 3])
+    example = tf.train.Example()
+    example.features.feature["size"].float_list.value.extend(g.normal([2]))
+    # The field that is added keeps NumPy from dropping a zero at the end.
+    parsed = ops.ParseExample(
+        serialized=g.given("examples", np.array([b"", example.SerializeToString() + b"\x10\x01"])),
+        names=[],
+        sparse_keys=[],
+        dense_keys=["size"],
+        dense_defaults=[g.normal([2])],
+        sparse_types=[],
+        dense_shapes=[[2]],
+    )
+    table = ops.HashTable(key_dtype=tf.int64, value_dtype=tf.float32, use_node_name_sharing=True)
+    with tf.control_dependencies(
+        [ops.InitializeTable(table_handle=table, keys=np.int64([1, 3]), values=g.normal([2]))]
+    ):
+        g.out(found=ops.LookupTableFind(table_handle=table, keys=tf.argmax(x, 0) + 1, default_value=0.5))
+    sure = tf.math.log(tf.one_hot(g.given("classes", np.int32([2, 0, 4])), 5))
+    g.out(
+        near=ops.ApproximateEqual(x=x, y=0.0 * x, tolerance=0.6),
+        checked=ops.CheckNumericsV2(tensor=x, message="x"),
+        watched=ops.DebugIdentityV2(input=x, tensor_debug_mode=2),
+        among=ops.InTopK(predictions=x, targets=(tf.argmax(x, 1) + [0, 1, 0]) % 5, k=1),
+        drawn=ops.Multinomial(logits=sure, num_samples=4),
+        stored=ops.Assign(ref=ops.Variable(shape=[3, 5], dtype=tf.float32), value=x) * 2,
+        joined=ops.TensorListConcat(input_handle=items, element_dtype=tf.float32, element_shape=[None, 6, 3]).tensor,
+        parsed=parsed.dense_values,
+        convolved=ops.Conv(input=image, filter=g.kernel(2, 3, 3, 4), strides=[1, 2, 1, 1], padding="SAME"),
+        spread=ops.DepthwiseConv2dNativeBackpropInput(
+            input_sizes=[2, 9, 12, 3],
+            filter=g.kernel(3, 2, 3, 1),
+            out_backprop=image,
+            strides=[1, 2, 2, 1],
+            padding="SAME",
+        ),
+    )
+
+
+@graph_case
+def retired_spellings(g):
+    """Ops that this TensorFlow cannot run on a CPU. The expected values are those of the ops that took their place."""
+    x, volume = g.input([3, 5]), g.input([1, 3, 4, 5, 2], "volume")
+    bias, levels = tf.constant(g.normal([2]), name="bias"), dict(num_bits=4, range_given=True)
+    cube = tf.nn.conv3d(volume, g.kernel(2, 2, 3, 2, 2), [1, 1, 2, 1, 1], "SAME", name="cube")
+    flat = ops.DepthwiseConv2dNative(
+        input=volume[0], filter=g.kernel(2, 2, 2, 1), strides=[1] * 4, padding="VALID", name="flat"
+    )
+    g.fetch(*ops.TopKV2(input=x, k=2, name="best"), tf.constant(1, name="device") + tf.shape(x))
+    g.fetch(ops.QuantizeAndDequantizeV2(input=x, input_min=-1.0, input_max=1.5, **levels, name="rounded"))
+    g.fetch(*(tf.nn.leaky_relu(layer + bias, 0.3, name=layer.op.name + "/fused") for layer in (cube, flat)))
+
+    def respell(graph_def):
+        nodes = {node.name: node for node in graph_def.node}
+        for name, op, inputs, dropped in (
+            ("best", "TopK", 1, ["Tk", "index_type"]),
+            ("rounded", "QuantizeAndDequantize", 1, ["round_mode", "narrow_range", "axis"]),
+            ("device", "DeviceIndex", 0, ["dtype", "value"]),
+            ("bias", "HostConst", 0, []),
+        ):
+            nodes[name].op = op
+            del nodes[name].input[inputs:]
+            for attribute in dropped:
+                del nodes[name].attr[attribute]
+        nodes["best"].attr["k"].i = 2
+        nodes["rounded"].attr["input_min"].f, nodes["rounded"].attr["input_max"].f = -1.0, 1.5
+        nodes["device"].attr["device_names"].list.s.extend([b"GPU", b"CPU"])
+        for name in ("cube", "flat"):
+            fused = nodes[name + "/fused"]
+            fused.CopyFrom(nodes[name])
+            fused.name, fused.op = name + "/fused", "_Fused" + fused.op
+            fused.input.append("bias")
+            fused.attr.pop("explicit_paddings", None)
+            fused.attr["fused_ops"].list.s.extend([b"BiasAdd", b"LeakyRelu"])
+            fused.attr["num_args"].i, fused.attr["leakyrelu_alpha"].f = 1, 0.3
+        return graph_def
+
+    def save(g, folder):
+        model, runs = g.save_frozen(folder)
+        write_graph(respell(g.frozen()), folder / model)
+        return model, runs
+
+    g.save = save
 
 
 if __name__ == "__main__":

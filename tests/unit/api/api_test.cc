@@ -252,7 +252,7 @@ TEST(CustomOp, SeesAttributesAndSizesComputedFromShapes) {
   session.run({{"x", floats({2})}});
   EXPECT_EQ(plans, after_planning);
   EXPECT_EQ(session.run({{"x", floats({1, 2})}}).at("y").size(), 6);
-  EXPECT_EQ(Session(load(graph)).run({{"x", floats({1, 2})}}).at("y").size(), 1);
+  EXPECT_TRUE(refuses([&] { load(graph); }, "attribute 'times'"));  // The built-in op is back.
 }
 
 TEST(CustomOp, ItsExceptionsNameTheNode) {
