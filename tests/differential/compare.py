@@ -3,7 +3,8 @@
 
     tests/differential/compare.py --thaw build/thaw --graphs 2000
 
-A graph on which they differ is shrunk, and written as a conformance case under --failures.
+Some become SavedModels whose weights come from a restore op and an init op. A graph on which they differ is shrunk, and
+written as a conformance case under --failures.
 """
 
 import argparse
@@ -20,9 +21,11 @@ from common import ORACLE, Draw, channels_last_twin, np, run_graph, tf, v1, writ
 
 import casekit
 import check_cases
+from saved_models import run_saved_model, write_saved_model
 from steps import STEPS
 
 MOST_ELEMENTS = 400_000
+SAVED_MODEL_EVERY = 5
 
 
 @dataclass(frozen=True)
@@ -113,8 +116,14 @@ def write_case(recipe, folder):
         return False
     if not is_steady(twin, runs, fetches):
         return False
-    casekit.write_case(folder, f"A random graph ({recipe}).", "model.pb", runs, ORACLE)
+    shutil.rmtree(folder / "saved_model", ignore_errors=True)
     write_graph(graph_def, folder / "model.pb")
+    model = "model.pb"
+    if recipe.seed % SAVED_MODEL_EVERY == 0 and twin == graph_def:
+        model = "saved_model"
+        write_saved_model(Draw(np.random.RandomState(recipe.seed)), graph_def, folder / model)
+        runs = run_saved_model(folder / model, feeds, fetches)
+    casekit.write_case(folder, f"A random graph ({recipe}).", model, runs, ORACLE)
     return True
 
 

@@ -119,7 +119,10 @@ Source parse(Content content, const std::vector<std::string>& tags, const std::f
   } else if (auto meta_graph = parse_as<proto::MetaGraph>(content, {"meta_info_def", "graph_def"})) {
     source = take_source(*meta_graph, content.file);
     source.format = "MetaGraphDef";
-    if (path.string().ends_with(".meta")) source.checkpoint = checkpoint_prefix(path);
+    if (path.string().ends_with(".meta")) {
+      source.checkpoint = checkpoint_prefix(path);
+      source.load_info.init_op.clear();  // Restoring a checkpoint runs none, even if an export has left one behind.
+    }
   } else if (auto model = parse_as<proto::SavedModel>(content, {"saved_model_schema_version", "meta_graphs"})) {
     source = take_source(choose_graph(*model, tags), content.file);
     source.format = "SavedModel";

@@ -62,7 +62,7 @@ Saver find_saver(const Source& source, SavedVariables& saved) {
   if (!info.restore_op.empty()) return saver(info.restore_op, info.prefix_tensor);
 
   const auto is_restore_op = [](const SourceNode& node) { return node.name.ends_with(kRestoreAll); };
-  if (std::ranges::count_if(source.nodes, is_restore_op) != 1) return {};
+  if (source.checkpoint.empty() || std::ranges::count_if(source.nodes, is_restore_op) != 1) return {};
   const std::string& name = std::ranges::find_if(source.nodes, is_restore_op)->name;
   if (!has_all_keys(cut_targets(source, {}, {name}), saved)) return {};
   return saver(name, name.substr(0, name.size() - kRestoreAll.size()) + "/Const");
