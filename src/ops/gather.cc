@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/arithmetic.h"
+#include "ops/elementwise.h"
 #include "ops/rules.h"
 
 namespace thaw::ops {
@@ -118,7 +119,10 @@ OutputTypes NonZero::infer(const Operands& in) {
 }
 
 void NonZero::evaluate(Inputs in, Outputs out) {
-  const Tensor mask = converted(in[0], DType::Bool);
+  // A cast to bool would overlook the imaginary parts.
+  const Tensor mask = is_complex(in[0].dtype())
+                          ? Op(Binary{Binary::Kind::NotEqual})({in[0], Tensor(in[0].dtype(), {})}).front()
+                          : converted(in[0], DType::Bool);
   const std::span<const bool> flags = mask.values<bool>();
   const Ints strides = strides_of(mask.shape());
   out[0] = uninitialized(DType::Int64, {std::ranges::count(flags, true), mask.rank()});

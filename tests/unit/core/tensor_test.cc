@@ -42,6 +42,29 @@ TEST(Convert, TruncatesFloatsAndWrapsIntegers) {
   EXPECT_EQ(to_ints(converted(vector_tensor<int>({257, -1}), DType::UInt8)), (Ints{1, 255}));
 }
 
+TEST(Convert, SaturatesFloatsAtTheEndsOfNarrowIntegers) {
+  const Tensor x = vector_tensor<float>({-1.5F, -200, 300, 40000, -40000, 70000});
+  EXPECT_EQ(to_ints(converted(x, DType::Int8)), (Ints{-1, -128, 127, 127, -128, 127}));
+  EXPECT_EQ(to_ints(converted(x, DType::UInt8)), (Ints{0, 0, 255, 255, 0, 255}));
+  EXPECT_EQ(to_ints(converted(x, DType::Int16)), (Ints{-1, -200, 300, 32767, -32768, 32767}));
+  EXPECT_EQ(to_ints(converted(x, DType::UInt16)), (Ints{0, 0, 300, 40000, 0, 65535}));
+  EXPECT_EQ(to_ints(converted(converted(x, DType::Float64), DType::UInt8)), (Ints{0, 0, 255, 0, 0, 0}));
+}
+
+TEST(Convert, GivesTheLowestIntegerForNanAndBeyondInt32) {
+  const Tensor x = vector_tensor<float>({NAN, INFINITY, -INFINITY, 5e9F, -3e9F});
+  EXPECT_EQ(to_ints(converted(x, DType::UInt8)), Ints(5, 0));
+  EXPECT_EQ(to_ints(converted(x, DType::Int16)), Ints(5, INT16_MIN));
+  EXPECT_EQ(to_ints(converted(x, DType::Int32)), Ints(5, INT32_MIN));
+  EXPECT_EQ(to_ints(converted(x, DType::UInt32)), Ints(5, int64_t{1} << 31));
+}
+
+TEST(Convert, ReadsOnlyTheRealPartOfAComplexNumber) {
+  const Tensor x = vector_tensor<std::complex<float>>({{0, 1}, {0, NAN}, {300, 0}});
+  EXPECT_EQ(to_ints(converted(x, DType::Bool)), (Ints{0, 0, 1}));
+  EXPECT_EQ(to_ints(converted(x, DType::UInt8)), (Ints{0, 0, 44}));
+}
+
 TEST(Half, EveryFloat16SurvivesARoundTrip) {
   for (std::uint32_t bits = 0; bits <= 0xFFFF; ++bits) {
     const float value = float16_to_float(bits);
