@@ -4,6 +4,7 @@
 
 #include "graph/inference.h"
 #include "ops/conv.h"
+#include "ops/filters.h"
 #include "ops/matmul.h"
 #include "ops/strided.h"
 #include "passes/match.h"
@@ -100,6 +101,8 @@ bool fold_into_layer(Node& node, Rewriter& rewriter) {
   if (!layer || (scale && (!is_per_channel(scale, x) || !layer->can_scale())) || (shift && !is_per_channel(shift, x)))
     return false;
   if (layer->is_matmul() && !scale && !layer->bias) return false;
+  // Nine ones over 9 are 1, and nine ninths are not.
+  if (scale && ops::has_whole_weights(*layer->node->input(1)->constant())) return false;
   if (scale && is_inverse &&
       !std::ranges::all_of(scale->constant()->values<float>(), [](float n) { return std::isnormal(n); }))
     return false;

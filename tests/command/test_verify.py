@@ -66,8 +66,9 @@ class Verify(CommandTest):
 
     def test_a_difference_between_the_backends_is_tracked_down(self):
         # Winograd convolution spreads an infinity further than the reference kernel does.
+        weights = np.random.default_rng(0).uniform(0.5, 1.5, (3, 3, 32, 32))
         graph = placeholder("x", [1, 32, 32, 32]) + node("a", "Abs", "x") + node("b", "Sqrt", "a")
-        graph += convolution("wide", "b", np.ones((3, 3, 32, 32))) + node("c", "Sqrt", "wide/Conv2D")
+        graph += convolution("wide", "b", weights) + node("c", "Abs", "wide/Conv2D")
         self.write("net.pbtxt", graph + node("d", "Add", "c", "a") + node("e", "Neg", "d"))
         x = np.ones((1, 32, 32, 32), "f4")
         x[0, 5, 5, 0] = np.inf

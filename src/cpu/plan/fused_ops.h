@@ -25,6 +25,8 @@ struct Layer {
   Op product;
   Activation activation;
   bool has_residual = false;
+  /// Whether Winograd's method may compute it: see exactness.h.
+  bool may_round = false;
 
   size_t bias_input() const;
 

@@ -7,11 +7,13 @@
 namespace thaw::cpu {
 
 void fuse_layers(Graph& graph) {
+  const Filters may_round = filters_that_may_round(graph);
+  const auto layer = [&](Node& node, Rewriter& rewriter) { return make_layer(node, rewriter, may_round); };
   // What fits into a layer's registers goes there first, before it could become part of a formula.
   rewrite(graph, std::array<Pattern, 8>{{
                      {"hoist_input_products", hoist_input_products},
                      {"spell_out_normalization", spell_out_normalization},
-                     {"make_layer", make_layer},
+                     {"make_layer", layer},
                      {"fuse_addition", fuse_addition},
                      {"fuse_clamp", fuse_clamp},
                      {"fuse_layer_norm", fuse_layer_norm},

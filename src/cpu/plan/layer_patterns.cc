@@ -80,13 +80,13 @@ bool replace_with_block(const std::optional<KnownConv>& expand, const KnownConv&
 }  // namespace
 
 // Conv, ConvTranspose or MatMul with constant weights  ->  Layer, with a bias of zeros if it had none.
-bool make_layer(Node& node, Rewriter& rewriter) {
+bool make_layer(Node& node, Rewriter& rewriter, const Filters& may_round) {
   const Tensor* weights = node.inputs().size() >= 2 ? node.input(1)->constant() : nullptr;
   if (!weights || weights->dtype() != DType::Float32 || weights->size() == 0 || !is_product(node, *weights))
     return false;
   const Dim channels = node.output()->type.dim(-1);
   if (!channels.is_number()) return false;
-  const Layer layer{node.op()};
+  const Layer layer{.product = node.op(), .may_round = may_round.contains(weights->bytes().data())};
   Values inputs = node.inputs();
   if (inputs.size() == layer.bias_input())
     inputs.push_back(rewriter.constant(Tensor(DType::Float32, {channels.number()})));

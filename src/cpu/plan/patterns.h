@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/plan/exactness.h"
 #include "graph/rewriter.h"
 
 // The rewrites into fused ops. Each is drawn where it is defined, and fusion.cc gives their order.
@@ -7,7 +8,7 @@ namespace thaw::cpu {
 
 bool hoist_input_products(Node& loop, Rewriter& rewriter);
 
-bool make_layer(Node& node, Rewriter& rewriter);
+bool make_layer(Node& node, Rewriter& rewriter, const Filters& may_round);
 bool fuse_addition(Node& add, Rewriter& rewriter);
 bool fuse_clamp(Node& clamp, Rewriter& rewriter);
 bool fuse_activation(Node& pointwise, Rewriter& rewriter);

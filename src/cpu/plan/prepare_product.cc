@@ -12,17 +12,16 @@ namespace thaw::cpu {
 namespace {
 
 /// Null where no operator takes these shapes.
-std::unique_ptr<Convolution> convolution_for(const Op& product, const Activation& activation, int64_t gap,
-                                             const Request& request) {
+std::unique_ptr<Convolution> convolution_for(const Layer& layer, int64_t gap, const Request& request) {
+  const Op& product = layer.product;
+  const Activation& activation = layer.activation;
   const Shape x = request.input_shape(0);
   const Shape weights = request.input_shape(1);
   const Shape y = request.output_shape();
   if (const auto* conv = product.as<ops::Conv>()) {
     const Windows windows = *windows_of(x[0], conv->sliding(x, weights));
-    // Weights that change would have to be transformed in every run.
-    const bool winograd = request.winograd && request.inputs[1].is_constant();
     return make_convolution({windows, x.back(), y.back(), x.back() / weights[weights.size() - 2], gap}, activation,
-                            winograd);
+                            request.winograd && layer.may_round);
   }
   if (const auto* transposed = product.as<ops::ConvTranspose>()) {
     const Windows windows = *windows_of(x[0], transposed->sliding(y, weights));
@@ -69,7 +68,7 @@ RunLayer bind_plain_layer(const Layer& layer, int64_t gap, const Shape& shape) {
 }
 
 RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
-  const std::shared_ptr<Convolution> convolution = convolution_for(layer.product, layer.activation, gap, request);
+  const std::shared_ptr<Convolution> convolution = convolution_for(layer, gap, request);
   if (!convolution) return bind_plain_layer(layer, gap, request.output_shape());
   const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
   const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
