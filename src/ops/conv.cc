@@ -1,7 +1,6 @@
 #include "ops/conv.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "core/spending.h"
 #include "ops/arithmetic.h"
@@ -167,11 +166,12 @@ void Pool::evaluate(Inputs in, Outputs out) const {
       geometry.taps_at(pixel % output_pixels, taps);
       count_work(std::ssize(taps) * channels);
       const T* image = in[0].data<T>() + pixel / output_pixels * input_pixels * channels;
+      const T first = zero_padded && std::ssize(taps) < element_count(kernel) ? T{0} : start<T>();
       for (int64_t c = 0; c < channels; ++c) {
-        T largest = std::numeric_limits<T>::lowest();
+        T largest = first;
         double sum = 0;
         for (const auto& tap : taps) {
-          largest = nan_max(largest, image[tap.pixel * channels + c]);
+          largest = std::max(largest, image[tap.pixel * channels + c]);
           sum += image[tap.pixel * channels + c];
         }
         out[0].data<T>()[pixel * channels + c] =

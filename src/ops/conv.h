@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "graph/op.h"
 #include "ops/window.h"
 
@@ -42,14 +44,23 @@ struct ConvTranspose {
 };
 
 /// Over the spatial axes of x[batch, spatial..., channels]. Padding takes no part in a maximum or an average.
+/// A maximum skips NaN.
 struct Pool {
   enum class Kind : std::uint8_t { Max, Average };
   static constexpr std::string_view kName = "Pool";
   Kind kind;
   Ints kernel;
   Window window;
+  /// The padding counts as zeros, for a maximum of an x that is nowhere negative. Only a window of NaN can tell.
+  bool zero_padded = false;
 
   Sliding sliding(const Shape& x) const { return {window, spatial(x), kernel}; }
+  /// What a maximum starts from. TensorFlow's 2-D kernel takes the lowest finite number, and its others -infinity.
+  template <class T>
+  T start() const {
+    using Limits = std::numeric_limits<T>;
+    return Limits::has_infinity && window.rank() > 2 ? -Limits::infinity() : Limits::lowest();
+  }
 
   std::string_view name() const { return kind == Kind::Max ? "MaxPool" : "AveragePool"; }
   std::string describe() const { return window.describe(); }

@@ -30,14 +30,15 @@ Dim count_from(const Operands& in, size_t index) {
   return count.as_size();
 }
 
+/// Where one of the two is NaN, a maximum or a minimum gives `first`.
 template <class T>
-T combine(Kind kind, T sum, T value) {
-  if (kind == Kind::Product) return wrapping_mul(sum, value);
-  if (kind != Kind::Max && kind != Kind::Min) return wrapping_add(sum, value);
+T combine(Kind kind, T first, T second) {
+  if (kind == Kind::Product) return wrapping_mul(first, second);
+  if (kind != Kind::Max && kind != Kind::Min) return wrapping_add(first, second);
   if constexpr (kIsComplex<T>) {
     fail("complex numbers have no order");
   } else {
-    return kind == Kind::Max ? std::max(sum, value) : std::min(sum, value);
+    return kind == Kind::Max ? std::max(first, second) : std::min(first, second);
   }
 }
 
@@ -48,16 +49,31 @@ T empty_value(const SegmentReduce& op) {
   return op.kind == Kind::Product ? 1 : 0;
 }
 
+/// The value, or for NaN the infinity that never wins.
+template <class T>
+T without_nan(Kind kind, T value) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(value)) return static_cast<T>(kind == Kind::Max ? -kInfinity : kInfinity);
+  }
+  return value;
+}
+
 template <class T>
 void reduce_segments(const SegmentReduce& op, const T* data, const Ints& ids, Tensor& result) {
   const int64_t size = row_size(result);
+  // TensorFlow's vector code for sorted rows skips NaN. In its other code a NaN wins, until the next row replaces it.
+  const bool skips_nan = (op.kind == Kind::Max || op.kind == Kind::Min) && op.sorted && size > 1;
   std::ranges::fill(result.values<T>(), empty_value<T>(op));
   Ints counts(result.shape()[0]);
   for (const int64_t id : ids) {
     if (id >= 0) {
       T* row = result.data<T>() + id * size;
       const bool first = counts[id]++ == 0 && op.sorted;
-      for (int64_t i = 0; i < size; ++i) row[i] = first ? data[i] : combine(op.kind, row[i], data[i]);
+      for (int64_t i = 0; i < size; ++i) {
+        const T value = skips_nan ? without_nan(op.kind, data[i]) : data[i];
+        row[i] = first ? value : combine(op.kind, value, row[i]);
+      }
     }
     data += size;
   }

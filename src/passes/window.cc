@@ -42,18 +42,18 @@ bool fold_pad_into_conv(Node& node, Rewriter& rewriter) {
   return Rewriter::replace(node, rewriter.emit(ops::Conv{*window, conv->groups}, inputs));
 }
 
-// MaxPool(Pad(Relu(x)))  ->  MaxPool<pad>(Relu(x)): where nothing is negative, zeros never win.
+// MaxPool(Pad(Relu(x)))  ->  MaxPool<pad>(Relu(x)): where nothing is negative, zeros win only over NaN.
 bool fold_pad_into_max_pool(Node& node, Rewriter& rewriter) {
   const auto* pool = node.as<ops::Pool>();
   Value* x = pool && pool->kind == ops::Pool::Kind::Max ? input_of<ops::Pad>(node.input(0)) : nullptr;
   const auto* clamp = x ? x->made_by<ops::Clamp>() : nullptr;
-  if (!clamp || std::min(clamp->low, clamp->high) < 0) return false;
+  if (!clamp || std::min(clamp->low, clamp->high) < 0 || !pool->window.is_valid_padding()) return false;
   const auto window = with_padding(pool->window, node.input(0), to_dims(pool->kernel));
   if (!window) return false;
   for (int64_t axis = 0; axis < window->rank(); ++axis) {
     if (std::max(window->before[axis], window->after[axis]) >= pool->kernel[axis]) return false;
   }
-  return Rewriter::replace(node, rewriter.emit(ops::Pool{pool->kind, pool->kernel, *window}, {x}));
+  return Rewriter::replace(node, rewriter.emit(ops::Pool{pool->kind, pool->kernel, *window, true}, {x}));
 }
 
 /// Whether `wide` is a view of `narrow` with one more axis of size 1 after the batch, as a 1-D convolution has them.

@@ -20,30 +20,44 @@ HWY_INLINE Vector combine(Vector a, Vector b) {
   return Kind == Combination::Max ? maximum(a, b) : minimum(a, b);
 }
 
-template <Combination Kind, int Width>
-HWY_INLINE void combine_vectors(const Lines& lines, int64_t first, int64_t count, float scale, float* output,
-                                float floor) {
+template <Combination Kind>
+struct Scaled {
+  float scale;
+
+  static HWY_INLINE Vector begin(Vector value) { return value; }
+  static HWY_INLINE Vector add(Vector total, Vector value) { return combine<Kind>(total, value); }
+  HWY_INLINE Vector finish(Vector total) const { return total * splat(scale); }
+};
+
+struct LargestNumber {
+  float start;
+
+  HWY_INLINE Vector begin(Vector value) const { return add(splat(start), value); }
+  static HWY_INLINE Vector add(Vector largest, Vector value) { return at_least(largest, value); }
+  static HWY_INLINE Vector finish(Vector largest) { return largest; }
+};
+
+template <int Width, class Reduction>
+HWY_INLINE void combine_vectors(const Lines& lines, int64_t first, int64_t count, Reduction reduction, float* output) {
   const float* line = lines.data + first;
   Vectors<Width> results;
-  THAW_UNROLL for (int v = 0; v < Width; ++v) results[v] = load(line + v * kLanes, count);
+  THAW_UNROLL for (int v = 0; v < Width; ++v) results[v] = reduction.begin(load(line + v * kLanes, count));
   for (int64_t index = 1; index < lines.count; ++index) {
     line += lines.stride;
-    THAW_UNROLL for (int v = 0; v < Width; ++v) results[v] = combine<Kind>(results[v], load(line + v * kLanes, count));
+    THAW_UNROLL for (int v = 0; v < Width; ++v) results[v] = Reduction::add(results[v], load(line + v * kLanes, count));
   }
-  THAW_UNROLL for (int v = 0; v < Width; ++v) {
-    store(at_least(results[v] * splat(scale), splat(floor)), output + first + v * kLanes, count);
-  }
+  THAW_UNROLL for (int v = 0; v < Width; ++v) store(reduction.finish(results[v]), output + first + v * kLanes, count);
 }
 
-template <Combination Kind>
-void combine_across(const Lines lines, float scale, float* output, float floor) {
+template <class Reduction>
+void combine_across(const Lines lines, Reduction reduction, float* output) {
   constexpr int kWidth = 4;
   int64_t first = 0;
   for (; first + kWidth * kLanes <= lines.size; first += kWidth * kLanes) {
-    combine_vectors<Kind, kWidth>(lines, first, kLanes, scale, output, floor);
+    combine_vectors<kWidth>(lines, first, kLanes, reduction, output);
   }
   for (; first < lines.size; first += kLanes) {
-    combine_vectors<Kind, 1>(lines, first, std::min(kLanes, lines.size - first), scale, output, floor);
+    combine_vectors<1>(lines, first, std::min(kLanes, lines.size - first), reduction, output);
   }
 }
 
@@ -75,12 +89,16 @@ float fold_line(const float* line, int64_t size) {
 
 }  // namespace
 
-void combine_lines(Combination combination, const Lines& lines, float scale, float* output, float floor) {
+void combine_lines(Combination combination, const Lines& lines, float scale, float* output) {
   switch (combination) {
-    case Combination::Sum: return combine_across<Combination::Sum>(lines, scale, output, floor);
-    case Combination::Max: return combine_across<Combination::Max>(lines, scale, output, floor);
-    case Combination::Min: return combine_across<Combination::Min>(lines, scale, output, floor);
+    case Combination::Sum: return combine_across(lines, Scaled<Combination::Sum>{scale}, output);
+    case Combination::Max: return combine_across(lines, Scaled<Combination::Max>{scale}, output);
+    case Combination::Min: return combine_across(lines, Scaled<Combination::Min>{scale}, output);
   }
+}
+
+void largest_of_lines(const Lines& lines, float start, float* output) {
+  combine_across(lines, LargestNumber{start}, output);
 }
 
 void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output) {
@@ -141,13 +159,18 @@ HWY_AFTER_NAMESPACE();
 namespace thaw::cpu {
 
 HWY_EXPORT(combine_lines);
+HWY_EXPORT(largest_of_lines);
 HWY_EXPORT(combine_within_lines);
 HWY_EXPORT(softmax_line);
 HWY_EXPORT(normalize_line);
 HWY_EXPORT(interpolate_pixels);
 
-void combine_lines(Combination combination, const Lines& lines, float scale, float* output, float floor) {
-  HWY_DYNAMIC_DISPATCH(combine_lines)(combination, lines, scale, output, floor);
+void combine_lines(Combination combination, const Lines& lines, float scale, float* output) {
+  HWY_DYNAMIC_DISPATCH(combine_lines)(combination, lines, scale, output);
+}
+
+void largest_of_lines(const Lines& lines, float start, float* output) {
+  HWY_DYNAMIC_DISPATCH(largest_of_lines)(lines, start, output);
 }
 
 void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
 // Kernels over lines of consecutive floats: reductions, normalizations and interpolation.
 namespace thaw::cpu {
@@ -17,9 +16,11 @@ struct Lines {
   int64_t size;
 };
 
-/// output[i] = max(scale * (the combination of element i of every line), floor)
-void combine_lines(Combination combination, const Lines& lines, float scale, float* output,
-                   float floor = -std::numeric_limits<float>::infinity());
+/// output[i] = scale * (the combination of element i of every line)
+void combine_lines(Combination combination, const Lines& lines, float scale, float* output);
+
+/// output[i] = the largest of `start` and element i of every line. NaN is skipped.
+void largest_of_lines(const Lines& lines, float start, float* output);
 
 /// output[i] = scale * (the combination of all elements of line i)
 void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output);

@@ -29,9 +29,9 @@ bool Pooling::has_short_rows() const {
 }
 
 void Pooling::run(const float* input, float* output, Workers& workers) const {
-  const Combination combination = average ? Combination::Sum : Combination::Max;
-  // TensorFlow starts a maximum from the lowest finite number.
-  const float floor = average ? -std::numeric_limits<float>::infinity() : std::numeric_limits<float>::lowest();
+  const auto combine = [&](const Lines& lines, float* result) {
+    average ? combine_lines(Combination::Sum, lines, 1, result) : largest_of_lines(lines, start, result);
+  };
   const int64_t row_size = windows.x.input * channels;
   const PerThread<float> scratch = workers.per_thread<float>(taps_inside(windows.z) * row_size);
   const int64_t taps = taps_inside(windows.z) * taps_inside(windows.y) + 2;
@@ -44,14 +44,19 @@ void Pooling::run(const float* input, float* output, Workers& workers) const {
       const Covered y(windows.y, row.y);
       for (int64_t plane = 0; plane < z.count; ++plane) {
         const float* first = input + windows.input_row({row.image, z.first + plane, y.first}) * row_size;
-        combine_lines(combination, {first, y.count, row_size, row_size}, 1, combined + plane * row_size);
+        combine({first, y.count, row_size, row_size}, combined + plane * row_size);
       }
-      if (z.count > 1) combine_lines(combination, {combined, z.count, row_size, row_size}, 1, combined);
+      if (z.count > 1) combine({combined, z.count, row_size, row_size}, combined);
       for (int64_t column = 0; column < windows.x.output; ++column) {
         const Covered x(windows.x, column);
-        const float scale = average ? 1 / static_cast<float>(z.count * y.count * x.count) : 1;
-        combine_lines(combination, {combined + x.first * channels, x.count, channels, channels}, scale,
-                      output + (index * windows.x.output + column) * channels, floor);
+        const int64_t covered = z.count * y.count * x.count;
+        const Lines pixels{combined + x.first * channels, x.count, channels, channels};
+        float* result = output + (index * windows.x.output + column) * channels;
+        if (average) {
+          combine_lines(Combination::Sum, pixels, 1 / static_cast<float>(covered), result);
+        } else {
+          largest_of_lines(pixels, covered < windows.taps() ? start_at_edge : start, result);
+        }
       }
     }
   });

@@ -10,6 +10,9 @@ struct Pooling {
   bool average = false;
   Windows windows;
   int64_t channels = 1;
+  /// What a maximum starts from, in a window that lies wholly inside the input and in one that does not.
+  float start = 0;
+  float start_at_edge = 0;
 
   bool has_short_rows() const;
   void run(const float* input, float* output, Workers& workers) const;

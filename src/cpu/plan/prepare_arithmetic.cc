@@ -28,7 +28,8 @@ KernelPtr prepare(const ops::Pool& op, const Request& request) {
   const std::optional<Windows> windows = windows_of(x[0], op.sliding(x));
   if (!windows || request.has_empty_input() || std::ranges::count(op.window.dilations, 1) != op.window.rank())
     return nullptr;
-  const Pooling pooling{op.kind == ops::Pool::Kind::Average, *windows, x.back()};
+  const auto start = op.start<float>();
+  const Pooling pooling{op.kind == ops::Pool::Kind::Average, *windows, x.back(), start, op.zero_padded ? 0 : start};
   return pooling.has_short_rows() ? request.unary_kernel(pooling) : nullptr;
 }
 

@@ -125,6 +125,9 @@ typedef struct {
   Windows windows;
   int channels;
   int is_average;
+  /// What a maximum starts from, in a window that lies wholly inside the input and in one that does not.
+  float start;
+  float start_at_edge;
 } PoolParameters;
 
 /// Combines the middle axis of [outer, size, inner] with kAdd, kMultiply, kMaximum or kMinimum.

@@ -17,7 +17,8 @@ KERNEL pool(constant PoolParameters* p, int items, TENSOR(x), TENSOR(y)) {
   const int2 ys = span_of(&w->y, pixel.y);
   const int2 xs = span_of(&w->x, pixel.x);
 
-  Vector largest = -FLT_MAX;
+  const bool is_at_edge = zs.s1 - zs.s0 < w->z.taps || ys.s1 - ys.s0 < w->y.taps || xs.s1 - xs.s0 < w->x.taps;
+  Vector largest = is_at_edge ? p->start_at_edge : p->start;
   Vector total = 0;
   int taps = 0;
   for (int z = zs.s0; z < zs.s1; ++z) {
@@ -26,7 +27,7 @@ KERNEL pool(constant PoolParameters* p, int items, TENSOR(x), TENSOR(y)) {
       Vector sum = 0;  // Row by row, which rounds less in a large window.
       for (int x = xs.s0; x < xs.s1; ++x, ++taps) {
         const Vector value = load(OPEN(x), (row + x) * p->channels + channel, count);
-        largest = NAN_MAX(largest, value);
+        largest = largest < value ? value : largest;  // NaN is skipped.
         sum += value;
       }
       total += sum;

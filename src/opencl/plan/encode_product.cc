@@ -252,8 +252,10 @@ void encode(const ops::Pool& op, Encoder& encoder) {
   // A pool's taps have no weights to be counted among.
   const Windows windows = assemble(whole.batch, {forward(whole.z), forward(whole.y), forward(whole.x)}, {1, 1, 1},
                                    {whole.z.output, whole.y.output, whole.x.output});
+  const auto start = op.start<float>();
   encoder.launch(encoder.program("pool"),
-                 PoolParameters{windows, to_index(x.back()), op.kind == ops::Pool::Kind::Average},
+                 PoolParameters{windows, to_index(x.back()), op.kind == ops::Pool::Kind::Average, start,
+                                op.zero_padded ? 0 : start},
                  whole.output_pixels() * encoder.vectors(x.back()), {encoder.input(0), encoder.output()});
 }
 

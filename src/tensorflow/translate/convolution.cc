@@ -7,6 +7,7 @@
 #include "ops/resize.h"
 #include "ops/rules.h"
 #include "ops/slice.h"
+#include "tensorflow/translate/extremes.h"
 #include "tensorflow/translate/layers.h"
 
 namespace thaw::tf {
@@ -97,13 +98,22 @@ Expr pool(const Attrs& attrs, ops::Pool::Kind kind, Expr x, int64_t rank) {
   return in_channels_last(attrs, rank, x, [&](Expr image) {
     if (kernel.back() == 1 && strides.back() == 1) {
       const ops::Pool op{kind, ops::spatial(kernel), window_of(attrs, rank)};
-      return emit(op, {as_3d_kernels_see(image, op.window, image.ints(op.kernel))});
+      const Expr pooled = emit(op, {as_3d_kernels_see(image, op.window, image.ints(op.kernel))});
+      return kind == ops::Pool::Kind::Max && rank == 2 ? with_start_of_halves(Extreme::Maximum, pooled) : pooled;
     }
     // The channels become one more spatial axis.
     ops::Window window = ops::Window::plain(rank + 1);
     window.strides = ops::part(strides, 1);
     window.same = attrs.string("padding") == "SAME";
-    return squeeze(emit(ops::Pool{kind, ops::part(kernel, 1), window}, {expand_dims(image, -1)}), {-1});
+    const Expr pooled = squeeze(emit(ops::Pool{kind, ops::part(kernel, 1), window}, {expand_dims(image, -1)}), {-1});
+    const Ints only_channels = {1, 1, 1, kernel.back()};
+    if (kind != ops::Pool::Kind::Max || !is_float(x.dtype()) || kernel != only_channels || strides != kernel)
+      return pooled;
+    // This kernel of TensorFlow's starts from a window's first element, so a NaN there stays.
+    const Expr starts = image.ints(Ints(4));
+    const Expr firsts =
+        emit(ops::StridedSlice{}, {image, starts, shape_of(pooled) * image.ints(kernel), image.ints(kernel)});
+    return binary(ops::Binary::Kind::Maximum, pooled, firsts);
   });
 }
 
@@ -116,8 +126,8 @@ Results max_pool_with_inputs(Context& c) {
   }
   const Expr order = c.input(0).ints(is_channels_first(c.attrs()) ? ops::to_channels_last(4) : iota(4));
   return in_channels_last(c.attrs(), 2, c.input(0), [&](Expr x) {
-    return emit(ops::FedMaxPool{c.attrs().string("padding") == "SAME"},
-                {x, gather(c.input(1), order), gather(c.input(2), order)});
+    const ops::FedMaxPool op{c.attrs().string("padding") == "SAME"};
+    return with_start_of_halves(Extreme::Maximum, emit(op, {x, gather(c.input(1), order), gather(c.input(2), order)}));
   });
 }
 

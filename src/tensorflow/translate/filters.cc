@@ -5,6 +5,7 @@
 #include "ops/patches.h"
 #include "ops/resample.h"
 #include "ops/segment.h"
+#include "tensorflow/translate/extremes.h"
 #include "tensorflow/translate/layers.h"
 
 namespace thaw::tf {
@@ -51,7 +52,8 @@ Results dilation(const Context& c) {
   require(is_float(x.dtype()), "{} is not supported here", x.dtype());
   const Patches op{{(*sizes)[0], (*sizes)[1]}, window_with_rates(c)};
   const Expr patches = emit(op, {x, x.scalar(-std::numeric_limits<double>::infinity())});
-  return reduce(Reduce::Kind::Max, patches + reshape(filter, Ints{-1, (*sizes)[2]}), {3});
+  const Expr sums = patches + reshape(filter, Ints{-1, (*sizes)[2]});
+  return reduce(Reduce::Kind::Max, with_start_for_losers(Extreme::Maximum, sums), {3});
 }
 
 Results max_pool_with_argmax(const Context& c) {

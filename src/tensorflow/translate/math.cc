@@ -5,6 +5,7 @@
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
+#include "tensorflow/translate/extremes.h"
 #include "tensorflow/translate/layers.h"
 #include "tensorflow/translate/table.h"
 
@@ -140,7 +141,10 @@ void add_reductions(Table& table) {
   table.add("L2Loss",
             [](Context& c) { return reduce(Reduce::Kind::Sum, reshape(unary(Square, c.input(0)), {-1}), {0}) * 0.5; });
   table.add("ArgMax ArgMin", [](Context& c) {
-    return emit(ops::ArgExtreme{c.op() == "ArgMax", c.attrs().dtype("output_type", DType::Int64)}, c.inputs(0, 2));
+    const ops::ArgExtreme op{c.op() == "ArgMax", c.attrs().dtype("output_type", DType::Int64)};
+    const Extreme extreme = op.largest ? Extreme::Maximum : Extreme::Minimum;
+    const Expr x = c.input(0);
+    return emit(op, {is_half(x.dtype()) ? with_start_for_losers(extreme, x) : x, c.input(1)});
   });
   table.add("Cumsum Cumprod", [](Context& c) {
     return emit(

@@ -4,6 +4,7 @@
 
 #include "ops/search.h"
 #include "ops/segment.h"
+#include "tensorflow/translate/extremes.h"
 #include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
@@ -17,6 +18,11 @@ Results sparse_segments(const Context& c) {
   Exprs inputs = {gather(c.input(0), c.input(1)), c.input(2)};
   if (c.input_count() > 3) inputs.push_back(c.input(3));
   return emit_all(SegmentReduce{kKind, true}, inputs);
+}
+
+template <Extreme kExtreme>
+Results unsorted_segment_extreme(const Context& c) {
+  return with_start_of_halves(kExtreme, emit(SegmentReduce{kExtreme == Extreme::Maximum ? Max : Min}, c.inputs(0, 3)));
 }
 
 Results dense_bincount(const Context& c) {
@@ -103,8 +109,8 @@ void add_sparse_ops(Table& table) {
   table.add("SparseToDense", sparse_to_dense);
   table.add("Unique UniqueV2", unique<false>);
   table.add("UniqueWithCounts UniqueWithCountsV2", unique<true>);
-  table.add_same("UnsortedSegmentMax", SegmentReduce{Max}, 3);
-  table.add_same("UnsortedSegmentMin", SegmentReduce{Min}, 3);
+  table.add("UnsortedSegmentMax", unsorted_segment_extreme<Extreme::Maximum>);
+  table.add("UnsortedSegmentMin", unsorted_segment_extreme<Extreme::Minimum>);
   table.add_same("UnsortedSegmentProd", SegmentReduce{Product}, 3);
   table.add_same("UnsortedSegmentSum", SegmentReduce{Sum}, 3);
   table.add("UpperBound", search_sorted<true>);

@@ -109,6 +109,17 @@ TEST(Pool, MaximumAndAverage) {
   });
 }
 
+TEST(Pool, WindowsOfNothingButNan) {
+  for_trials(20, [](Trial& trial) {
+    const Shape kernel = trial.shape(trial.between(2, 3), 1, 2);
+    const Pool pool{Pool::Kind::Max, kernel, trial.window(kernel, 2, 1), trial.chance(2)};
+    Tensor x = trial.numbers(joined(joined({1}, trial.shape(std::ssize(kernel), 4, 7)), {trial.between(1, 40)}));
+    for (float& value : x.values<float>()) value = value < 0.5F ? NAN : value;
+    // Half precision cannot store the lowest float.
+    trial.check({emit(Clamp{-1}, {emit(pool, {trial.input(x)})})});
+  });
+}
+
 TEST(Reduce, AnyAxes) {
   for_trials(200, [](Trial& trial) {
     using enum Reduce::Kind;
