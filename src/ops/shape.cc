@@ -7,6 +7,26 @@
 #include "ops/rules.h"
 
 namespace thaw::ops {
+namespace {
+
+/// What a -1 stands for beside `others`, some of which are not known. Should one be 0, TensorFlow leaves the empty axes
+/// out on both sides. So each must be an axis of x too, and the rest of x must be numbers, which cannot drop out.
+Dim size_beside_unknowns(Dims x, const Dims& others) {
+  Dim divisor = 1;
+  for (const Dim& other : others) {
+    if (other.is_number()) {
+      divisor = divisor * other;
+    } else if (const auto axis = std::ranges::find(x, other); axis != x.end()) {
+      x.erase(axis);
+    } else {
+      return Dim::unknown();
+    }
+  }
+  const Dim rest = product(x);
+  return (rest.is_number() && rest != 0 ? exact_div(rest, divisor) : std::nullopt).value_or(Dim::unknown());
+}
+
+}  // namespace
 
 OutputTypes ShapeOf::infer(const Operands& in) const {
   require(is_index(dtype) && !in[0].list, "cannot give the shape of {} as {}", in[0], dtype);
@@ -37,9 +57,11 @@ OutputTypes Reshape::infer(const Operands& in) {
     const auto nonzero_product = [](Dims sizes) { return std::erase(sizes, 0), product(sizes); };
     if (conflict(count, 0)) refuse();
     *open = x.shape() ? floor_div(nonzero_product(*x.dims), nonzero_product(*dims)).as_size() : Dim::unknown();
+  } else if (!given.is_number()) {
+    *open = x.has_rank() ? size_beside_unknowns(*x.dims, *dims) : Dim::unknown();
   } else {
     const std::optional<Dim> rest = exact_div(count, given);
-    if (!rest && count.is_number() && given.is_number()) refuse();
+    if (!rest && count.is_number()) refuse();
     *open = rest ? rest->as_size() : Dim::unknown();
   }
   return {{x.dtype, std::move(dims)}};

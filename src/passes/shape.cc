@@ -34,6 +34,16 @@ std::optional<Ints> constant_shape(const Type& x, const Type& result) {
                                                                                    : std::nullopt;
 }
 
+/// Whether a Reshape may find a -1 beside a 0. Its result then depends on its input's axes, not just on their product.
+bool may_read_axes(const Node& reshape) {
+  const std::optional<Dims> sizes = reshape.operands().elements(1);
+  if (!sizes) return true;
+  const auto may_be_open = [](const Dim& size) { return !size.is_nonnegative(); };
+  const auto is_positive = [](const Dim& size) { return size.is_number() && size.number() > 0; };
+  return std::ranges::any_of(*sizes, may_be_open) &&
+         std::ssize(*sizes) - std::ranges::count_if(*sizes, is_positive) > 1;
+}
+
 // A view, slice, pad, tile or reduction that keeps every element  ->  x, or Reshape(x)
 bool drop_idle_move(Node& node, Rewriter& rewriter) {
   if (node.as<ops::Concat>() && node.inputs().size() == 2) return Rewriter::replace(node, node.input(1));
@@ -55,7 +65,8 @@ bool shorten_reshape(Node& node, Rewriter& rewriter) {
   if (same_shape(x.type(), node.output()->type)) return replace(node, x);
   if (const std::optional<Ints> shape = constant_shape(x.type(), node.output()->type))
     return replace(node, reshape(x, *shape));
-  return is_chain && node.as<ops::Reshape>() && replace(node, reshape(x, x.with(node.input(1))));
+  return is_chain && node.as<ops::Reshape>() && !may_read_axes(node) &&
+         replace(node, reshape(x, x.with(node.input(1))));
 }
 
 // Resize(x, Shape(x)[1:3] * factors)  ->  Resize<factors>(x)

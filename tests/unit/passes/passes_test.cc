@@ -59,6 +59,11 @@ TEST(Weights, ABiasPassesAViewOnlyIfTheChannelsDo) {
             "Conv Reshape Add");
 }
 
+TEST(Weights, WholeNumbersAreNotScaled) {
+  const auto mean = [](Expr x) { return matmul(x, x.with(Tensor({9, 2}, std::vector<float>(18, 1)))) / 9; };
+  EXPECT_EQ(simplified({-1, 9}, mean), "MatMul Div");
+}
+
 TEST(Window, ZerosAroundThePictureFoldIntoAConvolution) {
   EXPECT_EQ(simplified(kImage, [](Expr x) { return conv(pad(x, {0, 0, 1, 2, 0, 3, 0, 0})); }), "Conv");
   EXPECT_EQ(simplified(kImage, [](Expr x) { return conv(pad(x, {0, 0, 1, 2, 0, 3, 0, 1})); }), "Pad Conv");
@@ -93,6 +98,20 @@ TEST(Shapes, AComputedShapeGivesWayToAConstant) {
   EXPECT_EQ(simplified({-1, 4, 5}, flatten), "Reshape");
   EXPECT_EQ(simplified({-1, -1, 5}, flatten), "Shape StridedSlice ExpandDims Concat Reshape");
   EXPECT_EQ(simplified(kImage, [](Expr x) { return squeeze(expand_dims(slice(x, 0), 2), {2}); }), "");
+}
+
+TEST(Shapes, AnOpenSizeKeepsItsMeaningInAnEmptyBatch) {
+  const auto by_batch = [](Expr x, Expr y) { return reshape(y, ops::stack({dim_of(x, 0), x.integer(-1)})); };
+  const auto shape_after = [](const std::function<Expr(Expr)>& build) {
+    Graph graph;
+    Builder builder(graph);
+    graph.set_outputs({build({builder, graph.add_input("x", Type::of(DType::Float32, Shape{-1, 5, 8}))}).value()});
+    passes::simplify(graph);
+    runtime::Executor executor(graph, std::make_unique<runtime::Backend>(), passes::simplify);
+    return executor.run({Tensor(DType::Float32, {0, 5, 8})})[0]->shape();
+  };
+  EXPECT_EQ(shape_after([&](Expr x) { return by_batch(x, x); }), (Shape{0, 40}));
+  EXPECT_EQ(shape_after([&](Expr x) { return by_batch(x, reshape(x, {-1, 8})); }), (Shape{0, 8}));
 }
 
 TEST(Shapes, AResizeByAFactorNeedsNoShape) {
