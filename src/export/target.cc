@@ -68,6 +68,14 @@ Ints squeezed_axes(const Node& node) {
   return axes;
 }
 
+std::optional<int64_t> open_axis_beside_empty(const Node& reshape) {
+  const Dims sizes = reshape.operands().elements(1).value_or(Dims{});
+  const auto open = std::ranges::find(sizes, Dim(-1));
+  const auto may_be_empty = [](const Dim& size) { return !size.is_number() || size == 0; };
+  if (open == sizes.end() || std::ranges::none_of(sizes, may_be_empty)) return std::nullopt;
+  return open - sizes.begin();
+}
+
 DType data_dtype(const Node& node) {
   if (node.as<ops::Select>() || node.as<ops::Concat>()) return node.input(1)->dtype();
   if (node.inputs().empty() || node.as<ops::Random>()) return node.output()->dtype();

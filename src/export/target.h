@@ -22,6 +22,8 @@ struct Target {
   bool (*holds)(DType) = nullptr;
   /// Where the runtime may skip a cast to a narrower integer or to 16-bit floats.
   bool casts_are_loose = false;
+  /// Where a float that is too large for int32 or int64, or NaN, becomes the highest integer and not the lowest.
+  bool saturates_casts = false;
   /// Where it computes int64 in 32 bits, and divides integers in float32.
   bool narrows_integers = false;
   /// Where its activations, Maximum and Minimum may turn a NaN into a number.
@@ -66,6 +68,9 @@ int64_t fixed_axis(const Value* value, int64_t rank);
 Ints distinct_axes(const Ints& axes, int64_t rank);
 /// The axes that a Squeeze drops.
 Ints squeezed_axes(const Node& node);
+
+/// Where a Reshape has a -1 beside a size that may be 0.
+std::optional<int64_t> open_axis_beside_empty(const Node& reshape);
 
 /// The dtype that a node computes in: that of its data, not of its condition, axis or shape.
 DType data_dtype(const Node& node);

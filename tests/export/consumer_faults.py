@@ -107,6 +107,14 @@ def openvino_keeps_the_last_results_where_it_pools_an_empty_batch():
 
 
 @fault
+def openvino_makes_an_open_size_zero_in_an_empty_batch():
+    def build(x):
+        return op.reshape(x, op.concat([op.gather(op.shape_of(x), i64([0]), 0), op.constant(i64([-1]))], 0), False)
+
+    return (0, 40), in_openvino(build, [np.ones((0, 5, 8), f32)]).shape
+
+
+@fault
 def openvino_suppresses_a_box_whose_overlap_equals_the_threshold():
     def build(scores):
         boxes = op.constant(f32([[[0, 0, 1, 1], [0, 0, 1, 2]]]))
@@ -141,6 +149,11 @@ def openvino_drops_the_fraction_of_the_bias_of_lrn():
         return op.reduce_max(op.lrn(x, [1], alpha=0, beta=1, bias=2.5, size=5), [0, 1, 2, 3])
 
     return 0.4, in_openvino(build, [np.ones((16, 16, 16, 16), f32)])
+
+
+@fault
+def openvino_takes_nan_to_be_greater():
+    return [0] * 8, in_openvino(op.greater, [NAN, np.ones(8, f32)]).astype(f32)
 
 
 @fault

@@ -115,9 +115,29 @@ Expr from_binary(const ops::Binary& op, const In& in) {
     case B::Atan2: return atan2(a, b);
     case B::SquaredDifference: return (a - b) * (a - b);
     case B::NotEqual: return unary(U::Not, equal(a, b));
+    case B::Greater:
+    case B::GreaterEqual:
+      require(a.dtype() == DType::Float32, "the format has no such op for {}", a.dtype());
+      return binary(op.kind == B::Greater ? B::Less : B::LessEqual, b, a);
     case B::Xor: require(a.dtype() == DType::Bool, kNoSuchOp); return binary(B::NotEqual, a, b);
     default: fail("the format has no such op for {}", a.dtype());
   }
+}
+
+// TFLite compares and selects over few axes only. Operands of one shape can be flat instead.
+Exprs from_many_axes(const In& in) {
+  const auto* op = in.node->as<ops::Binary>();
+  if (!in.node->as<ops::Select>() && !(op && op->is_comparison())) return {};
+  const Type& result = in.node->output()->type;
+  const auto is_whole = [&](const Expr& x) { return same_shape(x.type(), result); };
+  const auto whole = std::ranges::find_if(in, is_whole);
+  if (whole == in.end() || result.rank() <= 4) return {};
+  Exprs operands;
+  for (const Expr& x : in) {
+    if (!is_whole(x) && !x.type().has_rank(0)) return {};
+    operands.push_back(is_whole(x) ? flat(x) : x);
+  }
+  return {reshape(emit(in.node->op(), operands), shape_of(*whole))};
 }
 
 Expr from_clamp(const ops::Clamp& op, const In& in) {
@@ -158,8 +178,8 @@ Expr from_lrn(const ops::Lrn& op, const In& in) {
 }  // namespace
 
 Rules elementwise_rules() {
-  return {rule(from_unary),   rule(from_binary),       rule(from_clamp),       rule(from_prelu), rule(from_affine),
-          rule(from_softmax), rule(from_l2_normalize), rule(from_standardize), rule(from_lrn)};
+  return {from_many_axes,    rule(from_unary),   rule(from_binary),       rule(from_clamp),       rule(from_prelu),
+          rule(from_affine), rule(from_softmax), rule(from_l2_normalize), rule(from_standardize), rule(from_lrn)};
 }
 
 }  // namespace thaw::exporting

@@ -238,7 +238,9 @@ void lower(Program& program, const Target& target, const Options& options) {
   if (options.channels_first) make_ends_channels_first(program);
   Graph& graph = *program.graph;
   passes::simplify(graph);  // With more known, more folds.
+  skip_nan_in_pools(graph);
   keep_special_values(graph, target);
+  bound_casts_to_integers(graph, target);
 
   Obstacles obstacles;
   if (target.narrows_integers) find_wide_arithmetic(graph, obstacles);

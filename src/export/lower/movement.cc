@@ -133,6 +133,22 @@ Expr from_batch_to_space(const ops::BatchToSpace& /*op*/, const In& in) {
                              stack(merged) - starts - gather(crops, x.integer(1), 1)});
 }
 
+// The -1 is worked out. Where another size is 0, the empty axes are left out on both sides.
+Expr from_reshape(const ops::Reshape& /*op*/, const In& in) {
+  const std::optional<int64_t> open = open_axis_beside_empty(*in.node);
+  require(open.has_value(), kNoSuchOp);
+  const Expr wanted = as_int64(in[1]);
+  const auto product = [](Expr sizes) { return reduce(R::Prod, sizes, {0}, true); };
+  const Expr least = as_int64(equal(product(wanted), 0));
+  const Dim known = in.node->output()->type.dim(*open);
+  const Expr size = known.is_number() ? wanted.ints({known.number()})
+                                      : size_div(product(larger(shape_of(in[0]), least)), product(larger(wanted, 1)));
+  Exprs sizes;
+  for (const int64_t axis : iota(in.node->output()->type.rank()))
+    sizes.push_back(axis == *open ? size : slice(wanted, axis, axis + 1));
+  return reshape(in[0], concat(sizes, 0));
+}
+
 // A size of -1 takes the rest.
 Exprs from_split(const ops::Split& op, const In& in) {
   require(in.size() > 2, kNoSuchOp);
@@ -264,6 +280,7 @@ Rules movement_rules() {
           rule(from_broadcast_shapes),
           rule(from_matmul),
           rule(from_sparse_to_dense),
+          rule(from_reshape),
           rule(from_split)};
 }
 

@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <unordered_set>
+#include <utility>
 
 #include "export/lower/rules.h"
+#include "ops/conv.h"
 
 namespace thaw::exporting {
 namespace {
@@ -29,6 +31,41 @@ bool mentions_nan(const Node& node) {
   return std::ranges::any_of(floats.values<float>(), [](float x) { return std::isnan(x); });
 }
 
+bool deals_with_nan(Graph& graph) {
+  bool found = false;
+  for_each_node(graph, [&](Node& node, Rewriter&) { found = found || mentions_nan(node); });
+  return found;
+}
+
+/// The floats that come from a graph's inputs through no layer. A NaN there may well mark a gap in the data.
+std::unordered_set<const Value*> raw_values(Graph& top) {
+  std::unordered_set<const Value*> raw;
+  const auto add = [&](const Values& values) {
+    for (const Value* value : values) {
+      if (is_float(value->dtype()) || value->type.list) raw.insert(value);
+    }
+  };
+  for_each_graph(top, [&](const Graph& graph) {
+    add(graph.inputs());
+    for (const Node& node : graph.nodes()) {
+      if (!is_one_of(node, "Conv ConvTranspose MatMul") &&
+          std::ranges::any_of(node.inputs(), [&](const Value* input) { return raw.contains(input); }))
+        add(node.outputs());
+    }
+  });
+  return raw;
+}
+
+Expr guarded_pool(ops::Pool op, Expr x) {
+  const double start = x.dtype() == DType::Float64 ? op.start<double>() : op.start<float>();
+  x = select(less(start, x), x, start);
+  if (!op.zero_padded) return emit(op, {x});
+  Exprs amounts(op.window.rank() + 2, x.ints({0, 0}));
+  for (const int64_t axis : iota(op.window.rank()))
+    amounts[axis + 1] = x.ints({std::exchange(op.window.before[axis], 0), std::exchange(op.window.after[axis], 0)});
+  return emit(op, {emit(ops::Pad{}, {x, ops::stack(amounts)})});
+}
+
 Expr guarded_extreme(const ops::Reduce& op, Expr x, Expr axes) {
   const Expr has_nan = emit(ops::Reduce{R::Max, op.keep_dims}, {unary(U::IsNan, x), axes});
   const Expr result = select(has_nan, std::nan(""), emit(op, {x, axes}));
@@ -37,6 +74,35 @@ Expr guarded_extreme(const ops::Reduce& op, Expr x, Expr axes) {
   const Expr is_empty = equal(reduce(R::Prod, sizes, {0}), 0);
   if (is_empty.constant() && to_int(*is_empty.constant()) == 0) return result;
   return select(is_empty, op.kind == R::Max ? -kInfinity : kInfinity, result);
+}
+
+/// A cast of floats to int32 or int64, in which NaN and all else that does not fit become the lowest integer.
+Expr truncated(Expr x, DType to, const Target& target) {
+  if (!target.saturates_casts) return cast(x, to);
+  if (x.dtype() == DType::Float64 && to == DType::Int32) {
+    // Only doubles can be the highest integer by right.
+    const Expr wide = truncated(x, DType::Int64, target);
+    return as_int32(select(less(INT32_MAX, wide), INT32_MIN, larger(wide, INT32_MIN)));
+  }
+  const Expr whole = cast(x, to);
+  const Expr highest = to == DType::Int32 ? whole.scalar(INT32_MAX) : whole.integer(INT64_MAX);
+  return select(equal(whole, highest), to == DType::Int32 ? whole.scalar(INT32_MIN) : whole.integer(INT64_MIN), whole);
+}
+
+/// What `convert` does, in casts that the runtimes agree on.
+Expr float_to_integer(Expr x, DType to, const Target& target) {
+  if (is_half(x.dtype())) x = as_float(x);  // OpenVINO would take an infinity for the largest float16.
+  if (is_index(to)) return truncated(x, to, target);
+  if (to == DType::UInt64) return cast(select(less(x, 0x1p64), x, -kInfinity), to);
+  if (to == DType::UInt32) {
+    const Expr wide = truncated(x, DType::Int64, target);
+    return cast(select(both(less(-0x1p31, wide), less(wide, 0x1p32)), wide, 0x1p31), to);
+  }
+  Expr whole = truncated(x, DType::Int32, target);
+  if (x.dtype() == DType::Float64 && to == DType::UInt8) whole = select(less(INT16_MAX, whole), 0, whole);
+  const double count = std::exp2(8 * element_size(to));
+  const double lowest = to == DType::Int8 || to == DType::Int16 ? -count / 2 : 0;
+  return cast(smaller(larger(whole, lowest), lowest + count - 1), to);
 }
 
 Expr wrapped(Expr x, DType to) {
@@ -62,9 +128,7 @@ Expr rounded(Expr x, DType to) {
 
 void keep_special_values(Graph& graph, const Target& target) {
   // A guard on every activation would slow every network, so only a model that mentions NaN gets them.
-  bool looks_for_nan = false;
-  if (target.drops_nan)
-    for_each_node(graph, [&](Node& node, Rewriter&) { looks_for_nan = looks_for_nan || mentions_nan(node); });
+  const bool looks_for_nan = target.drops_nan && deals_with_nan(graph);
 
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (node.output_count() != 1 || node.inputs().empty() || !is_float(node.output()->dtype())) return;
@@ -84,6 +148,24 @@ void keep_special_values(Graph& graph, const Target& target) {
                a.dtype() == node.output()->dtype()) {
       Rewriter::replace(node, select(unary(U::IsNan, a), a, emit(node.op(), {a})).value());
     }
+  });
+}
+
+void skip_nan_in_pools(Graph& graph) {
+  const bool looks_for_nan = deals_with_nan(graph);
+  const std::unordered_set<const Value*> raw = raw_values(graph);
+  for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
+    if (!is_one_of(node, "MaxPool") || !is_float(node.output()->dtype())) return;
+    if (looks_for_nan || raw.contains(node.output()))
+      Rewriter::replace(node, guarded_pool(*node.as<ops::Pool>(), {rewriter, node.input(0)}).value());
+  });
+}
+
+void bound_casts_to_integers(Graph& graph, const Target& target) {
+  for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
+    const auto* op = node.as<ops::Cast>();
+    if (op && is_integer(op->to) && is_float(node.input(0)->dtype()))
+      Rewriter::replace(node, float_to_integer({rewriter, node.input(0)}, op->to, target).value());
   });
 }
 

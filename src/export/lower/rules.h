@@ -53,6 +53,10 @@ inline void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visi
 
 /// Makes maxima and minima give NaN and infinity where TensorFlow's do.
 void keep_special_values(Graph& graph, const Target& target);
+/// Makes pools skip NaN, where one is to be expected.
+void skip_nan_in_pools(Graph& graph);
+/// Writes out what becomes of a float that does not fit the integer to which it is cast.
+void bound_casts_to_integers(Graph& graph, const Target& target);
 /// Writes out the wrapping and rounding of casts to narrower types.
 void make_casts_exact(Graph& graph);
 /// Corrects the quotients of integers that are too large for float32.

@@ -387,6 +387,8 @@ const Emitters<Site>& emitters() {
 
 bool takes(const Node& node) {
   if ((!twin_of(node).type && !emitters().contains(node.op().name())) || !has_common_form(node)) return false;
+  if (is_one_of(node, "Greater GreaterEqual") && is_float(data_dtype(node))) return false;  // True for NaN.
+  if (is_one_of(node, "Reshape")) return !open_axis_beside_empty(node);                     // It would make the -1 a 0.
   if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool")) return has_usual_padding(node);
   if (is_one_of(node, "ResizeNearest")) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
   if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);  // It drops the fraction.

@@ -102,6 +102,7 @@ Files to_tflite(Program program, const Options& options) {
          .channels_first = false,
          .takes = takes,
          .holds = holds,
+         .saturates_casts = true,
          .drops_nan = true,
          .most_sliced_axes = 5},
         options);
