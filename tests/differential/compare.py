@@ -73,6 +73,7 @@ def build(recipe):
     (v1.enable_control_flow_v2 if d.chance(0.5) else v1.disable_control_flow_v2)()
     depth, dynamic = d.pick(1, 3, 4, 7, 16, 19), [d.chance(0.7) for _ in range(3)]
     first, second = ([d.int(1, 2), d.int(4, 20), d.int(4, 20)] for _ in range(2))
+    second[0] = d.pick(0, second[0], second[0])
     second = [b if varies else a for a, b, varies in zip(first, second, dynamic, strict=True)]
     feeds = [{"input:0": d.normal([*sizes, depth])} for sizes in (first, second)]
     with tf.Graph().as_default() as graph:
@@ -108,8 +109,8 @@ def write_case(recipe, folder):
         runs = run_graph(twin, feeds, fetches)
     except (ValueError, TypeError, tf.errors.OpError):
         return False
-    values = [value for _, expected in runs for value in expected.values()]
-    if any(not 0 < value.size < MOST_ELEMENTS or not np.abs(value).max() > 1e-3 for value in values):
+    values = [value for _, expected in runs for value in expected.values() if value.size]
+    if not values or any(value.size >= MOST_ELEMENTS or not np.abs(value).max() > 1e-3 for value in values):
         return False
     # What is constant by construction hides TensorFlow's own rounding from the check below.
     if any(value.size > 1 and value.min() == value.max() for value in values):

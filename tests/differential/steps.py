@@ -37,9 +37,9 @@ def some_axes(d):
     return d.pick([3], [-1], [1], [1, 2], [2, 3], [1, 2, 3], [0, 1, 2])
 
 
-def like(d, x):
-    """An earlier tensor, brought to x's shape."""
-    other = d.earlier()
+def like(d, x, other=None):
+    """Another image, by default an earlier one, brought to x's shape."""
+    other = d.earlier() if other is None else other
     if channels(other) != channels(x):
         other = tf.nn.conv2d(other, d.kernel(1, 1, channels(other), channels(x)), 1, "VALID")
     return v1.image.resize_nearest_neighbor(other, tf.shape(x)[1:3])
@@ -354,3 +354,41 @@ def mask_columns(d, x):
     noise = tf.reshape(d.inputs[0], [-1])
     kept = tf.gather(noise, tf.range(tf.shape(x)[2]) % tf.size(noise)) > -1
     return tf.gather(x, tf.where(kept)[:, 0], axis=2)
+
+
+# A step that compares or rounds starts from the graph's input. Other tensors have rounding errors that would tip it.
+
+
+@step
+def cast_out_of_range(d, x):
+    levels = tf.floor(d.inputs[0] * 2) * d.pick(45.3, 70.0, 9000.7, 30000.0, 1e9)
+    flat = tf.cast(tf.reshape(levels, [-1]), d.pick(tf.float32, tf.float32, tf.float64, tf.float16, tf.bfloat16))
+    # TensorFlow's vector code saturates, and the scalar code for a short tail wraps. So there is no tail.
+    padded = tf.pad(flat, [[0, -tf.size(flat) % 128]])
+    dtype = d.pick(tf.uint8, tf.uint8, tf.int8, tf.int16, tf.uint16, tf.int32, tf.uint32)
+    whole = d.maybe_fetch(tf.cast(padded, dtype)[: tf.size(flat)])
+    image = tf.reshape(tf.cast(whole, tf.float32) / float(dtype.max), tf.shape(levels))
+    image.set_shape(levels.shape)
+    return x + like(d, x, image)
+
+
+@step
+def whole_filter(d, x):
+    """Exact sums, over enough channels and pixels for Winograd's method to pay."""
+    source = d.inputs[0]
+    source = d.pick(tf.cast(source > d.pick(1.5, 2.5), tf.float32), tf.floor(source * 2))
+    source = tf.tile(source, [1, 2, 2, -(-16 // channels(source))])
+    side, depth = d.pick(3, 3, 5), d.pick(16, 24)
+    shape = [side, side, channels(source), depth]
+    kernel = d.pick(np.ones(shape, "float32"), d.ints(shape, -2, 2, "float32"), d.ints(shape, 0, 40, "float32"))
+    sums = tf.nn.conv2d(source, kernel / d.pick(1, 1, 8), 1, d.pick("SAME", "VALID"))
+    sums = d.pick(sums, sums / d.pick(3.0, 9.0), tf.nn.relu(sums - 1), tf.nn.max_pool2d(sums, 2, 1, "SAME"))
+    decided = d.pick(
+        lambda: sums > d.int(0, 2),
+        lambda: tf.equal(sums, d.int(0, 1)),
+        lambda: tf.cast(sums, tf.bool),
+        lambda: tf.cast(sums, tf.int32) % 3,
+        lambda: tf.floor(sums) % 2,
+        lambda: tf.sign(sums),
+    )()
+    return x + like(d, x, tf.cast(d.maybe_fetch(decided), tf.float32))
