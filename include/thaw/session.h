@@ -22,6 +22,7 @@ struct SessionOptions {
   /// 0 takes every core that the process may use.
   int threads = 0;
   /// Winograd convolution is faster, but spreads a NaN or an infinity to the neighbouring pixels of its tile.
+  /// It is never used where its rounding could show: for a filter of whole numbers, or before a comparison or a cast.
   bool winograd = true;
 };
 
