@@ -3,9 +3,9 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/wire_format_lite.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "tensorflow/formats/tensor.pb.h"
@@ -14,10 +14,42 @@ namespace thaw::tf {
 namespace {
 
 namespace protobuf = google::protobuf;
-using Wire = protobuf::internal::WireFormatLite;
 
 /// Below this, a read of its own costs more than a copy.
 constexpr int kLargeBytes = 16 << 10;
+
+/// How a field is encoded. A tag holds this in its lowest three bits, and the field's number above them.
+enum class WireType : std::uint8_t { Varint, Fixed64, Length, StartGroup, EndGroup, Fixed32 };
+
+WireType wire_type(std::uint32_t tag) { return static_cast<WireType>(tag & 7); }
+int field_number(std::uint32_t tag) { return static_cast<int>(tag >> 3); }
+
+void write_varint_field(int number, std::uint64_t value, protobuf::io::CodedOutputStream& out) {
+  out.WriteTag(number << 3 | static_cast<int>(WireType::Varint));
+  out.WriteVarint64(value);
+}
+
+/// Copies a field that has no length before it.
+bool copy_scalar(protobuf::io::CodedInputStream& in, std::uint32_t tag, protobuf::io::CodedOutputStream& out) {
+  out.WriteTag(tag);
+  std::uint64_t value = 0;
+  switch (wire_type(tag)) {
+    case WireType::Varint:
+      if (!in.ReadVarint64(&value)) return false;
+      out.WriteVarint64(value);
+      return true;
+    case WireType::Fixed32:
+    case WireType::Fixed64: {
+      const int size = wire_type(tag) == WireType::Fixed32 ? 4 : 8;
+      if (!in.ReadRaw(&value, size)) return false;
+      out.WriteRaw(&value, size);
+      return true;
+    }
+    case WireType::StartGroup:
+    case WireType::EndGroup: return true;  // The parser checks that they pair up.
+    default: return false;
+  }
+}
 
 class FileStream final : public protobuf::io::CopyingInputStream {
  public:
@@ -46,19 +78,20 @@ bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor&
   protobuf::io::StringOutputStream target(&copy);
   protobuf::io::CodedOutputStream out(&target);
   while (const std::uint32_t tag = in.ReadTag()) {
-    if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
-      if (!Wire::SkipField(&in, tag, &out)) return false;
+    if (field_number(tag) == 0) return false;
+    if (wire_type(tag) != WireType::Length) {
+      if (!copy_scalar(in, tag, out)) return false;
       continue;
     }
     int length = 0;
     if (!in.ReadVarintSizeAsInt(&length) || length > in.BytesUntilLimit()) return false;
-    const int number = Wire::GetTagFieldNumber(tag);
+    const int number = field_number(tag);
     const protobuf::FieldDescriptor* field = type.FindFieldByNumber(number);
     const bool is_content = &type == proto::Tensor::descriptor() && number == proto::Tensor::kTensorContentFieldNumber;
     if (field == nullptr || (is_content && length >= kLargeBytes)) {
       if (is_content) {
-        Wire::WriteUInt64(proto::Tensor::kContentOffsetFieldNumber, in.CurrentPosition(), &out);
-        Wire::WriteUInt64(proto::Tensor::kContentSizeFieldNumber, length, &out);
+        write_varint_field(proto::Tensor::kContentOffsetFieldNumber, in.CurrentPosition(), out);
+        write_varint_field(proto::Tensor::kContentSizeFieldNumber, length, out);
       }
       if (!in.Skip(length)) return false;
       continue;
@@ -68,7 +101,9 @@ bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor&
     const protobuf::Descriptor* inner = length >= kLargeBytes ? field->message_type() : nullptr;
     if (!(inner ? copy_fields(in, *inner, value) : in.ReadString(&value, length))) return false;
     in.PopLimit(outer);
-    Wire::WriteBytes(number, value, &out);
+    out.WriteTag(tag);
+    out.WriteVarint64(value.size());
+    out.WriteString(value);
   }
   return in.ConsumedEntireMessage();
 }
@@ -77,16 +112,14 @@ std::uint64_t size_if_whole(protobuf::io::ZeroCopyInputStream& stream, std::uint
   constexpr int kLastField = 8;  // Of a graph, a meta graph or a SavedModel.
   protobuf::io::CodedInputStream in(&stream);
   while (const std::uint32_t tag = in.ReadTag()) {
-    const bool has_length = Wire::GetTagWireType(tag) == Wire::WIRETYPE_LENGTH_DELIMITED;
-    if (Wire::GetTagFieldNumber(tag) > kLastField ||
-        (!has_length && Wire::GetTagWireType(tag) != Wire::WIRETYPE_VARINT))
-      break;
+    const bool has_length = wire_type(tag) == WireType::Length;
+    if (field_number(tag) > kLastField || (!has_length && wire_type(tag) != WireType::Varint)) break;
     std::uint64_t number = 0;
     if (!in.ReadVarint64(&number)) return std::cmp_equal(in.CurrentPosition(), size) ? size + 1 : 0;
     if (!has_length) continue;
     if (number > INT32_MAX) break;
     if (in.CurrentPosition() + number > size) return in.CurrentPosition() + number;
-    in.Skip(static_cast<int>(number));
+    if (!in.Skip(static_cast<int>(number))) break;
   }
   return 0;
 }
@@ -108,7 +141,7 @@ std::optional<std::string> read_skeleton(const io::InputFile& file, const protob
   FileStream source(file);
   protobuf::io::CopyingInputStreamAdaptor buffered(&source, kLargeBytes);
   protobuf::io::CodedInputStream in(&buffered);
-  in.PushLimit(static_cast<int>(file.size()));
+  std::ignore = in.PushLimit(static_cast<int>(file.size()));
   std::string skeleton;
   return copy_fields(in, type, skeleton) ? std::optional(std::move(skeleton)) : std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/stubs/common.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
@@ -9,6 +10,23 @@
 #include "core/error.h"
 
 namespace thaw::tf {
+namespace {
+
+struct FirstError : google::protobuf::io::ErrorCollector {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view what) override { keep(line, column, std::string(what)); }
+#else
+  void AddError(int line, int column, const std::string& what) override { keep(line, column, what); }
+#endif
+
+  void keep(int line, int column, const std::string& what) {
+    if (found.empty()) found = text("line {}, column {}: {}", line + 1, column + 1, what);
+  }
+
+  std::string found;
+};
+
+}  // namespace
 
 std::string_view first_word(std::string_view text) {
   for (;;) {
@@ -19,12 +37,7 @@ std::string_view first_word(std::string_view text) {
 }
 
 void parse_text(std::string_view content, std::string_view kind, google::protobuf::Message& message) {
-  struct FirstError : google::protobuf::io::ErrorCollector {
-    void AddError(int line, int column, const std::string& what) override {
-      if (found.empty()) found = text("line {}, column {}: {}", line + 1, column + 1, what);
-    }
-    std::string found;
-  } error;
+  FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(100);
