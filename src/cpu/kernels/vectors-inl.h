@@ -28,7 +28,8 @@ template <int Count>
 using Vectors = std::array<Vector, Count>;
 
 constexpr int64_t kLanes = hn::MaxLanes(Tag());
-constexpr bool kIsX86 = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+/// AVX2 or anything after it: Highway gives a newer target a lower number.
+constexpr bool kIsX86 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(Tag(), value); }
 HWY_INLINE Vector zero() { return hn::Zero(Tag()); }
@@ -55,7 +56,7 @@ HWY_INLINE void store(Vector value, float* to, int64_t count) {
 
 /// Keeps a vector in a register. GCC would otherwise load it again for each instruction that reads it.
 HWY_INLINE Vector in_register(Vector value) {
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   asm("" : "+v"(value.raw));
 #endif
   return value;
