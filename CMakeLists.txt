@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(thaw VERSION 0.1.0 DESCRIPTION "Runs TensorFlow models without TensorFlow" LANGUAGES C CXX)
+project(thaw VERSION 0.1.0 DESCRIPTION "Runs TensorFlow models without TensorFlow" LANGUAGES NONE)
 
 # pip builds the extension and nothing else.
 if(SKBUILD)
@@ -10,6 +10,13 @@ option(THAW_INSTALL "Build the shared library, and install it with the command" 
 option(THAW_EXTENSION "Build the Python package's extension" OFF)
 option(THAW_WERROR "Treat compiler warnings as errors" OFF)
 set(THAW_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+include(cmake/missing.cmake)
+find_program(usual_compiler NAMES c++ g++ clang++ NO_CACHE)
+if(NOT usual_compiler AND NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  thaw_stop_if_missing("a C++ compiler")
+endif()
+enable_language(C CXX)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -43,10 +50,7 @@ if(THAW_SANITIZE)
   add_link_options(-fsanitize=${THAW_SANITIZE})
 endif()
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
-
+include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(src/core)

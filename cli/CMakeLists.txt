@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(thaw_cli STATIC ${sources})
 target_include_directories(thaw_cli INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,12 +1,9 @@
-find_package(hwy REQUIRED)
-pkg_check_modules(cpuinfo REQUIRED IMPORTED_TARGET libcpuinfo)
-
-thaw_layer(cpu USES runtime LINKS hwy::hwy PkgConfig::cpuinfo Threads::Threads)
+thaw_layer(cpu USES runtime LINKS hwy::hwy PkgConfig::libcpuinfo Threads::Threads)
 
 # Every target compiles each kernel once more, so only those that matter stay: AVX-512, AVX2, NEON and the portable
-# one. Tiles are arrays of vectors, which SVE's and RISC-V's sizeless types cannot form.
-target_compile_definitions(thaw_cpu PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# one. Tiles are arrays of vectors, which SVE's and RISC-V's sizeless types cannot form. Naming those that stay keeps
+# out the targets that a newer Highway adds, so Zen 4 and Sapphire Rapids run the AVX-512 kernels that are tested.
+target_compile_definitions(thaw_cpu PRIVATE "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 
 # Every 64-bit Arm has NEON, so nothing is left to choose at run time. Highway wants the crypto extension enabled for
 # it, though no kernel uses an instruction of that.

@@ -1,6 +1,3 @@
-find_package(pugixml REQUIRED)
-find_path(FLATBUFFERS_INCLUDE flatbuffers/flatbuffer_builder.h REQUIRED)
-
 thaw_layer(export USES ops passes LINKS pugixml::pugixml)
 target_include_directories(thaw_export SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE})
 # A conversion spends its time in the kernels that rearrange weights, so this layer may as well compile quickly.

@@ -1,5 +1,4 @@
 # Each .cc file here is a libFuzzer target. Any build compiles them, so that they stay right and can be linted.
-find_package(Protobuf REQUIRED)
 add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 foreach(source ${sources})

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 # thaw_tests(FOLDER libraries...) makes one test program from the .cc files in FOLDER.
 function(thaw_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -21,9 +19,7 @@ target_compile_options(backend_tests PRIVATE -O0)
 
 thaw_tests(core thaw_core)
 thaw_tests(io thaw_io)
-find_package(nlohmann_json REQUIRED)
 thaw_tests(tensorflow thaw_tensorflow nlohmann_json::nlohmann_json)
-find_package(hwy REQUIRED)
 thaw_tests(cpu backend_tests hwy::hwy)
 if(THAW_HAS_OPENCL)
   thaw_tests(opencl backend_tests thaw_opencl)
@@ -32,7 +28,6 @@ if(THAW_HAS_OPENCL)
 endif()
 thaw_tests(ops thaw_ops)
 thaw_tests(graph thaw_ops)
-find_package(rapidcheck REQUIRED)
 thaw_tests(properties thaw_ops rapidcheck)
 set_tests_properties(properties PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=10000")
 thaw_tests(passes thaw_passes thaw_runtime)
