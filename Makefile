@@ -18,7 +18,7 @@ FUZZ_SECONDS ?= 1200
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
 .PHONY: build demo install wheel test test-from-source lint docs clean everything peers bench bench-opencl microbench test-aarch64
-.PHONY: sanitized test-sanitized fuzz test-threads
+.PHONY: sanitized test-sanitized fuzz test-threads test-newest
 .NOTPARALLEL:
 
 # Leaves the command at build/thaw.
@@ -37,13 +37,14 @@ install: build
 
 # It shares the build folder, so that the library is not compiled twice, and takes pip's settings out of it again.
 # scikit-build-core would clear the folder's settings if its note told of another interpreter.
+# The build has bundled the libraries already, which leaves auditwheel to choose the manylinux tag.
 wheel: tools = $(abspath $(BUILD))/wheel-tools/$(notdir $(PYTHON))
 wheel: build
 	@scripts/install-packages wheel
 	$(PYTHON) -m venv $(tools)
 	$(tools)/bin/pip install --quiet --disable-pip-version-check --requirement python/requirements.txt
 	rm -rf $(BUILD)/.skbuild-info.json $(BUILD)/bare-wheel $(DIST)/thaw_tf-*.whl
-	$(tools)/bin/pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+	PATH=$(tools)/bin:$$PATH pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
 	  --config-settings build-dir=$(BUILD) --wheel-dir $(BUILD)/bare-wheel .
 	$(configure) -U 'SKBUILD*' -U CMAKE_INSTALL_PREFIX
 	PATH=$(tools)/bin:$$PATH auditwheel repair --wheel-dir $(DIST) $(BUILD)/bare-wheel/*.whl
@@ -83,6 +84,19 @@ test-threads:
 test-from-source:
 	@scripts/install-packages build wheel
 	$(PYTHON) -B tests/install/from_source.py
+
+# Against the newest release of each library that conda-forge has, with the system's compiler and its other libraries.
+# Delete the folder to catch up with later releases.
+test-newest: libraries = $(abspath $(BUILD))/newest/libraries
+test-newest:
+	@scripts/install-packages build test
+	@command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH." >&2; exit 1; }
+	[ -d $(libraries) ] || micromamba create --yes --quiet --prefix $(libraries) --override-channels \
+	  --channel conda-forge --file scripts/conda-packages.txt
+	cmake -S . -B $(BUILD)/newest -G Ninja --log-level=WARNING -DTHAW_OPENCL=OFF -DCMAKE_PREFIX_PATH=$(libraries) \
+	  $(foreach kind,EXE SHARED,-DCMAKE_$(kind)_LINKER_FLAGS="-L$(libraries)/lib -Wl,-rpath,$(libraries)/lib") $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/newest --parallel $(JOBS)
+	ctest --test-dir $(BUILD)/newest --parallel $(JOBS) --output-on-failure
 
 # The extension's sources can be checked only once a wheel has been built.
 lint: everything wheel

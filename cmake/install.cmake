@@ -20,6 +20,11 @@ install(TARGETS thaw_command)
 install(TARGETS thaw_shared EXPORT thaw)
 install(DIRECTORY include/thaw TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+# A further step, for programs that link TensorFlow too.
+install(CODE "include(\"${PROJECT_SOURCE_DIR}/cmake/private_libraries.cmake\")
+              thaw_private_libraries(\"$<TARGET_FILE:thaw_shared>\"
+                                     \"${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:thaw_shared>\" thaw thaw)"
+        COMPONENT private_libraries EXCLUDE_FROM_ALL)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/thaw)
 install(EXPORT thaw NAMESPACE thaw:: FILE thawConfig.cmake DESTINATION ${package_folder})

@@ -1,4 +1,3 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -13,4 +12,8 @@ target_link_options(thaw_extension PRIVATE LINKER:--version-script=${exported_sy
 set_target_properties(thaw_extension PROPERTIES LINK_DEPENDS ${exported_symbols})
 
 install(TARGETS thaw_extension LIBRARY DESTINATION thaw COMPONENT python EXCLUDE_FROM_ALL)
+install(CODE "include(\"${PROJECT_SOURCE_DIR}/cmake/private_libraries.cmake\")
+              thaw_private_libraries(\"$<TARGET_FILE:thaw_extension>\" thaw/$<TARGET_FILE_NAME:thaw_extension>
+                                     ../thaw_tf.libs thaw_tf)"
+        COMPONENT python EXCLUDE_FROM_ALL)
 include(licenses.cmake)

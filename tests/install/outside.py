@@ -1,5 +1,6 @@
 """What a user does with an installed thaw, in a folder outside the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,9 @@ import unittest
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+# The C and C++ runtimes, which a process has once, and the hooks that the compiler leaves in every library.
+RUNTIMES = {"libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"}
+OF_THE_RUNTIMES = re.compile(r".*@(GLIBC|GLIBCXX|CXXABI|GCC)_|_ITM_|__gmon_start__")
 
 
 class Outside(unittest.TestCase):
@@ -40,3 +44,20 @@ class Outside(unittest.TestCase):
         script = "import numpy, thaw; print(thaw.load('upscale.pb')(numpy.ones((1, 8, 8, 3))).shape)"
         self.assertEqual(self.call("venv/bin/python", "-c", script), "(1, 16, 16, 3)\n")
         self.check_command("venv/bin/thaw")
+        (extension,) = self.folder.glob("venv/lib/*/site-packages/thaw/_native*.so")
+        self.check_libraries_are_private(extension, extension.parents[1] / "thaw_tf.libs", ".thaw_tf")
+
+    def check_libraries_are_private(self, binary, folder, suffix):
+        """Apart from the runtimes and Python, they offer and ask for no name that another package could have."""
+        links = [line.split() for line in self.call("ldd", binary).splitlines() if "=>" in line]
+        inner = {Path(path).resolve() for name, _, path, *_ in links if name.split(".")[0] not in RUNTIMES}
+        self.assertEqual(inner, set(folder.resolve().iterdir()))
+        self.assertEqual([library for library in inner if "-thaw" not in library.name], [])
+
+        table = self.call("nm", "--dynamic", "--portability", *inner)
+        table += self.call("nm", "--dynamic", "--portability", "--undefined-only", binary)
+        # Type A is the name of a symbol version.
+        names = re.findall(r"^(\S+) [^A] ", table, re.MULTILINE)
+        self.assertIn(f"_ZN3re23RE2D1Ev{suffix}", names)
+        foreign = {name for name in names if not name.split("@")[0].endswith(suffix)}
+        self.assertEqual({name for name in foreign if not OF_THE_RUNTIMES.match(name) and "Py" not in name[:3]}, set())

@@ -1,6 +1,5 @@
 """Living in a process: threads, signals, forks and other libraries."""
 
-import importlib.util
 import multiprocessing
 import os
 import signal
@@ -17,14 +16,6 @@ from graphs import ENDLESS, UPSCALER, node, placeholder
 from numpy.testing import assert_array_equal
 
 PICTURES = 255 * np.random.default_rng(0).random((8, 1, 64, 64, 3), np.float32)
-
-# A use of each library that goes through the protobuf, JPEG or PNG code that it brings.
-NEIGHBOURS = {
-    "cv2": "cv2.dnn.readNetFromTensorflow(layer); assert cv2.imread(picture).shape[2] == 3",
-    "onnx": "onnx.checker.check_model(onnx.helper.make_model(onnx.helper.make_graph([], 'empty', [], [])))",
-    "tensorflow": "tensorflow.import_graph_def(tensorflow.compat.v1.GraphDef.FromString(open(model, 'rb').read()))",
-    "thaw": "assert thaw.load(model)([[[[1, 2, 3]]]]).shape == (1, 2, 2, 3)",
-}
 
 
 class Process(unittest.TestCase):
@@ -88,17 +79,6 @@ class Process(unittest.TestCase):
         model = thaw.load(UPSCALER.read_bytes())
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             assert_array_equal(pool.apply(model, [PICTURES[0]]), model(PICTURES[0]))
-
-    def test_it_loads_before_and_after_other_libraries(self):
-        """TensorFlow joins in where it is installed."""
-        names = [name for name in NEIGHBOURS if name != "tensorflow" or importlib.util.find_spec(name)]
-        layer = UPSCALER.parents[2] / "tests/conformance/cases/layers/single_conv/model.pb"
-        files = map(str, (UPSCALER, UPSCALER.with_name("astronaut.png"), layer))
-        start = f"model, picture, layer = {list(files)}"
-        for order in (names, names[::-1]):
-            lines = [start, *(f"import {name}; {NEIGHBOURS[name]}" for name in order * 2)]
-            done = subprocess.run([sys.executable, "-c", "\n".join(lines)], capture_output=True, text=True)
-            self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_the_command_is_included(self):
         for command in ([Path(sys.executable).with_name("thaw")], [sys.executable, "-m", "thaw"]):
