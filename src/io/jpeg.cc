@@ -2,9 +2,11 @@
 #include <csetjmp>
 #include <cstdio>
 
-// After <cstdio>, which they need.
-#include <jerror.h>
+// After <cstdio>, which it needs.
 #include <jpeglib.h>
+
+// After <jpeglib.h>, whose version decides the numbers of the messages.
+#include <jerror.h>
 
 #include "core/error.h"
 #include "core/tensor.h"
