@@ -27,14 +27,14 @@ class Extract {
       if (pending.size() == before) pending.pop_back();
     }
     Values outputs{copies_.at(&wanted)};
-    for (const Value* value : unrepeatable) outputs.push_back(copies_.at(value));
+    for (const Value* value : worth_keeping) outputs.push_back(copies_.at(value));
     graph.set_outputs(outputs);
   }
 
-  /// Its outputs are the wanted value, and then the unrepeatable ones.
+  /// Its outputs are the wanted value, and then the ones worth keeping.
   Graph graph;
   std::vector<Tensor> feeds;
-  std::vector<const Value*> unrepeatable;
+  std::vector<const Value*> worth_keeping;
 
  private:
   bool feed(const Value& value, const Tensor& tensor) {
@@ -56,7 +56,7 @@ class Extract {
     for (size_t i = 0; i < node.output_count(); ++i) {
       copies_[node.output(i)] = copy.output(i);
       const bool may_differ = node.op().purity() == Purity::Volatile || !node.regions().empty();
-      if (may_differ && !types[i].list) unrepeatable.push_back(node.output(i));
+      if ((may_differ || node.output(i)->uses().size() > 1) && !types[i].list) worth_keeping.push_back(node.output(i));
     }
   }
 
@@ -80,7 +80,7 @@ Tensor Evaluator::evaluate(const Value& value) {
   };
   const Folding folding;
   const std::vector<const Tensor*> results = executor.run(extract.feeds);
-  for (size_t i = 0; i < extract.unrepeatable.size(); ++i) kept_[extract.unrepeatable[i]] = retained(*results[i + 1]);
+  for (size_t i = 0; i < extract.worth_keeping.size(); ++i) kept_[extract.worth_keeping[i]] = retained(*results[i + 1]);
   return retained(*results[0]);
 }
 

@@ -17,7 +17,7 @@ class Evaluator {
 
  private:
   std::function<Tensor(const Value&)> read_input_;
-  /// What might come out differently a second time.
+  /// What other values need too, or might come out differently a second time.
   std::unordered_map<const Value*, Tensor> kept_;
 };
 

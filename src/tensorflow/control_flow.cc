@@ -6,6 +6,7 @@
 
 #include "core/spending.h"
 #include "tensorflow/guards.h"
+#include "tensorflow/loop_halves.h"
 #include "tensorflow/merge_groups.h"
 #include "tensorflow/tensor_arrays.h"
 
@@ -24,18 +25,6 @@ struct Captures {
   std::map<Edge, size_t> positions;
   std::set<size_t> controls;
 };
-
-/// A node of both bodies that does something else when it runs a second time.
-const BodyNode* shared_effect(const Body& first, const Body& second) {
-  std::set<std::string_view> effects;
-  for (const BodyNode& node : first.nodes) {
-    if (writes_variable(node.op) || node.op.starts_with("Random") || node.op == "Multinomial")
-      effects.insert(node.name);
-  }
-  const auto found =
-      std::ranges::find_if(second.nodes, [&](const BodyNode& node) { return effects.contains(node.name); });
-  return found != second.nodes.end() ? &*found : nullptr;
-}
 
 /// Makes a Body of the nodes that run directly under one guard. What lies further in becomes an If or a While with
 /// bodies of its own, and what lies further out becomes an argument.
@@ -119,8 +108,11 @@ class Extractor {
   size_t copy(size_t index, size_t passed = 0) {
     return once(copies_, index, [&] {
       BodyNode node = original_.body.nodes[index];
-      if (guards_.role(index) != Role::Plain)
-        node = {node.name, "Identity", std::make_shared<Attrs>(), {node.inputs[passed]}, node.controls};
+      if (guards_.role(index) != Role::Plain) {
+        const auto attrs = std::make_shared<Attrs>();
+        if (node.op.starts_with("Ref")) attrs->set_one(kPassesReference, true);
+        node = {node.name, "Identity", attrs, {node.inputs[passed]}, node.controls};
+      }
       return add_pending(std::move(node));
     });
   }
@@ -247,14 +239,9 @@ class Extractor {
       next_values.push_back({nodes.nodes.size() - 1, 0});
     }
     auto attrs = std::make_shared<Attrs>();
-    const FunctionRef test = function_of(nodes, {condition});
-    const FunctionRef step = function_of(std::move(nodes), std::move(next_values));
-    if (const BodyNode* shared = shared_effect(*test.body, *step.body)) {
-      const std::string reason = text("its condition and its body both need '{}', which must run once", shared->name);
-      return add(BodyNode::refusal(name, reason)).node;
-    }
-    attrs->set_one("cond", test);
-    attrs->set_one("body", step);
+    const LoopHalves halves = split_loop(std::move(nodes), condition, std::move(next_values));
+    attrs->set_one("cond", FunctionRef{.body = std::make_shared<const Body>(halves.test)});
+    attrs->set_one("body", FunctionRef{.body = std::make_shared<const Body>(halves.step)});
     return add_construct(name, "While", std::move(attrs), captures);
   }
 

@@ -122,10 +122,32 @@ class Loading(CommandTest):
         assert_array_equal(self.results(*RUN[1:])["y"], -self.a)
         assert_array_equal(self.results(*RUN[1:], "--tags", "")["y"], 2 * self.a)
 
-    def test_a_write_that_a_loop_would_make_twice_is_refused(self):
-        enter = op("inside", "RefEnter", "first", frame_name="loop", is_constant=True)
-        raised = filled("one", [3], 1.0, after=["^loop/merge"]) + op("raised", "AssignAdd", "inside", "one")
-        condition = enter + raised + op("sum", "L2Loss", "raised") + op("loop/goes_on", "Less", "sum", "loop/merge")
-        nodes = filled("start", [], 50.0) + loop("start", condition, op("loop/step", "Sub", "loop/now", "sum"))
-        self.save(PRODUCT + RESTORED + nodes)
-        self.assert_refused(("run", "saved", "--output", "loop/exit"), "both need 'raised'")
+    def test_an_unsupported_op_that_only_reads_a_variable_does_not_spoil_it(self):
+        self.save(PRODUCT + RESTORED)
+        plain = self.results(*RUN[1:])["y"]
+        self.save(PRODUCT + RESTORED + op("first/read", "Identity", "first") + op("init", "Log2", "first/read"), "init")
+        assert_array_equal(self.results(*RUN[1:])["y"], plain)
+
+    def test_savers_of_a_plain_graph_are_followed_unless_they_differ(self):
+        def saver(name, key):
+            prefix = filled(f"{name}/Const", [], "model", dtype="DT_STRING")
+            read = restore(f"{name}/read", f"{name}/Const", key)
+            return prefix + read + op(f"{name}/restore_all", "Assign", "w", f"{name}/read")
+
+        def run(nodes):
+            self.write("plain.pbtxt", variable("w") + op("y", "Neg", "w") + nodes)
+            return "plain.pbtxt", "--checkpoint", str(CASES / "ops/plain_graph_with_saver/model.ckpt"), "--output", "y"
+
+        alone = self.results(*run(saver("one", "second")))["y"]
+        self.assertFalse(np.array_equal(self.results(*run(saver("one", "first")))["y"], alone))
+        for other in ("second", "absent"):
+            assert_array_equal(self.results(*run(saver("one", other) + saver("two", "second")))["y"], alone)
+        self.assert_refused(("run", *run(saver("one", "first") + saver("two", "second"))), "one/restore_all, two/")
+
+    def test_a_checkpoint_runs_no_init_op(self):
+        self.save(PRODUCT + RESTORED)
+        plain = self.results(*RUN[1:])["y"]
+        nodes = PRODUCT + RESTORED + filled("zeros", [3], 0.0) + op("init", "Assign", "first", "zeros")
+        leftovers = 'collection_def { key: "legacy_init_op" value { node_list { value: ["init", "init"] } } }'
+        self.write("run.meta", f'graph_def {{ {nodes} }} saver_def {{ restore_op_name: "restore" }} {leftovers}')
+        assert_array_equal(self.results("run.meta", "--checkpoint", "saved", *RUN[2:])["y"], plain)

@@ -25,8 +25,13 @@ Expr from_random(const ops::Random& op, const In& in) {
     const double steps = op.dtype == DType::Float16 ? 1024 : 128;  // So that nothing rounds up to 1.
     return cast(unary(U::Floor, emit(ops::Random{op.distribution}, {in[0]}) * steps) / steps, op.dtype);
   }
-  const Expr lowest = cast(in[1], DType::Float64);
-  return cast(unary(U::Floor, lowest + fine_fraction(in[0]) * (cast(in[2], DType::Float64) - lowest)), op.dtype);
+  const Expr lowest = as_int64(in[1]);
+  const Expr count = as_int64(in[2]) - lowest;
+  // A count beyond int64 wraps around. Then it is halved, and added twice.
+  const Expr wraps = less(count, 0);
+  const Expr steps = select(wraps, cast(count, DType::Float64) / 2 + 0x1p63, cast(count, DType::Float64));
+  const Expr offset = as_int64(unary(U::Floor, fine_fraction(in[0]) * steps));
+  return cast(lowest + offset + select(wraps, offset, 0), op.dtype);
 }
 
 }  // namespace

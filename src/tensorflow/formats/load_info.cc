@@ -1,6 +1,7 @@
 #include "tensorflow/formats/load_info.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <utility>
 
@@ -11,6 +12,7 @@ namespace thaw::tf {
 namespace {
 
 constexpr std::string_view kInitSignature = "__saved_model_init_op";
+constexpr auto kInitCollections = std::to_array<std::string_view>({"saved_model_main_op", "legacy_init_op"});
 constexpr int kChildrenAsCostlyAsNode = 32;
 constexpr const char* kObjectsKey = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
@@ -33,7 +35,7 @@ std::string init_op_of(const proto::MetaGraph& meta_graph) {
       if (signature.key() == kInitSignature && output.key() == kInitSignature) return output.value().name();
     }
   }
-  for (const std::string_view name : {"saved_model_main_op", "legacy_init_op"}) {
+  for (const std::string_view name : kInitCollections) {
     const auto& nodes = collection(meta_graph, name).node_list().value();
     require(nodes.size() <= 1, "the collection '{}' names {} ops, where a model has one", name, nodes.size());
     if (!nodes.empty()) return nodes[0];
@@ -76,6 +78,12 @@ LoadInfo read_load_info(const proto::MetaGraph& meta_graph) {
                                                             {slice.var_shape().begin(), slice.var_shape().end()}};
   }
   return info;
+}
+
+void drop_init_ops(proto::MetaGraph& meta_graph) {
+  for (auto& entry : *meta_graph.mutable_collection_def()) {
+    if (std::ranges::count(kInitCollections, entry.key()) > 0) entry.clear_value();
+  }
 }
 
 std::map<int, std::string> keys_of_objects(const ObjectGraph& graph, const Checkpoint& checkpoint) {

@@ -14,6 +14,9 @@ class MetaGraph;
 
 LoadInfo read_load_info(const proto::MetaGraph& meta_graph);
 
+/// For a checkpoint's meta graph. Restoring one runs no init op, even if an export has left some behind.
+void drop_init_ops(proto::MetaGraph& meta_graph);
+
 /// The checkpoint's key for each object that is a variable. As in TensorFlow, an object is known by its way from the
 /// root, so the checkpoint may be another than the model's own.
 std::map<int, std::string> keys_of_objects(const ObjectGraph& graph, const Checkpoint& checkpoint);

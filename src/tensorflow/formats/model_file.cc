@@ -9,6 +9,7 @@
 #include "tensorflow/formats/foreign.h"
 #include "tensorflow/formats/graph.pb.h"
 #include "tensorflow/formats/graph_proto.h"
+#include "tensorflow/formats/load_info.h"
 #include "tensorflow/formats/locate.h"
 #include "tensorflow/formats/skeleton.h"
 #include "tensorflow/formats/text_format.h"
@@ -117,12 +118,11 @@ Source parse(Content content, const std::vector<std::string>& tags, const std::f
     source = take_source(*graph, content.file);
     source.format = "GraphDef";
   } else if (auto meta_graph = parse_as<proto::MetaGraph>(content, {"meta_info_def", "graph_def"})) {
+    const bool is_of_checkpoint = path.string().ends_with(".meta");
+    if (is_of_checkpoint) drop_init_ops(*meta_graph);
     source = take_source(*meta_graph, content.file);
     source.format = "MetaGraphDef";
-    if (path.string().ends_with(".meta")) {
-      source.checkpoint = checkpoint_prefix(path);
-      source.load_info.init_op.clear();  // Restoring a checkpoint runs none, even if an export has left one behind.
-    }
+    if (is_of_checkpoint) source.checkpoint = checkpoint_prefix(path);
   } else if (auto model = parse_as<proto::SavedModel>(content, {"saved_model_schema_version", "meta_graphs"})) {
     source = take_source(choose_graph(*model, tags), content.file);
     source.format = "SavedModel";

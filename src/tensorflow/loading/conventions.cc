@@ -1,24 +1,63 @@
 #include "tensorflow/loading/conventions.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
+#include <utility>
 
+#include "core/spending.h"
 #include "ops/rules.h"
 #include "tensorflow/loading/restore.h"
 
 namespace thaw::tf {
 namespace {
 
+using Keys = std::map<std::string, std::string>;
+
 constexpr std::string_view kRestoreAll = "/restore_all";
 
-bool has_all_keys(const Body& restore, SavedVariables& saved) {
-  return std::ranges::all_of(restore.nodes, [&](const BodyNode& node) {
-    if (!is_restore(node.op) || node.inputs.size() < 2) return true;
-    const BodyNode& keys = restore.nodes[node.inputs[1].node];
-    if (keys.op != "Const") return false;
-    const Tensor strings = keys.attrs->tensor("value");
-    return std::ranges::all_of(strings.values<std::string>(), [&](const auto& key) { return saved.contains(key); });
-  });
+/// The key from which a Saver restores each variable, by node. Absent unless the checkpoint has them all.
+std::optional<Keys> keys_of_saver(const Body& restore, SavedVariables& saved) {
+  Keys keys;
+  for (const BodyNode& node : restore.nodes) {
+    if (!writes_variable(node.op) || node.inputs.size() < 2) continue;
+    Edge value = skip_identities(restore, node.inputs[1]);
+    if (const BodyNode& step = restore.nodes[value.node]; step.op == "Reshape" && !step.inputs.empty())
+      value = skip_identities(restore, step.inputs[0]);
+    const BodyNode& read = restore.nodes[value.node];
+    if (!is_restore(read.op) || read.inputs.size() < 2) continue;
+    const BodyNode& names = restore.nodes[read.inputs[1].node];
+    const Tensor strings = names.op == "Const" ? names.attrs->tensor("value") : Tensor();
+    if (std::cmp_greater_equal(value.port, strings.size()) || !saved.contains(strings.data<std::string>()[value.port]))
+      return std::nullopt;
+    keys[restore.nodes[node.inputs[0].node].name] = strings.data<std::string>()[value.port];
+  }
+  return keys;
+}
+
+/// Of the graph's Savers that fit the checkpoint, the restore op of the one that surely means it. Empty if none fits.
+std::string choose_restore_op(const Source& source, SavedVariables& saved) {
+  constexpr int64_t kIndexedAsCostlyAsNode = 64;
+  std::map<std::string, Keys> fitting;
+  for (const SourceNode& node : source.nodes) {
+    if (!node.name.ends_with(kRestoreAll)) continue;
+    count_nodes(std::ssize(source.nodes) / kIndexedAsCostlyAsNode);
+    if (auto keys = keys_of_saver(cut_targets(source, {}, {node.name}), saved)) fitting[node.name] = std::move(*keys);
+  }
+  if (fitting.empty()) return {};
+  const auto& [first, its_keys] = *fitting.begin();
+  if (std::ranges::all_of(fitting | std::views::values, [&](const Keys& keys) { return keys == its_keys; }))
+    return first;
+  // The plain Saver is the usual one, beside another for moving averages or for a network that was trained before.
+  const auto goes_by_name = [](const Keys& keys) {
+    return std::ranges::all_of(keys, [](const auto& entry) {
+      return entry.first == entry.second || entry.first.starts_with(entry.second + "/part_");
+    });
+  };
+  const auto plain = std::ranges::find_if(fitting, goes_by_name, [](const auto& entry) { return entry.second; });
+  require(plain != fitting.end(), "the graph's Savers read the checkpoint in different ways ({}). Give its .meta file.",
+          join(fitting | std::views::keys, ", "));
+  return plain->first;
 }
 
 bool fills_table(const SourceNode& node) {
@@ -61,10 +100,8 @@ Saver find_saver(const Source& source, SavedVariables& saved) {
   };
   if (!info.restore_op.empty()) return saver(info.restore_op, info.prefix_tensor);
 
-  const auto is_restore_op = [](const SourceNode& node) { return node.name.ends_with(kRestoreAll); };
-  if (source.checkpoint.empty() || std::ranges::count_if(source.nodes, is_restore_op) != 1) return {};
-  const std::string& name = std::ranges::find_if(source.nodes, is_restore_op)->name;
-  if (!has_all_keys(cut_targets(source, {}, {name}), saved)) return {};
+  const std::string name = source.checkpoint.empty() ? "" : choose_restore_op(source, saved);
+  if (name.empty()) return {};
   return saver(name, name.substr(0, name.size() - kRestoreAll.size()) + "/Const");
 }
 

@@ -18,7 +18,8 @@ struct Saver {
   std::optional<TensorName> prefix;
 };
 
-/// The one that the file names. Otherwise the graph's only one, if the checkpoint has all that it asks for.
+/// The one that the file names. Otherwise one of the graph whose keys the checkpoint has; it refuses to choose among
+/// several that rename the variables differently.
 Saver find_saver(const Source& source, SavedVariables& saved);
 
 /// The init op. Without one, what tf.saved_model.load runs instead: the initializers of local variables and tables.

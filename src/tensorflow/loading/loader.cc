@@ -84,8 +84,10 @@ void Loader::translate_program(const Body& restore, bool takes_prefix, const Bod
   program.scope.translate(init, {});
   for (size_t i = 0; i < state.size(); ++i) {
     // Only an init op overrules the checkpoint.
-    const bool keeps = source_.load_info.init_op.empty() && restored[i].value != program.unwritten[i].value;
-    program.values[translation_.written()[i]->id] = keeps ? restored[i] : state[i];
+    const Variable& variable = *translation_.written()[i];
+    const bool keeps = source_.load_info.init_op.empty() &&
+                       (restored[i].value != program.unwritten[i].value || saved_.entry_of(variable));
+    program.values[variable.id] = keeps ? restored[i] : state[i];
   }
   program.stage = Program::Stage::Done;
 }

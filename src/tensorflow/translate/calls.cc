@@ -229,17 +229,21 @@ std::optional<Symbols> emit_while(Scope& scope, const Callee& test, const Callee
   }
 }
 
-/// The test runs before the loop and at the end of each step, and its answer is one more value of the loop.
+/// The test runs before the loop and at the end of each step, and its results are further values of the loop. The first
+/// is its answer, and the step takes any others.
 Symbols emit_rotated_while(Scope& scope, const Callee& test, const Callee& step, const Symbols& given,
                            const std::vector<bool>& varies) {
-  const auto with_answer = [&](Scope& inner, const Symbols& values) {
-    return ops::joined(values, {inner.resolve(test(inner, values).at(0))});
+  const int64_t count = std::ssize(given);
+  const auto tested = [&](Scope& inner, const Symbols& values) {
+    Symbols results = ops::joined(values, test(inner, values));
+    results.at(count) = inner.resolve(results.at(count));
+    return results;
   };
-  const Callee answer = [](Scope&, const Symbols& values) { return Symbols{values.back()}; };
+  const Callee answer = [&](Scope&, const Symbols& values) { return Symbols{values[count]}; };
   const Callee step_and_test = [&](Scope& inner, const Symbols& values) {
-    return with_answer(inner, step(inner, part(values, 0, -1)));
+    return tested(inner, step(inner, ops::joined(part(values, 0, count), part(values, count + 1))));
   };
-  return part(emit_while(scope, answer, step_and_test, with_answer(scope, given), varies).value(), 0, -1);
+  return part(emit_while(scope, answer, step_and_test, tested(scope, given), varies).value(), 0, count);
 }
 
 Results translate_while(Context& c) {
@@ -254,9 +258,11 @@ Results translate_while(Context& c) {
     if (varies[i] && given[i].variable && given[i].variable->is(Variable::Kind::Reference))
       given[i] = scope.resolve(given[i]);
   }
-  const Callee test = callee(c.attrs().function("cond"));
-  const std::optional<Symbols> results = emit_while(scope, test, callee(body), given, varies);
-  return results ? *results : emit_rotated_while(scope, test, callee(body), given, varies);
+  const FunctionRef condition = c.attrs().function("cond");
+  const bool feeds_step = condition.body && condition.body->results.size() > 1;  // See loop_halves.h.
+  const std::optional<Symbols> results =
+      feeds_step ? std::nullopt : emit_while(scope, callee(condition), callee(body), given, varies);
+  return results ? *results : emit_rotated_while(scope, callee(condition), callee(body), given, varies);
 }
 
 Results translate_assert(Context& c) {

@@ -10,8 +10,10 @@ namespace {
 using Distribution = ops::Random::Distribution;
 
 ops::Random random_op(const Context& c, Distribution distribution, DType dtype) {
-  return {distribution, dtype, static_cast<std::uint64_t>(c.attrs().wide_integer("seed", 0)),
-          static_cast<std::uint64_t>(c.attrs().wide_integer("seed2", 0)), c.scope().translation().random_ops++};
+  const auto seed = [&](std::string_view name) { return static_cast<std::uint64_t>(c.attrs().wide_integer(name, 0)); };
+  // A node may be translated more than once, as a loop's condition is, and still has one sequence.
+  const size_t id = std::hash<std::string>()(c.scope().translation().unique_name(c.name()));
+  return {distribution, dtype, seed("seed"), seed("seed2"), static_cast<int64_t>(id)};
 }
 
 template <Distribution kDistribution>

@@ -11,6 +11,17 @@
 #include "tensorflow/translate/table.h"
 
 namespace thaw::tf {
+namespace {
+
+/// For a node that cannot be translated, and the variable that it is given at an input.
+bool may_write(const Body& body, const BodyNode& node, size_t input, const Variable& variable) {
+  if (!variable.is(Variable::Kind::Reference)) return !variable.is(Variable::Kind::Table);
+  const BodyNode& producer = body.nodes[node.inputs[input].node];
+  if (producer.op == "Identity" && !producer.attrs->has(kPassesReference)) return false;
+  return input == 0 || node.op.find("Apply") != std::string::npos;  // An optimizer also writes its slots.
+}
+
+}  // namespace
 
 const Body& Translation::body_of(const FunctionRef& function) {
   if (function.body) return *function.body;
@@ -77,6 +88,8 @@ struct Scope::Outcome {
   Symbols outputs;
   const Obstacle* obstacle = nullptr;
   Attrs::Names asked_attributes;
+  /// Whether the obstacle is the node's own.
+  bool has_failed = false;
   /// Its place in the trace.
   std::optional<size_t> traced;
 };
@@ -110,7 +123,12 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
         static_cast<size_t>(node.attrs->integer("index")) < arguments.size()) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
     } else {
-      outcomes.push_back(translate_and_trace(node, symbols_at(node.inputs)));
+      const Symbols inputs = symbols_at(node.inputs);
+      const Outcome& outcome = outcomes.emplace_back(translate_and_trace(node, inputs));
+      for (size_t i = 0; outcome.has_failed && i < inputs.size(); ++i) {
+        if (inputs[i].variable && may_write(body, node, i, *inputs[i].variable))
+          write(*inputs[i].variable, {.obstacle = outcome.obstacle});
+      }
       count_nodes((std::ssize(node.inputs) + std::ssize(outcomes.back().outputs)) / kEdgesAsCostlyAsNode);
     }
   }
@@ -146,14 +164,7 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
     failure.reason = error.what();
   }
   if (const Obstacle* earlier = translation_.join(symbols)) failure.causes = {earlier};
-  const Obstacle* obstacle = translation_.add(std::move(failure));
-  // The op may be one that writes the variables that it is given.
-  for (size_t i = 0; i < symbols.size(); ++i) {
-    Variable* variable = symbols[i].variable;
-    if (variable && !variable->is(Variable::Kind::Table) && (i == 0 || !variable->is(Variable::Kind::Reference)))
-      write(*variable, {.obstacle = obstacle});
-  }
-  return {.obstacle = obstacle};
+  return {.obstacle = translation_.add(std::move(failure)), .has_failed = true};
 }
 
 }  // namespace thaw::tf

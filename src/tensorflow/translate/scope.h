@@ -54,9 +54,6 @@ class Translation {
   /// A name for a node of the innermost function that no other node, and no other call of that function, has.
   std::string unique_name(const std::string& node) const;
 
-  /// How many have been translated.
-  int64_t random_ops = 0;
-
  private:
   const Source& source_;
   const CustomOps& custom_ops_;

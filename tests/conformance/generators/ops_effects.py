@@ -154,6 +154,32 @@ def while_condition_writes_lowered(g):
 
 
 @graph_case
+def while_body_reads_condition(g):
+    """A loop of Switch and Merge whose body reads a write, a branch with a write, and a draw of its condition."""
+    count = v1.get_variable("count", initializer=0.0, use_resource=True)
+    shared = []
+
+    def goes_on(i, total):
+        with tf.control_dependencies([total]):
+            raised = count.assign_add(1.0) * 1
+        with tf.control_dependencies([raised]):
+            doubled = tf.cond(i % 2 > 0, lambda: count.assign(raised * 2) * 1, lambda: raised)
+        noise = ops.RandomUniform(shape=tf.shape(total), dtype=tf.float32, seed=g.int(1, 999), seed2=1)
+        shared.extend([raised, doubled, noise])
+        return tf.logical_and(i < limit, doubled + noise > 0)
+
+    def step(i, total):
+        return i + 1, total + shared[0] * shared[2] + shared[1]
+
+    limit = g.given("limit", np.int32(4), np.int32(0))
+    with switch_and_merge():
+        _, total = tf.while_loop(goes_on, step, (0, g.given("start", g.normal([]))), parallel_iterations=1)
+    with tf.control_dependencies([total]):
+        g.out(total=total, count=count.read_value())
+    g.save = save_first_runs
+
+
+@graph_case
 def tensor_array_without_flow(g):
     """TensorArrays whose writes are ordered by control dependencies or by data: in a loop, a branch and a fork."""
     x, flag = g.input([(3, 5), 2]), g.given("flag", True, False)
