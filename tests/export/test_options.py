@@ -7,15 +7,17 @@ import tempfile
 import unittest
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "conformance"))
+sys.path[:0] = [str(Path(__file__).parent.parent / folder) for folder in ("conformance", "command")]
 
 import casekit
 import numpy as np
 import onnx
+from graphs import ints, op
 from runtimes import RUNTIMES
 
 CASES = Path(__file__).parent.parent / "conformance" / "cases"
 UPSCALER = Path(__file__).parents[2] / "examples" / "upscale" / "upscale.pb"
+ONE = "shape { dim { size: 1 } }"
 LOADERS = {extension: runtime() for extension, runtime in RUNTIMES.items()}
 
 
@@ -89,6 +91,19 @@ class Convert(unittest.TestCase):
         (self.folder / "old.bin").mkdir()
         self.assertIn("old.bin", self.thaw("convert", UPSCALER, self.folder / "old.xml", status=1))
         self.assertEqual((self.folder / "old.xml").read_text(), "old")
+
+    def test_random_integers_fill_their_range_and_stay_in_it(self):
+        def draw(low, high, **seed):
+            limits = ints("low", low) + ints("high", high) + op("shape", "Placeholder", dtype="DT_INT32", shape=ONE)
+            (self.folder / "r.pbtxt").write_text(limits + op("y", "RandomUniformInt", "shape", "low", "high", **seed))
+            return self.folder / "r.pbtxt"
+
+        for low, high in ((-3, 5), (2**60 + 1, 2**60 + 9), (0, 2**40), (-(2**63), 2**63 - 1)):
+            run = LOADERS["onnx"](self.convert(draw(low, high), "r.onnx"))
+            numbers = run({"shape": np.int32([4000])})["y"].tolist()
+            self.assertEqual({(number - low) * 8 // (high - low) for number in numbers}, set(range(8)))
+            self.assertEqual(len(set(numbers)) > 3990, high - low > 8)
+        self.assertIn("seed", self.thaw("convert", draw(0, 9, seed=1), self.folder / "seeded.onnx", status=1))
 
     def test_an_unknown_extension_is_a_bad_command_line(self):
         self.assertIn(".tflite", self.thaw("convert", UPSCALER, self.folder / "model.engine", status=2))
