@@ -103,9 +103,11 @@ Expr from_binary(const ops::Binary& op, const In& in) {
   if (a.dtype() == DType::Int64 && is_one_of(*in.node, "Div FloorDiv") && is_size(a) && is_size(b))
     return as_int64(emit(op, {as_int32(a), as_int32(b)}));
   switch (op.kind) {
-    case B::FloorDiv:
-      if (is_float(a.dtype())) return unary(U::Floor, a / b);
-      return (a - binary(B::FloorMod, a, b)) / b;
+    case B::FloorDiv: {
+      const Expr quotient = a / b;
+      return is_float(a.dtype()) ? unary(U::Floor, quotient)
+                                 : quotient - cast(signs_differ(a - quotient * b), a.dtype());
+    }
     case B::FloorMod: {
       const Expr rest = binary(B::Mod, a, b);
       if (is_integer(a.dtype())) return rest + b * cast(signs_differ(rest), a.dtype());

@@ -257,7 +257,10 @@ void lower(Program& program, const Target& target, const Options& options) {
   rewrite(graph, ops::joined(patterns, passes::control_patterns()));
   refuse_what_is_left(graph, target, reasons, obstacles);
 
-  if (target.narrows_integers) make_division_exact(graph);
+  if (target.narrows_integers) {
+    make_division_exact(graph);
+    make_reductions_exact(graph);
+  }
   if (target.casts_are_loose) make_casts_exact(graph);
   arrange(graph, target);
   if (options.half_weights) for_each_graph(graph, halve_weights);

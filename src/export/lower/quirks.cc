@@ -105,6 +105,26 @@ Expr float_to_integer(Expr x, DType to, const Target& target) {
   return cast(smaller(larger(whole, lowest), lowest + count - 1), to);
 }
 
+/// A running sum stays in integers.
+Expr exact_sum(Expr x, const Ints& axes) {
+  for (const int64_t axis : axes) {
+    const Expr sums = emit(ops::Cumulative{}, {padded_after(x, axis, x.integer(1)), x.integer(axis)});
+    x = gather(sums, slice(shape_of(x), axis, axis + 1), axis);
+  }
+  return x;
+}
+
+/// The high 16 bits decide, and then the low ones. float32 holds either.
+Expr exact_extreme(R kind, Expr x, const Ints& axes) {
+  constexpr double kBase = 1 << 16;
+  const Expr low = ops::binary(B::And, x, kBase - 1);
+  const Expr high = (x - low) / kBase;
+  const Expr best_high = reduce(kind, high, axes, true);
+  const Expr best_low = reduce(kind, select(equal(high, best_high), low, kind == R::Max ? -1 : kBase), axes, true);
+  const Expr is_of_something = both(less(-1, best_low), less(best_low, kBase));
+  return select(is_of_something, best_high * kBase + best_low, best_high);
+}
+
 Expr wrapped(Expr x, DType to) {
   const int64_t count = int64_t{1} << (8 * element_size(to));
   const int64_t offset = to == DType::Int8 || to == DType::Int16 ? count / 2 : 0;
@@ -191,6 +211,19 @@ void make_division_exact(Graph& graph) {
     const Expr close = rough + (a - rough * b) / b;
     const Expr overshoots = cast(less(sign(a - close * b) * sign(a), 0), a.dtype());
     Rewriter::replace(node, (close - overshoots * sign(a) * sign(b)).value());
+  });
+}
+
+void make_reductions_exact(Graph& graph) {
+  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
+    const auto* op = node.as<ops::Reduce>();
+    if (!op || op->kind == R::Prod || !is_index(node.output()->dtype()) || node.input(0)->type.elements) return;
+    const Node& source = node.input(0)->producer();
+    if (source.as<ops::Cast>() && source.input(0)->dtype() == DType::Bool) return;
+    const Expr x = as_int32({rewriter, node.input(0)});
+    const Ints axes = distinct_axes(fixed_ints(node.input(1)), x.type().rank());
+    const Expr result = op->kind == R::Sum ? exact_sum(x, axes) : exact_extreme(op->kind, x, axes);
+    Rewriter::replace(node, cast(op->keep_dims ? result : squeeze(result, axes), node.output()->dtype()).value());
   });
 }
 

@@ -61,6 +61,8 @@ void bound_casts_to_integers(Graph& graph, const Target& target);
 void make_casts_exact(Graph& graph);
 /// Corrects the quotients of integers that are too large for float32.
 void make_division_exact(Graph& graph);
+/// The same for their sums, maxima and minima.
+void make_reductions_exact(Graph& graph);
 /// Lists the arithmetic that leads from int64 inputs to int64 outputs, which may need all its bits.
 void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles);
 /// Gives a rank to each input that has none but whose readers leave no doubt. Refuses the others.

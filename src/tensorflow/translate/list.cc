@@ -65,7 +65,8 @@ void add_list_ops(Table& table) {
     return emit_all(ops::ListConcat{}, {c.input(0), c.constant(ops::as_hint(c.attrs().shape("element_shape")))});
   });
   table.add("TensorListConcatV2", [](Context& c) {
-    return emit_all(ops::ListConcat{}, c.inputs(0, c.input(2).type().shape() == Shape{0} ? 2 : 3));
+    return emit_all(ops::ListConcat{},
+                    c.inputs(0, c.input_count() < 3 || c.input(2).type().shape() == Shape{0} ? 2 : 3));
   });
 }
 

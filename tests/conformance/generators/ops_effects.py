@@ -77,7 +77,20 @@ def equal_on_any_shapes(g):
         differs=ops.NotEqual(x=a, y=b, **lenient),
         counted=ops.Size(input=ops.Equal(x=a, y=b, **lenient)),
         by_data=ops.Equal(x=positions, y=np.int64([0, 1, 2]), **lenient),
+        words=ops.Equal(x=g.given("words", np.array([b"a", b"b"]), np.array([b"a"] * 3)), y=["a", "c"], **lenient),
         never=ops.NotEqual(x=a, y=np.int32([[1], [2], [3]]), **lenient),
+    )
+
+
+@graph_case
+def equal_on_fixed_shapes(g):
+    """The same where the file's sizes decide it, and with open sizes that do broadcast."""
+    a, b, rows = g.whole([2, 3], 0, 1, "a"), g.whole([4], 0, 1, "b"), g.whole([(1, 2), (3, 1)], 0, 1, "rows")
+    lenient = dict(incompatible_shape_error=False)
+    g.out_flat(
+        equal=tf.where(ops.Equal(x=a, y=b, **lenient), a, a + 1),
+        differs=tf.where(ops.NotEqual(x=a, y=b, **lenient), a, a + 1),
+        broadcast=ops.Equal(x=a, y=rows, **lenient),
     )
 
 

@@ -49,7 +49,9 @@ TEST_F(Graphs, ShapeArithmeticIsTrackedWithUnknownSizes) {
   const Expr x = input(Shape{-1, -1, 3});
   const Expr y = reshape(x, ops::stack({dim_of(x, 1) * dim_of(x, 2), x.integer(-1)}));
   EXPECT_EQ(y.type().dim(0), x.type().dim(1) * 3);
-  EXPECT_EQ(y.type().dim(1), x.type().dim(0));
+  EXPECT_NE(y.type().dim(1), x.type().dim(0));  // It is three times that where the other size is 0.
+  EXPECT_EQ(reshape(x, ops::stack({x.integer(-1), x.integer(3)})).type().dim(0), x.type().dim(0) * x.type().dim(1));
+  EXPECT_EQ(reshape(x, ops::stack({dim_of(x, 1), dim_of(x, 0), x.integer(-1)})).type().dim(2), 3);
   EXPECT_EQ(to_int(*dim_of(x, 2).constant()), 3);
 }
 

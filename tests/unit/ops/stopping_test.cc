@@ -32,7 +32,7 @@ int64_t work_done(const std::function<void()>& action, int64_t allowed) {
   const Stop never;
   const Budget::Term term(budget, never);
   const Folding folding;
-  const bool is_stopped = refuses(action, "too much to fold");
+  const bool is_stopped = refuses(action, "The limit is folding=");
   EXPECT_EQ(is_stopped, term.folded > allowed);
   return term.folded;
 }
