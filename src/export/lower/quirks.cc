@@ -121,8 +121,9 @@ Expr exact_extreme(R kind, Expr x, const Ints& axes) {
   const Expr high = (x - low) / kBase;
   const Expr best_high = reduce(kind, high, axes, true);
   const Expr best_low = reduce(kind, select(equal(high, best_high), low, kind == R::Max ? -1 : kBase), axes, true);
-  const Expr is_of_something = both(less(-1, best_low), less(best_low, kBase));
-  return select(is_of_something, best_high * kBase + best_low, best_high);
+  // The bounds are for the extreme of nothing. A Select would round the result.
+  if (kind == R::Max) return larger(best_high, -kBase / 2) * kBase + larger(best_low, 0);
+  return smaller(best_high, kBase / 2 - 1) * kBase + smaller(best_low, kBase - 1);
 }
 
 Expr wrapped(Expr x, DType to) {

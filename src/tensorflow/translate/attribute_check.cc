@@ -46,6 +46,7 @@ bool restates_dtypes(const Attr& attr, const Symbols& symbols) {
 }
 
 bool may_go_unread(const Context& c, const std::string& name, const Attr& attr, const Symbols& outputs) {
+  if (name.starts_with('_')) return true;  // The importer's own mark, since those of a file are dropped.
   const std::vector<OpAttribute> all = declared_attributes(c.op());
   const auto found = std::ranges::find(all, name, &OpAttribute::name);
   const OpAttribute* declared = found != all.end() ? &*found : nullptr;

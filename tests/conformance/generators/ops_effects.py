@@ -2,7 +2,7 @@
 
 import contextlib
 
-from common import graph_case, main, np, run_session, session_config, tf, v1, write_graph
+from common import graph_case, main, np, require, run_session, session_config, tf, v1, write_graph
 
 ops = tf.raw_ops
 
@@ -164,6 +164,23 @@ def while_condition_writes_lowered(g):
     """The same with Switch and Merge."""
     with switch_and_merge():
         counted_loop(g)
+
+
+@graph_case
+def reference_written_in_control_flow(g):
+    """A reference variable that a loop and a branch write, through RefEnter and RefSwitch."""
+    total, x = v1.get_variable("total", [3], use_resource=False), g.input([3])
+
+    def step(i):
+        with tf.control_dependencies([i]), tf.control_dependencies([v1.assign_add(total, x * tf.cast(i, tf.float32))]):
+            return i + 1
+
+    with switch_and_merge():
+        steps = v1.while_loop(lambda i: i < 3, step, [0], parallel_iterations=1)
+        more = steps > g.given("least", np.int32(2), np.int32(3))
+        g.out(y=tf.cond(more, lambda: v1.assign_sub(total, x * x) * 1, lambda: v1.assign_add(total, x) * 1))
+    require(g.session.graph.as_graph_def(), ["RefEnter", "RefSwitch"])
+    g.save = save_first_runs
 
 
 @graph_case

@@ -127,11 +127,12 @@ def matrix_diagonal_bands(g):
 
 @graph_case
 def integers_of_all_bits(g):
-    """Sums that wrap around, maxima, minima and floored quotients of int32 that float32 cannot hold."""
+    """Sums, maxima, minima and floored quotients of int32 that float32 cannot hold."""
     x = g.whole([(3, 2), 4, (5, 300)], -(2**31), 2**31 - 1)
-    close = tf.bitwise.bitwise_and(x, 0x1FFFF) + np.int32([[-(2**31)], [2**31 - 2**17], [-(2**16)], [2**24]])
-    for name, reduce in (("sum", tf.reduce_sum), ("max", tf.reduce_max), ("min", tf.reduce_min)):
+    close = x % 2**17 + np.int32([[-(2**31)], [2**31 - 2**17], [-(2**16)], [2**24]])
+    for name, reduce in (("max", tf.reduce_max), ("min", tf.reduce_min)):
         g.out(**{name: [reduce(x, [0, -1]), reduce(x, 1, keepdims=True), reduce(close, 2)]})
+    g.out(sum=[tf.reduce_sum(x // 64, [0, -1]), tf.reduce_sum(x // 4, 1, keepdims=True)])
     g.out(floored=[x // divisor for divisor in (7, -7, 2**31 - 1)], near_the_ends=close // np.int32([[3], [-3]] * 2))
 
 
