@@ -72,9 +72,9 @@ if(THAW_CONSUMERS)
              COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/export/check_exports.py --thaw $<TARGET_FILE:thaw_command>
                      --format ${format} --least ${least} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases)
   endfunction()
-  thaw_exports(onnx 294)
-  thaw_exports(xml 284)
-  thaw_exports(tflite 283)
+  thaw_exports(onnx 315)
+  thaw_exports(xml 305)
+  thaw_exports(tflite 304)
 endif()
 
 if(THAW_INSTALL)
