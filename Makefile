@@ -88,15 +88,16 @@ test-from-source:
 # Against the newest release of each library that conda-forge has, with the system's compiler and its other libraries.
 # Delete the folder to catch up with later releases.
 test-newest: libraries = $(abspath $(BUILD))/newest/libraries
+test-newest: linking = -L$(libraries)/lib -Wl,-rpath,$(libraries)/lib
 test-newest:
 	@scripts/install-packages build test
 	@command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH." >&2; exit 1; }
 	[ -d $(libraries) ] || micromamba create --yes --quiet --prefix $(libraries) --override-channels \
 	  --channel conda-forge --file scripts/conda-packages.txt
 	cmake -S . -B $(BUILD)/newest -G Ninja --log-level=WARNING -DTHAW_OPENCL=OFF -DCMAKE_PREFIX_PATH=$(libraries) \
-	  $(foreach kind,EXE SHARED,-DCMAKE_$(kind)_LINKER_FLAGS="-L$(libraries)/lib -Wl,-rpath,$(libraries)/lib") $(CMAKE_FLAGS)
+	  $(foreach kind,EXE SHARED,-DCMAKE_$(kind)_LINKER_FLAGS="$(linking)") $(CMAKE_FLAGS)
 	cmake --build $(BUILD)/newest --parallel $(JOBS)
-	ctest --test-dir $(BUILD)/newest --parallel $(JOBS) --output-on-failure
+	LDFLAGS="$(linking)" ctest --test-dir $(BUILD)/newest --parallel $(JOBS) --output-on-failure
 
 # The extension's sources can be checked only once a wheel has been built.
 lint: everything wheel

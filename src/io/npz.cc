@@ -157,6 +157,10 @@ void write_npz(const std::filesystem::path& path, const Tensors& tensors) {
       write_entry(archive.get(), *name, encode_npy(tensor));
     }
     check_written(finish(archive.release()) == ZIP_OK);
+    // minizip-ng does not report a failure of its last write, which is that of the record that ends the archive.
+    constexpr size_t kEndRecord = 22;
+    const std::string tail = InputFile(temporary).tail();
+    check_written(tail.size() >= kEndRecord && tail.substr(tail.size() - kEndRecord).starts_with("PK\5\6"));
   });
 }
 

@@ -26,6 +26,7 @@ class Install(Outside):
     def test_pkg_config_finds_the_library(self):
         search = os.environ | {"PKG_CONFIG_PATH": str(self.library.with_name("pkgconfig"))}
         flags = shlex.split(self.call("pkg-config", "--cflags", "--libs", "thaw", env=search))
+        flags += shlex.split(os.environ.get("LDFLAGS", ""))
         self.call(os.environ["CXX"], "-std=c++20", "project/main.cc", *flags, f"-Wl,-rpath,{self.library.parent}")
         self.check_program("./a.out")
 
