@@ -34,7 +34,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # Without these settings ccache passes over files that use a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 # Designated initializers leave fields at their defaults on purpose.
@@ -51,16 +52,18 @@ if(THAW_SANITIZE)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/layers.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/graph)
 add_subdirectory(src/ops)
 add_subdirectory(src/runtime)
-add_subdirectory(src/cpu)
-add_subdirectory(src/opencl)
-add_subdirectory(src/tensorflow)
+add_subdirectory(src/backends/cpu)
+add_subdirectory(src/backends/opencl)
+add_subdirectory(src/frontends/tensorflow)
 add_subdirectory(src/io)
+add_subdirectory(src/media)
 add_subdirectory(src/passes)
 add_subdirectory(src/export)
 add_subdirectory(src/api)

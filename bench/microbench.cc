@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "cpu/operators/convolution.h"
+#include "backends/cpu/operators/convolution.h"
 
 namespace thaw::cpu {
 namespace {

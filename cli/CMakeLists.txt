@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(thaw_cli STATIC ${sources})
 target_include_directories(thaw_cli INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(thaw_cli PRIVATE thaw_tools thaw_io CLI11::CLI11)
+target_link_libraries(thaw_cli PRIVATE thaw_tools CLI11::CLI11)
+thaw_precompile(thaw_cli optimized)
 # Parsing the command line takes no time, but optimizing the parser does.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")
 

@@ -1,6 +1,6 @@
+#include "backends/opencl/backend.h"
 #include "core/error.h"
-#include "cpu/machine.h"
-#include "opencl/backend.h"
+#include "runtime/machine.h"
 #include "terminal.h"
 #include "tools/text.h"
 #include "verbs.h"
@@ -8,7 +8,7 @@
 namespace thaw::cli {
 
 int devices(const Arguments& /*arguments*/) {
-  std::vector<tools::Row> rows = {{"cpu", text("tuned kernels; cores: {}", cpu::usable_cores())},
+  std::vector<tools::Row> rows = {{"cpu", text("tuned kernels; cores: {}", runtime::usable_cores())},
                                   {"reference", "the plain kernels that define each op"}};
   try {
     size_t number = 0;

@@ -3,10 +3,10 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "backends/opencl/device_name.h"
 #include "command.h"
 #include "core/budget.h"
 #include "core/limits.h"
-#include "opencl/device_name.h"
 #include "terminal.h"
 #include "values.h"
 #include "verbs.h"

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "io/numpy.h"
-#include "io/picture.h"
+#include "media/picture.h"
 #include "terminal.h"
 #include "tools/pictures/boxes.h"
 
@@ -67,7 +67,7 @@ void Presenter::save(const Tensors& results, const FedFile& source, const fs::pa
   if (!target.string().ends_with(".png")) return io::write_npz(target, results);
   const auto& [name, tensor] = *results.begin();
   const tools::Pixels pixels = tools::to_pixels(name, tensor, arguments_.preparation, source.feed.channels);
-  io::write_png(target, pixels.picture);
+  media::write_png(target, pixels.picture);
   if (pixels.was_stretched && arguments_.preparation.scale.empty() &&
       source.feed.channels == pixels.picture.shape()[2]) {
     complain(text("'{}' stays within -1 to 1, but was fed 0 to 255. If {} looks wrong, try --scale 1/255.", name,
@@ -79,9 +79,9 @@ void Presenter::draw(const tools::Findings& findings, const FedFile& source) con
   const bool is_encoded = source.feed.value.dtype() == DType::String;
   require(source.feed.channels > 0 || is_encoded, "--draw needs a picture to draw on, but none is fed");
   // A graph that decodes the picture itself does not turn it.
-  Tensor picture = io::read_picture(source.path, {.channels = 3, .upright = !is_encoded});
+  Tensor picture = media::read_picture(source.path, {.channels = 3, .upright = !is_encoded});
   tools::draw_boxes(findings, picture);
-  io::write_png(target_for(arguments_.draw, source.path), picture);
+  media::write_png(target_for(arguments_.draw, source.path), picture);
 }
 
 }  // namespace thaw::cli

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "frontends/tensorflow/formats/labels.h"
 #include "job.h"
-#include "tensorflow/formats/labels.h"
 #include "tools/json.h"
 
 namespace thaw::cli {

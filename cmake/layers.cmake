@@ -1,19 +1,33 @@
 # thaw_layer(NAME [USES layers...] [LINKS libraries...])
 #
-# Makes the static library thaw_NAME from every .cc file under the current folder. A layer's headers are reached
-# through a folder of its own in the build tree, so `#include "other/x.h"` fails unless the layer USES `other`.
+# Makes the static library thaw_NAME from the .cc files under the current folder, but for those of layers inside it.
+# A layer's headers are reached through a folder of its own in the build tree, so `#include "other/x.h"` fails unless
+# the layer USES `other`, or uses a layer that does. What it LINKS stays hidden from the layers that use it.
 function(thaw_layer name)
   cmake_parse_arguments(LAYER "" "" "USES;LINKS" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  add_library(thaw_${name} STATIC ${sources})
-
   set(headers ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${headers})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${headers}/${name} SYMBOLIC)
-  target_include_directories(thaw_${name} PUBLIC ${headers})
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  file(REMOVE_RECURSE ${headers})
+  file(MAKE_DIRECTORY ${headers}/${folder})
 
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  file(GLOB entries CONFIGURE_DEPENDS *)
+  foreach(entry ${entries})
+    if(NOT EXISTS ${entry}/CMakeLists.txt)
+      cmake_path(GET entry FILENAME entry_name)
+      file(CREATE_LINK ${entry} ${headers}/${folder}/${entry_name} SYMBOLIC)
+      if(IS_DIRECTORY ${entry})
+        file(GLOB_RECURSE inner_sources CONFIGURE_DEPENDS ${entry}/*.cc)
+        list(APPEND sources ${inner_sources})
+      endif()
+    endif()
+  endforeach()
+
+  add_library(thaw_${name} STATIC ${sources})
+  target_include_directories(thaw_${name} PUBLIC ${headers})
   list(TRANSFORM LAYER_USES PREPEND thaw_)
   target_link_libraries(thaw_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
+  thaw_precompile(thaw_${name} optimized)
 endfunction()
 
 # Compiles the .proto files under the current folder into TARGET. They import each other, and are included, by their

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "tensorflow/opencv/dialect.h"
-#include "tensorflow/translate/table.h"
+#include "frontends/tensorflow/opencv/dialect.h"
+#include "frontends/tensorflow/translate/table.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-"""Write src/tensorflow/op_outputs.inc and op_attributes.inc from TensorFlow's own registry of ops."""
+"""Write op_outputs.inc and op_attributes.inc from TensorFlow's own registry of ops."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session
 
-FOLDER = Path(__file__).resolve().parents[1] / "src/tensorflow"
+FOLDER = Path(__file__).resolve().parents[1] / "src/frontends/tensorflow/formats"
 NEVER_AT_INFERENCE = re.compile(
     r"^_[^S]|^_Sc|Grad|TPU|Dataset|Xla|Boosted|Mkl|Sampler|Sdca|Barrier|Reader|UniformQuant|CSR|Accumul|Collective|Stage"
     r"|SparseCore|TensorForest|Summary|Apply|Rpc|Nccl|Debug|Anonymous|Experimental|Conv2D(And|With)|MatMulWith"

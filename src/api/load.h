@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "api/model_impl.h"
-#include "tensorflow/endpoints.h"
-#include "tensorflow/source.h"
-#include "tensorflow/trace.h"
+#include "frontends/tensorflow/cut/endpoints.h"
+#include "frontends/tensorflow/formats/source.h"
+#include "frontends/tensorflow/trace.h"
 
 namespace thaw {
 

@@ -1,9 +1,9 @@
 #include "api/load.h"
+#include "backends/cpu/backend.h"
 #include "core/concerning.h"
-#include "cpu/backend.h"
+#include "frontends/tensorflow/import.h"
 #include "ops/control.h"
 #include "passes/simplify.h"
-#include "tensorflow/import.h"
 
 namespace thaw {
 namespace {

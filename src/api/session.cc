@@ -7,12 +7,12 @@
 #include "api/feed.h"
 #include "api/model_impl.h"
 #include "api/session_impl.h"
+#include "backends/cpu/backend.h"
+#include "backends/opencl/backend.h"
+#include "backends/opencl/device_name.h"
 #include "core/nearest.h"
-#include "cpu/backend.h"
-#include "cpu/machine.h"
-#include "opencl/backend.h"
-#include "opencl/device_name.h"
 #include "passes/simplify.h"
+#include "runtime/machine.h"
 
 namespace thaw {
 namespace {
@@ -26,7 +26,7 @@ std::unique_ptr<runtime::Backend> make_backend(const Model::Impl& model, const S
   require(opencl_device || options.precision == Precision::F32, "the device '{}' computes in f32 only", options.device);
   if (options.device == "reference") return std::make_unique<runtime::Backend>();
   std::unique_ptr<runtime::Backend> host = cpu::make_backend(
-      {options.threads > 0 ? options.threads : cpu::usable_cores(), options.winograd}, model.cpu_weights);
+      {options.threads > 0 ? options.threads : runtime::usable_cores(), options.winograd}, model.cpu_weights);
   if (!opencl_device) return host;
   const auto warn = [origin = model.origin] {
     std::fprintf(stderr, "thaw: %sno op has work for the OpenCL device, so all run on the CPU\n", origin.c_str());

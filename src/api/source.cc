@@ -3,9 +3,9 @@
 #include "api/load.h"
 #include "core/budget.h"
 #include "core/concerning.h"
-#include "tensorflow/formats/locate.h"
-#include "tensorflow/formats/model_file.h"
-#include "tensorflow/opencv/dialect.h"
+#include "frontends/tensorflow/formats/locate.h"
+#include "frontends/tensorflow/formats/model_file.h"
+#include "frontends/tensorflow/opencv/dialect.h"
 
 namespace thaw {
 namespace {

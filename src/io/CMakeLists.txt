@@ -1,1 +1,1 @@
-thaw_layer(io USES core LINKS JPEG::JPEG PNG::PNG PkgConfig::minizip)
+thaw_layer(io USES core LINKS PkgConfig::minizip)

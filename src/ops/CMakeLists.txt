@@ -1,4 +1,4 @@
-thaw_layer(ops USES graph io LINKS PkgConfig::re2 ${FARMHASH})
+thaw_layer(ops USES graph LINKS PkgConfig::re2 ${FARMHASH})
 target_include_directories(thaw_ops SYSTEM PRIVATE ${FARMHASH_INCLUDE} ${KISSFFT_INCLUDE})
 # Sampling positions and rounding steps must come out as TensorFlow's do, on machines with FMA too.
 target_compile_options(thaw_ops PRIVATE -ffp-contract=off)

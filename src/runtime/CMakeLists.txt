@@ -1,1 +1,1 @@
-thaw_layer(runtime USES ops)
+thaw_layer(runtime USES ops LINKS PkgConfig::libcpuinfo Threads::Threads)

@@ -7,7 +7,7 @@
 #include "core/tensor.h"
 #include "io/file.h"
 #include "io/numpy.h"
-#include "io/picture.h"
+#include "media/picture.h"
 #include "tools/text.h"
 
 namespace thaw::tools {
@@ -20,7 +20,7 @@ Feed read_feed(const TensorInfo& input, const std::filesystem::path& file, const
     if (is_encoded) return {scalar_tensor(bytes).reshaped(Shape(input.shape ? input.shape->size() : 0, 1))};
     if (io::is_npy(bytes)) return {io::decode_npy(bytes)};
     require(!io::is_npz(bytes), "an .npz archive names its own tensors. Feed it with --inputs.");
-    require(io::picture_format(bytes) != io::PictureFormat::None,
+    require(media::picture_format(bytes) != media::PictureFormat::None,
             "neither an .npy array nor a JPEG, PNG or BMP picture");
     return picture_feed(input, bytes, preparation);
   });

@@ -4,8 +4,8 @@
 
 #include "api/load.h"
 #include "core/concerning.h"
-#include "tensorflow/import.h"
-#include "tensorflow/opencv/dialect.h"
+#include "frontends/tensorflow/import.h"
+#include "frontends/tensorflow/opencv/dialect.h"
 #include "tools/pictures/layout.h"
 #include "tools/text.h"
 

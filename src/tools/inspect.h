@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tensorflow/source.h"
+#include "frontends/tensorflow/formats/source.h"
 #include "thaw/model.h"
 #include "tools/drawing/sketch.h"
 #include "tools/flops.h"

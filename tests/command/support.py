@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 THAW = Path(os.environ.get("THAW", ROOT / "build/thaw")).resolve()
 CASES = ROOT / "tests/conformance/cases"
 DEMO = ROOT / "examples/upscale/upscale.pb"
-PICTURES = ROOT / "tests/unit/io/data"
+PICTURES = ROOT / "tests/unit/media/data"
 
 
 def cap_memory():

@@ -12,7 +12,7 @@ import zlib
 
 import numpy as np
 from graphs import op
-from support import CASES, DEMO, PICTURES, CommandTest, cap_memory, convolution, placeholder
+from support import CASES, DEMO, PICTURES, ROOT, CommandTest, cap_memory, convolution, placeholder
 
 FAILED_DOWNLOADS = {
     "git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n",
@@ -129,7 +129,7 @@ class Models(WrongFileTest):
 
 class Inputs(WrongFileTest):
     def test_a_pickled_array(self):
-        pickled = (PICTURES / "pickled.npy").read_bytes()
+        pickled = (ROOT / "tests/unit/io/data/pickled.npy").read_bytes()
         self.assert_named(pickled, ["model.pbtxt", "wrong", "b.npy"], "pickled", "numeric")
         self.assert_named(zipped({"a.npy": pickled}), ["model.pbtxt", "wrong"], "'a'", "pickled")
 

@@ -7,15 +7,15 @@
 //   F  a whole table of each version
 //   S  the state file of a folder with two checkpoints
 
-#include "tensorflow/formats/checkpoint.h"
+#include "frontends/tensorflow/formats/checkpoint.h"
 
 #include "../unit/support/tables.h"
 #include "core/budget.h"
 #include "core/tensor.h"
+#include "frontends/tensorflow/formats/checkpoint.pb.h"
+#include "frontends/tensorflow/formats/locate.h"
 #include "harness.h"
 #include "io/byte_reader.h"
-#include "tensorflow/formats/checkpoint.pb.h"
-#include "tensorflow/formats/locate.h"
 
 namespace thaw::fuzz {
 namespace {

@@ -6,9 +6,9 @@
 #include <random>
 
 #include "core/budget.h"
+#include "frontends/tensorflow/formats/labels.h"
 #include "harness.h"
 #include "io/file.h"
-#include "tensorflow/formats/labels.h"
 #include "thaw/thaw.h"
 #include "tools/feeds.h"
 

@@ -4,10 +4,10 @@
 
 #include "api/model_impl.h"
 #include "export/export.h"
+#include "frontends/tensorflow/formats/tensor_proto.h"
 #include "graph/verifier.h"
 #include "harness.h"
 #include "model/mutator.h"
-#include "tensorflow/formats/tensor_proto.h"
 #include "thaw/thaw.h"
 #include "tools/drawing/dot.h"
 #include "tools/inspect.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tensorflow/trace.h"
+#include "frontends/tensorflow/trace.h"
 #include "thaw/model.h"
 
 namespace thaw::tools {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/tensor.h"
-#include "io/picture.h"
+#include "media/picture.h"
 #include "ops/resize.h"
 #include "tools/pictures/layout.h"
 #include "tools/text.h"
@@ -101,10 +101,10 @@ Feed picture_feed(const TensorInfo& input, std::string_view bytes, const Prepara
             "'{}' has {} channels, but --mean or --scale has {} values", input.name, layout->channels, count);
   }
   const Tensor picture =
-      io::decode_picture(bytes, {.channels = static_cast<int>(layout->channels),
-                                 .from_any_format = true,
-                                 .dtype = input.dtype == DType::UInt16 ? DType::UInt16 : DType::UInt8,
-                                 .upright = true});
+      media::decode_picture(bytes, {.channels = static_cast<int>(layout->channels),
+                                    .from_any_format = true,
+                                    .dtype = input.dtype == DType::UInt16 ? DType::UInt16 : DType::UInt8,
+                                    .upright = true});
   const Size own{picture.shape()[1], picture.shape()[0]};
   const Size size = preparation.size.value_or(fitted_size(*layout, own));
   Tensor levels = uninitialized(DType::Float32, layout->shape(size.height, size.width));

@@ -5,8 +5,8 @@
 #include <functional>
 #include <limits>
 
-#include "tensorflow/formats/tensor_proto.h"
-#include "tensorflow/translate/table.h"
+#include "frontends/tensorflow/formats/tensor_proto.h"
+#include "frontends/tensorflow/translate/table.h"
 
 namespace thaw::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensorflow/formats/graph.pb.h"
+#include "frontends/tensorflow/formats/graph.pb.h"
 
 // An input of the model fuzzer is a meta graph with one node more, of the op _Run, which says how to run it. That
 // node's inputs are the fetches, its attributes are the feeds, and its name is the checkpoint among the cases.

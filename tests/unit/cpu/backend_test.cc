@@ -1,12 +1,12 @@
 // What only the CPU backend has. The tests in ../backends run on it too.
 
-#include "cpu/backend.h"
+#include "backends/cpu/backend.h"
 
 #include <hwy/targets.h>
 
+#include "backends/cpu/operators/convolution.h"
 #include "core/budget.h"
-#include "cpu/machine.h"
-#include "cpu/operators/convolution.h"
+#include "runtime/machine.h"
 #include "support/files.h"
 #include "support/harness.h"
 
@@ -55,7 +55,7 @@ TEST(Convolution, SeparableBlocks) {
     const int64_t stride = trial.between(1, 2);
     const int64_t side = trial.one_of({3, 5});
     // Just tall enough for the wide tensor to outgrow the cache.
-    const int64_t height = cache_floats() / (width * wide) + trial.between(1, 9);
+    const int64_t height = runtime::cache_floats() / (width * wide) + trial.between(1, 9);
     const Expr x = trial.input(Shape{trial.between(1, 2), height, width, narrow});
     Expr y = relu6(same_conv(trial, x, {1, 1, narrow, wide}));
     y = unary(Unary::Kind::Swish, same_conv(trial, y, {side, side, 1, wide}, stride));
@@ -69,7 +69,7 @@ TEST(Convolution, SeparableBlocksWithoutExpansion) {
   for_trials(2, [](Trial& trial) {
     const int64_t channels = trial.between(9, 20);
     const int64_t width = trial.between(100, 200);
-    const Expr x = trial.input(Shape{1, 8 * cache_floats() / (width * channels) + 1, width, channels});
+    const Expr x = trial.input(Shape{1, 8 * runtime::cache_floats() / (width * channels) + 1, width, channels});
     trial.check({same_conv(trial, relu6(same_conv(trial, x, {3, 3, 1, channels})), {1, 1, channels, 3})});
     EXPECT_EQ(trial.fused_ops(), "SeparableBlock");
   });
@@ -78,7 +78,7 @@ TEST(Convolution, SeparableBlocksWithoutExpansion) {
 TEST(Convolution, ALargeBatchGoesPictureByPictureUnlessTheCopiesCostMore) {
   for (const int64_t channels : {1, 8}) {
     for_trials(1, [&](Trial& trial) {
-      const Expr x = trial.input(Shape{3, cache_floats() / 256 + 1, 256, channels});
+      const Expr x = trial.input(Shape{3, runtime::cache_floats() / 256 + 1, 256, channels});
       const Expr wide = relu6(same_conv(trial, x, {1, 1, channels, 17}));
       trial.check({same_conv(trial, wide, {1, 1, 17, 1})});
       EXPECT_EQ(trial.fused_ops(), channels == 1 ? "Split Layer Layer Layer Layer Layer Layer Concat" : "Layer Layer");

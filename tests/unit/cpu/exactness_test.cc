@@ -1,4 +1,4 @@
-#include "cpu/plan/exactness.h"
+#include "backends/cpu/plan/exactness.h"
 
 #include "ops/conv.h"
 #include "ops/normalize.h"

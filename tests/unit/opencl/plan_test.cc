@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "backends/opencl/rig.h"
 #include "core/budget.h"
-#include "opencl/rig.h"
 #include "ops/conv.h"
 #include "ops/gather.h"
 #include "ops/resize.h"

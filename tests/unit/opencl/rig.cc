@@ -1,6 +1,6 @@
-#include "opencl/rig.h"
+#include "backends/opencl/rig.h"
 
-#include "cpu/backend.h"
+#include "backends/cpu/backend.h"
 
 namespace thaw::opencl {
 namespace {

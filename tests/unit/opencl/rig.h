@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "opencl/device_backend.h"
+#include "backends/opencl/device_backend.h"
 #include "runtime/executor.h"
 #include "support/harness.h"
 

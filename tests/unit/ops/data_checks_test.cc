@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "media/decode_ops.h"
 #include "ops/ctc.h"
-#include "ops/decode.h"
 #include "ops/diagonal.h"
 #include "ops/movement.h"
 #include "ops/quantization.h"
@@ -75,12 +75,12 @@ TEST(TensorList, ShrinksWithoutVisitingWhatWasNeverWritten) {
 TEST(DataChecks, Files) {
   using std::string_literals::operator""s;
   const std::string wav = "RIFF\0\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1F\0\0\0\0\0\0\2\0\x10\0data\2\0\0\0\0\x40"s;
-  EXPECT_TRUE(identical(Op(DecodeWav{})({scalar_tensor(wav)})[0], Tensor({1, 1}, std::vector{0.5F})));
+  EXPECT_TRUE(identical(Op(media::DecodeWav{})({scalar_tensor(wav)})[0], Tensor({1, 1}, std::vector{0.5F})));
   for (size_t size = 0; size < wav.size(); ++size) {
-    EXPECT_TRUE(says(DecodeWav{}, {scalar_tensor(wav.substr(0, size))}, "WAV")) << size;
+    EXPECT_TRUE(says(media::DecodeWav{}, {scalar_tensor(wav.substr(0, size))}, "WAV")) << size;
   }
-  EXPECT_TRUE(says(DecodePicture{}, {scalar_tensor(wav)}, "not a JPEG"));
-  EXPECT_TRUE(says(DecodeRaw{}, {vector_tensor<std::string>({"a", "ab"})}, "differ in length"));
+  EXPECT_TRUE(says(media::DecodePicture{}, {scalar_tensor(wav)}, "not a JPEG"));
+  EXPECT_TRUE(says(media::DecodeRaw{}, {vector_tensor<std::string>({"a", "ab"})}, "differ in length"));
 }
 
 TEST(Unique, TakesBothZerosAsOneAndEveryNanAsNew) {

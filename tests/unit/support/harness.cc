@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/plan/fusion.h"
+#include "backends/cpu/plan/fusion.h"
 #include "graph/printer.h"
 #include "ops/conv.h"
 #include "runtime/executor.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "tensorflow/formats/checksum.h"
+#include "frontends/tensorflow/formats/checksum.h"
 
 namespace thaw::tf {
 

@@ -3,11 +3,11 @@
 #include <fstream>
 #include <set>
 
+#include "frontends/tensorflow/formats/locate.h"
+#include "frontends/tensorflow/formats/model_file.h"
+#include "frontends/tensorflow/import.h"
+#include "frontends/tensorflow/translate/attribute_check.h"
 #include "support/files.h"
-#include "tensorflow/formats/locate.h"
-#include "tensorflow/formats/model_file.h"
-#include "tensorflow/import.h"
-#include "tensorflow/translate/attribute_check.h"
 
 namespace thaw::tf {
 namespace {

@@ -1,12 +1,12 @@
-#include "tensorflow/formats/checkpoint.h"
+#include "frontends/tensorflow/formats/checkpoint.h"
 
 #include <gtest/gtest.h>
 
 #include "core/tensor.h"
+#include "frontends/tensorflow/formats/sorted_table.h"
 #include "io/file.h"
 #include "support/files.h"
 #include "support/tables.h"
-#include "tensorflow/formats/sorted_table.h"
 
 // data/make_checkpoints.py writes the files.
 

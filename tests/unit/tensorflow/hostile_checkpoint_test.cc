@@ -1,10 +1,10 @@
 // Checkpoints whose checksums are right, but which TensorFlow would never write.
 
 #include "core/tensor.h"
+#include "frontends/tensorflow/formats/checkpoint.h"
 #include "io/file.h"
 #include "support/files.h"
 #include "support/tables.h"
-#include "tensorflow/formats/checkpoint.h"
 
 namespace thaw::tf {
 namespace {

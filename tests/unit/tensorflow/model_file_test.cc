@@ -1,4 +1,4 @@
-#include "tensorflow/formats/model_file.h"
+#include "frontends/tensorflow/formats/model_file.h"
 
 #include <numeric>
 

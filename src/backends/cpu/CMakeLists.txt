@@ -1,0 +1,13 @@
+thaw_layer(cpu USES runtime LINKS hwy::hwy)
+
+# Every target compiles each kernel once more, so only those that matter stay: AVX-512, AVX2, NEON and the portable
+# one. Tiles are arrays of vectors, which SVE's and RISC-V's sizeless types cannot form. Naming those that stay keeps
+# out the targets that a newer Highway adds, so Zen 4 and Sapphire Rapids run the AVX-512 kernels that are tested.
+target_compile_definitions(thaw_cpu PRIVATE "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+
+# Every 64-bit Arm has NEON, so nothing is left to choose at run time. Highway wants the crypto extension enabled for
+# it, though no kernel uses an instruction of that.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_compile_definitions(thaw_cpu PRIVATE HWY_COMPILE_ONLY_STATIC)
+  target_compile_options(thaw_cpu PRIVATE -march=armv8-a+crypto)
+endif()

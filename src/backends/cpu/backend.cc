@@ -1,0 +1,44 @@
+#include "backends/cpu/backend.h"
+
+#include "backends/cpu/plan/fusion.h"
+#include "backends/cpu/plan/prepare.h"
+#include "runtime/machine.h"
+
+namespace thaw::cpu {
+namespace {
+
+class CpuBackend final : public runtime::Backend {
+ public:
+  CpuBackend(const Options& options, std::shared_ptr<WeightCache> weights)
+      : options_(options), workers_(options.threads), weights_(std::move(weights)) {}
+
+  void lower(Graph& graph) override { fuse(graph, workers_.size()); }
+
+  KernelPtr prepare(const runtime::KernelRequest& request) override {
+    // Tables and estimates of cost follow from the sizes, so those are held to the limits first.
+    for (const Type& output : request.outputs) byte_size(output.dtype, *output.shape());
+    const Request full{request, workers_, *weights_, options_.winograd};
+    if (KernelPtr kernel = prepare_movement(full)) return kernel;
+    if (request.outputs.empty() || request.outputs[0].dtype != DType::Float32) return nullptr;
+    if (KernelPtr kernel = prepare_product(full)) return kernel;
+    return prepare_arithmetic(full);
+  }
+
+  void around_run(const runtime::RunContext& /*context*/, const std::function<void()>& run) override {
+    const runtime::FlushedDenormals flushed;
+    run();
+  }
+
+ private:
+  Options options_;
+  Workers workers_;
+  std::shared_ptr<WeightCache> weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Backend> make_backend(const Options& options, std::shared_ptr<WeightCache> weights) {
+  return std::make_unique<CpuBackend>(options, std::move(weights));
+}
+
+}  // namespace thaw::cpu

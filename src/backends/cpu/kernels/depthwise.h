@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "backends/cpu/kernels/bounds.h"
+#include "backends/cpu/kernels/window.h"
+
+namespace thaw::cpu {
+
+/// A row of the input, [x, channels], with the row of the kernel that meets it, [tap, channels].
+struct DepthwiseTerm {
+  const float* input;
+  const float* weights;
+};
+
+/// One row of a depthwise convolution's output: clamp(the sum of the terms + bias).
+struct DepthwiseRow {
+  /// Rows of the padding are left out.
+  std::span<const DepthwiseTerm> terms;
+  WindowAxis x;
+  int64_t channels = 0;
+  const float* bias = nullptr;
+  Bounds bounds;
+  float* output = nullptr;
+};
+
+void depthwise_row(const DepthwiseRow& row);
+
+}  // namespace thaw::cpu

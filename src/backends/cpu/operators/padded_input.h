@@ -1,0 +1,34 @@
+#pragma once
+
+#include "backends/cpu/operators/windows.h"
+#include "backends/cpu/operators/workers.h"
+
+namespace thaw::cpu {
+
+/// An input with its padding written out, where it has any. Every window then has the same offsets from its corner,
+/// so a product can read it in place, with neither an im2col copy nor a table of pointers for each pixel.
+class PaddedInput {
+ public:
+  /// With several `groups`, the channels of each become a batch of their own, so that its taps adjoin.
+  PaddedInput(const Windows& windows, int64_t channels, int64_t groups = 1)
+      : windows_(windows), channels_(channels / groups), groups_(groups) {}
+
+  int64_t group_size() const { return offset(windows_.batch, 0, 0, 0); }
+
+  /// The offset within a group of a pixel whose coordinates include the padding.
+  int64_t offset(int64_t image, int64_t z, int64_t y, int64_t x) const {
+    return (((image * windows_.z.padded() + z) * windows_.y.padded() + y) * windows_.x.padded() + x) * channels_;
+  }
+
+  /// `input` itself, or a copy in the workers' staging memory.
+  const float* stage(const float* input, Workers& workers) const;
+
+ private:
+  float* copy_row(const float* from, float* to) const;
+
+  Windows windows_;
+  int64_t channels_;
+  int64_t groups_;
+};
+
+}  // namespace thaw::cpu

@@ -1,0 +1,65 @@
+// A pool is separable: whole rows are combined first, and then the pixels within the one row that is left.
+#include "backends/cpu/operators/pool.h"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels/gemm.h"
+#include "backends/cpu/kernels/lines.h"
+
+namespace thaw::cpu {
+namespace {
+
+/// The part of a window that lies inside the input.
+struct Covered {
+  Covered(const WindowAxis& axis, int64_t position)
+      : first(std::max<int64_t>(axis.source(position, 0), 0)),
+        count(std::min(axis.source(position, axis.kernel), axis.input) - first) {}
+
+  int64_t first;
+  int64_t count;
+};
+
+/// The most inputs that a window covers.
+int64_t taps_inside(const WindowAxis& axis) { return std::min(axis.kernel, axis.input); }
+
+}  // namespace
+
+bool Pooling::has_short_rows() const {
+  return is_short_row(windows.x.output * ceil_div(channels, lanes()), taps_inside(windows.x));
+}
+
+void Pooling::run(const float* input, float* output, Workers& workers) const {
+  const auto combine = [&](const Lines& lines, float* result) {
+    average ? combine_lines(Combination::Sum, lines, 1, result) : largest_of_lines(lines, start, result);
+  };
+  const int64_t row_size = windows.x.input * channels;
+  const PerThread<float> scratch = workers.per_thread<float>(taps_inside(windows.z) * row_size);
+  const int64_t taps = taps_inside(windows.z) * taps_inside(windows.y) + 2;
+  const int64_t cost = std::max(row_size * taps, windows.x.output * channels * taps_inside(windows.x)) / 4;
+  workers.for_ranges(windows.output_rows(), cost, [&](int64_t begin, int64_t end, int thread) {
+    float* combined = scratch[thread];
+    for (int64_t index = begin; index < end; ++index) {
+      const Windows::Row row = windows.output_row(index);
+      const Covered z(windows.z, row.z);
+      const Covered y(windows.y, row.y);
+      for (int64_t plane = 0; plane < z.count; ++plane) {
+        const float* first = input + windows.input_row({row.image, z.first + plane, y.first}) * row_size;
+        combine({first, y.count, row_size, row_size}, combined + plane * row_size);
+      }
+      if (z.count > 1) combine({combined, z.count, row_size, row_size}, combined);
+      for (int64_t column = 0; column < windows.x.output; ++column) {
+        const Covered x(windows.x, column);
+        const int64_t covered = z.count * y.count * x.count;
+        const Lines pixels{combined + x.first * channels, x.count, channels, channels};
+        float* result = output + (index * windows.x.output + column) * channels;
+        if (average) {
+          combine_lines(Combination::Sum, pixels, 1 / static_cast<float>(covered), result);
+        } else {
+          largest_of_lines(pixels, covered < windows.taps() ? start_at_edge : start, result);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace thaw::cpu

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "backends/cpu/operators/windows.h"
+#include "backends/cpu/operators/workers.h"
+
+namespace thaw::cpu {
+
+/// A maximum or an average over windows with no dilation, each of which holds some of the input.
+struct Pooling {
+  bool average = false;
+  Windows windows;
+  int64_t channels = 1;
+  /// What a maximum starts from, in a window that lies wholly inside the input and in one that does not.
+  float start = 0;
+  float start_at_edge = 0;
+
+  bool has_short_rows() const;
+  void run(const float* input, float* output, Workers& workers) const;
+};
+
+}  // namespace thaw::cpu

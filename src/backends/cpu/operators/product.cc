@@ -1,0 +1,112 @@
+#include "backends/cpu/operators/product.h"
+
+#include <algorithm>
+
+#include "runtime/machine.h"
+
+namespace thaw::cpu {
+namespace {
+
+int64_t depth_of(const GemmBlock& block) { return std::ssize(block.runs) * block.run_length; }
+
+/// A range of rows or columns.
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+/// Part `index` of `parts` nearly equal ones, cut at multiples of `unit`.
+Range part_of(int64_t size, int64_t unit, int64_t index, int64_t parts) {
+  const int64_t units = ceil_div(size, unit);
+  return {units * index / parts * unit, std::min(size, units * (index + 1) / parts * unit)};
+}
+
+GemmBlock with_rows(GemmBlock block, Range rows) {
+  block.rows = rows.end - rows.begin;
+  if (block.a.offsets) {
+    block.a.offsets += rows.begin;
+  } else {
+    block.a.data += rows.begin * block.a.stride;
+  }
+  if (block.c.offsets) {
+    block.c.offsets += rows.begin;
+  } else {
+    block.c.data += rows.begin * block.c.stride;
+    if (block.residual) block.residual += rows.begin * block.c.stride;
+  }
+  return block;
+}
+
+GemmBlock with_columns(GemmBlock block, Range columns) {
+  block.columns = columns.end - columns.begin;
+  block.b += columns.begin * depth_of(block);
+  block.c.data += columns.begin;
+  if (block.bias) block.bias += columns.begin;
+  if (block.residual) block.residual += columns.begin;
+  return block;
+}
+
+/// The rows that meet each panel of weights together. They stay in the second cache, and must be enough to hide the
+/// fetching of weights, which takes fewer if those stay there too.
+int64_t rows_at_once(const GemmBlock& block) {
+  const int64_t depth = std::max<int64_t>(depth_of(block), 1);
+  if (depth * block.columns <= runtime::cache_floats() / 2) return 96;
+  return std::clamp<int64_t>(runtime::cache_floats() / 2 / depth, 96, 240);
+}
+
+void apply_to_block(const Formula& formula, const GemmBlock& block) {
+  if (formula.steps.empty()) return;
+  if (!block.c.offsets && block.c.stride == block.columns)
+    return apply(formula, block.c.data, block.rows * block.columns);
+  for (int64_t row = 0; row < block.rows; ++row) apply(formula, block.c.data + block.c.offset(row), block.columns);
+}
+
+}  // namespace
+
+void pack_matrix(const MatrixView& matrix, float* panels, Workers& workers) {
+  const int64_t width = panel_width();
+  workers.for_ranges(ceil_div(matrix.columns, width), matrix.rows * width, [&](int64_t begin, int64_t end, int) {
+    MatrixView part = matrix;
+    part.data += begin * width * matrix.column_stride;
+    part.columns = std::min(end * width, matrix.columns) - begin * width;
+    pack_panels(part, panels + begin * width * matrix.rows);
+  });
+}
+
+void multiply(const GemmBlock& whole, const Formula& then) {
+  const int64_t blocks = ceil_div(whole.rows, rows_at_once(whole) / kTileRows * kTileRows);
+  for (int64_t index = 0; index < blocks; ++index) {
+    const GemmBlock block = blocks == 1 ? whole : with_rows(whole, part_of(whole.rows, kTileRows, index, blocks));
+    gemm(block);
+    apply_to_block(then, block);
+  }
+}
+
+void multiply(const GemmBlock& whole, const Formula& then, Workers& workers) {
+  const int64_t width = panel_width();
+  const int64_t panels = ceil_div(whole.columns, width);
+  const int64_t parts = workers.parts_for(product_cycles(whole.rows, depth_of(whole), whole.columns), 1);
+  if (parts <= 1) return multiply(whole, then);
+
+  // Threads take rows if there are enough: a thread then meets its own rows in layer after layer, and fetching from
+  // another core's cache is slower than prefetching weights. Finer tasks, for evening out, cut the larger operand.
+  const int64_t threads = workers.size();
+  const int64_t most_row_parts = std::max<int64_t>(whole.rows / (4 * kTileRows), 1);
+  int64_t row_parts = most_row_parts < threads ? 1 : std::min(threads, parts);
+  if (whole.rows > whole.columns || panels < threads) row_parts = std::min(parts, most_row_parts);
+  if (row_parts > threads) row_parts -= row_parts % threads;
+  const int64_t column_parts = std::min(parts / row_parts, panels);
+  workers.for_each(row_parts * column_parts, [&](int64_t index, int) {
+    const Range rows = part_of(whole.rows, kTileRows, index / column_parts, row_parts);
+    const Range columns = part_of(whole.columns, width, index % column_parts, column_parts);
+    multiply(with_columns(with_rows(whole, rows), columns), then);
+  });
+}
+
+int64_t product_cycles(int64_t rows, int64_t depth, int64_t columns) {
+  // A core does two multiply-adds of vectors in a cycle, and a tile spends about eight steps on starting and storing.
+  const int64_t arithmetic = rows * (depth + 8) * ceil_div(columns, lanes()) / 2;
+  return std::max(arithmetic, depth * columns);
+}
+
+}  // namespace thaw::cpu

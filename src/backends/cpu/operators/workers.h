@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+
+#include "core/tensor.h"
+#include "runtime/thread_pool.h"
+
+namespace thaw::cpu {
+
+constexpr int64_t kFloatsInLine = kAlignment / sizeof(float);
+
+/// Whether a row of so many vectors, each made from `taps` others, takes a few seconds at most. Operators that work row
+/// by row cannot be stopped within one, and leave longer ones to the reference kernel.
+constexpr bool is_short_row(int64_t vectors, int64_t taps) { return vectors <= (int64_t{1} << 32) / taps; }
+
+/// Memory that grows to the most that was ever asked of it, so that a steady run allocates nothing.
+class Scratch {
+ public:
+  /// The content is unspecified, and earlier results are void.
+  float* reserve(int64_t count) {
+    if (count > capacity_) {
+      memory_.reset();
+      capacity_ = 0;
+      memory_ = allocate_bytes(count * sizeof(float));
+      capacity_ = count;
+    }
+    return static_cast<float*>(memory_.get());
+  }
+
+ private:
+  std::shared_ptr<void> memory_;
+  int64_t capacity_ = 0;
+};
+
+/// An equal stretch of memory for each thread.
+template <class T>
+struct PerThread {
+  T* data;
+  int64_t stride;
+
+  T* operator[](int thread) const { return data + thread * stride; }
+};
+
+/// What an operator runs on: the threads of a session, and memory that is the operator's until it returns.
+class Workers : public runtime::ThreadPool {
+ public:
+  using ThreadPool::ThreadPool;
+
+  /// For a rearranged copy of an input.
+  Scratch staging;
+  /// For weights that are not constant, and so are packed in every run.
+  Scratch weights;
+
+  /// Earlier results are void.
+  template <class T>
+  PerThread<T> per_thread(int64_t count) {
+    static_assert(kAlignment % sizeof(T) == 0);
+    const int64_t stride = round_up(count, kAlignment / sizeof(T));
+    return {reinterpret_cast<T*>(private_.reserve(stride * size() * sizeof(T) / sizeof(float))), stride};
+  }
+
+ private:
+  Scratch private_;
+};
+
+}  // namespace thaw::cpu

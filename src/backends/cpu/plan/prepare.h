@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+
+#include "backends/cpu/operators/workers.h"
+#include "backends/cpu/plan/weight_cache.h"
+#include "runtime/backend.h"
+
+// Turns a node with known shapes into an operator, and wraps that as a kernel of the runtime.
+namespace thaw::cpu {
+
+using KernelPtr = std::unique_ptr<runtime::Kernel>;
+
+struct Request : runtime::KernelRequest {
+  Workers& workers;
+  WeightCache& weights;
+  bool winograd;
+
+  Shape input_shape(size_t index) const { return *inputs[index].shape(); }
+  Shape output_shape() const { return *outputs[0].shape(); }
+  bool has_empty_input() const {
+    return std::ranges::any_of(inputs, [](const Type& type) { return element_count(*type.shape()) == 0; });
+  }
+
+  /// `prepare(op)` if the node's op is one of these, else null.
+  template <class... Ops, class Prepare>
+  KernelPtr for_one_of(const Prepare& prepare) const {
+    KernelPtr found;
+    const auto attempt = [&](const auto* op) {
+      if (op) found = prepare(*op);
+    };
+    (attempt(node.as<Ops>()), ...);
+    return found;
+  }
+
+  /// A kernel that calls `run(inputs, outputs, workers)`. Its output may replace any input from `first_overwritable`
+  /// on.
+  template <class Run>
+  KernelPtr kernel(Run run, size_t first_overwritable = SIZE_MAX) const {
+    struct Wrapper final : runtime::Kernel {
+      Wrapper(Run body, Workers& workers, size_t first)
+          : body(std::move(body)), workers(workers), first_overwritable(first) {}
+      bool may_overwrite(size_t input) const override { return input >= first_overwritable; }
+      void run(Inputs in, Outputs out) override { body(in, out, workers); }
+
+      Run body;
+      Workers& workers;
+      size_t first_overwritable;
+    };
+    return std::make_unique<Wrapper>(std::move(run), workers, first_overwritable);
+  }
+
+  /// The same for an operator from one float32 tensor to another.
+  template <class Operator>
+  KernelPtr unary_kernel(const Operator& op) const {
+    return kernel(
+        [op](Inputs in, Outputs out, Workers& workers) { op.run(in[0].data<float>(), out[0].data<float>(), workers); });
+  }
+};
+
+// Each gives null for an op that is not of its family, and for a case that is left to the reference kernel.
+
+/// Ops that only move elements, of any dtype.
+KernelPtr prepare_movement(const Request& request);
+/// Convolutions and matrix products whose output is float32.
+KernelPtr prepare_product(const Request& request);
+/// All else whose output is float32.
+KernelPtr prepare_arithmetic(const Request& request);
+
+}  // namespace thaw::cpu

@@ -1,0 +1,166 @@
+#include <algorithm>
+#include <functional>
+
+#include "backends/cpu/operators/matmul.h"
+#include "backends/cpu/plan/fused_ops.h"
+#include "backends/cpu/plan/prepare.h"
+#include "ops/matmul.h"
+#include "ops/rules.h"
+#include "ops/strided.h"
+
+namespace thaw::cpu {
+namespace {
+
+/// Null where no operator takes these shapes.
+std::unique_ptr<Convolution> convolution_for(const Layer& layer, int64_t gap, const Request& request) {
+  const Op& product = layer.product;
+  const Activation& activation = layer.activation;
+  const Shape x = request.input_shape(0);
+  const Shape weights = request.input_shape(1);
+  const Shape y = request.output_shape();
+  if (const auto* conv = product.as<ops::Conv>()) {
+    const Windows windows = *windows_of(x[0], conv->sliding(x, weights));
+    return make_convolution({windows, x.back(), y.back(), x.back() / weights[weights.size() - 2], gap}, activation,
+                            request.winograd && layer.may_round);
+  }
+  if (const auto* transposed = product.as<ops::ConvTranspose>()) {
+    const Windows windows = *windows_of(x[0], transposed->sliding(y, weights));
+    return make_transposed({windows, y.back(), x.back(), 1, gap}, activation);
+  }
+  return make_dense(element_count(y) / y.back(), x.back(), y.back(), product.as<ops::MatMul>()->transpose_b,
+                    activation);
+}
+
+/// Null where the weights are not constant, or are read as they are.
+std::shared_ptr<const float> packed_once(const Convolution& convolution, size_t input, const Request& request) {
+  const Tensor& source = request.inputs[input].value;
+  const Packing packing = convolution.packing();
+  if (!source.has_value() || packing.size == 0) return nullptr;
+  return request.weights.get(source, packing.key, packing.size,
+                             [&](float* packed) { convolution.pack(source.data<float>(), packed, request.workers); });
+}
+
+/// Computes a layer from its inputs into some memory.
+using RunLayer = std::function<void(Inputs, float*, Workers&)>;
+
+RunLayer bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
+  return [=](Inputs in, float* output, Workers& workers) {
+    const auto* input = in[0].data<float>();
+    workers.for_ranges(pixels, channels / 2, [&](int64_t begin, int64_t end, int) {
+      for (int64_t i = begin; i < end; ++i) std::copy_n(input + i * channels, channels, output + i * (channels + gap));
+    });
+  };
+}
+
+/// With the product's reference kernel.
+RunLayer bind_plain_layer(const Layer& layer, int64_t gap, const Shape& shape) {
+  const RunLayer copy = bind_copy(element_count(shape) / shape.back(), shape.back(), gap);
+  return [=](Inputs in, float* output, Workers& workers) {
+    std::vector<Tensor> result = {uninitialized(DType::Float32, shape)};
+    layer.product.evaluate(in, result);
+    const std::span<float> sums = result[0].values<float>();
+    if (layer.has_residual)
+      std::ranges::transform(sums, in[layer.bias_input() + 1].values<float>(), sums.begin(), std::plus());
+    for (float& sum : sums) sum = std::min(std::max(sum, layer.activation.bounds.low), layer.activation.bounds.high);
+    apply(layer.activation.formula, sums.data(), std::ssize(sums));
+    copy(pointers_to(result), output, workers);
+  };
+}
+
+RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
+  const std::shared_ptr<Convolution> convolution = convolution_for(layer, gap, request);
+  if (!convolution) return bind_plain_layer(layer, gap, request.output_shape());
+  const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
+  const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
+  return [=, bias = layer.bias_input(), count = request.inputs.size()](Inputs in, float* output, Workers& workers) {
+    const auto optional = [&](size_t index) { return index < count ? in[index].data<float>() : nullptr; };
+    const float* weights = packed ? packed.get() : in[1].data<float>();
+    if (packed_in_run > 0) {
+      float* fresh = workers.weights.reserve(packed_in_run);
+      convolution->pack(weights, fresh, workers);
+      weights = fresh;
+    }
+    convolution->run({in[0].data<float>(), weights, optional(bias), optional(bias + 1), output}, workers);
+  };
+}
+
+KernelPtr prepare_layer(const Layer& layer, const Request& request) {
+  const RunLayer bound = bind_layer(layer, 0, request);
+  const auto run = [bound](Inputs in, Outputs out, Workers& workers) { bound(in, out[0].data<float>(), workers); };
+  return request.kernel(run, layer.bias_input() + 1);
+}
+
+KernelPtr prepare_joined(const JoinedLayers& op, const Request& request) {
+  std::vector<RunLayer> runs;
+  std::span<const Type> inputs = request.inputs;
+  for (const JoinedLayers::Part& part : op.parts) {
+    const Type output = Type::of(DType::Float32, ops::joined(ops::part(op.shape, 0, -1), {part.channels}));
+    const Request own{
+        {request.node, inputs.first(part.inputs), {&output, 1}}, request.workers, request.weights, request.winograd};
+    const int64_t gap = op.shape.back() - part.channels;
+    runs.push_back(part.layer ? bind_layer(*part.layer, gap, own)
+                              : bind_copy(element_count(op.shape) / op.shape.back(), part.channels, gap));
+    inputs = inputs.subspan(part.inputs);
+  }
+  return request.kernel([parts = op.parts, runs](Inputs in, Outputs out, Workers& workers) {
+    auto* output = out[0].data<float>();
+    for (size_t i = 0; i < parts.size(); ++i) {
+      runs[i](in, output, workers);
+      in = in.from(parts[i].inputs);
+      output += parts[i].channels;
+    }
+  });
+}
+
+KernelPtr prepare_separable(const SeparableBlock& op, const Request& request) {
+  const Separable& block = op.block;
+  const auto pack = [&](size_t input, int64_t inputs, int64_t outputs) {
+    return outputs > 0 ? packed_once(*make_dense(1, inputs, outputs, false, {}), input, request) : nullptr;
+  };
+  const size_t middle = block.expand.outputs > 0 ? 3 : 1;
+  const std::shared_ptr<const float> expand = pack(1, block.inputs, block.expand.outputs);
+  const std::shared_ptr<const float> project = pack(middle + 2, block.depthwise.outputs, block.project.outputs);
+  const auto run = [op, middle, expand, project](Inputs in, Outputs out, Workers& workers) {
+    Separable::Operands operands{.input = in[0].data<float>(), .output = out[0].data<float>()};
+    if (expand) operands.expand = {expand.get(), in[2].data<float>()};
+    operands.depthwise = {in[middle].data<float>(), in[middle + 1].data<float>()};
+    if (project) operands.project = {project.get(), in[middle + 3].data<float>()};
+    if (op.has_residual) operands.residual = in[middle + 4].data<float>();
+    op.block.run(operands, workers);
+  };
+  return request.kernel(run, middle + 4);
+}
+
+KernelPtr prepare_matmul(const ops::MatMul& op, const Request& request) {
+  const Shape a = request.input_shape(0);
+  const Shape y = request.output_shape();
+  const Shape batch = ops::part(y, 0, -2);
+  BatchedProduct product{y[batch.size()], a[a.size() - (op.transpose_a ? 2 : 1)], y.back(), op.transpose_a,
+                         op.transpose_b};
+  ops::RowWalk walk(batch, {ops::broadcast_layout(ops::part(a, 0, -2), batch),
+                            ops::broadcast_layout(ops::part(request.input_shape(1), 0, -2), batch)});
+  for (; !walk.done(); walk.next()) {
+    for (int64_t i = 0; i < walk.length(); ++i) {
+      product.a_indices.push_back(walk.offset(0) + i * walk.step(0));
+      product.b_indices.push_back(walk.offset(1) + i * walk.step(1));
+    }
+  }
+  return request.kernel([product = std::move(product)](Inputs in, Outputs out, Workers& workers) {
+    product.run(in[0].data<float>(), in[1].data<float>(), out[0].data<float>(), workers);
+  });
+}
+
+}  // namespace
+
+KernelPtr prepare_product(const Request& request) {
+  const Node& node = request.node;
+  if (const auto* layer = node.as<Layer>()) return prepare_layer(*layer, request);
+  if (const auto* joined = node.as<JoinedLayers>()) return prepare_joined(*joined, request);
+  if (const auto* block = node.as<SeparableBlock>()) return prepare_separable(*block, request);
+  if (request.has_empty_input()) return nullptr;
+  if (has_operator(node.op())) return prepare_layer({node.op()}, request);
+  const auto* matmul = node.as<ops::MatMul>();
+  return matmul ? prepare_matmul(*matmul, request) : nullptr;
+}
+
+}  // namespace thaw::cpu

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "backends/opencl/backend.h"
+#include "backends/opencl/driver/loader.h"
+
+namespace thaw::opencl {
+
+/// What a device says of itself.
+struct Properties {
+  cl_device_id id = nullptr;
+  DeviceInfo info;
+  size_t largest_buffer = 0;
+  size_t largest_group = 0;
+  size_t local_memory = 0;
+  int vector_width = 1;
+  bool divides_exactly = false;
+};
+
+/// The devices that can compile OpenCL C 1.2, GPUs first. Refuses, with the cause, where there is none.
+std::vector<Properties> find_devices();
+
+/// $XDG_CACHE_HOME/thaw/opencl or ~/.cache/thaw/opencl. Empty where the user has no home.
+std::filesystem::path default_cache_folder();
+
+class Device;
+
+/// Memory on a device.
+class Buffer {
+ public:
+  explicit Buffer(std::shared_ptr<Device> device) : device_(std::move(device)) {}
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { release(); }
+
+  // These refuse a size that the device cannot give.
+  /// The content is lost if it has to grow.
+  void reserve(size_t bytes);
+  /// Makes it a copy of `content`, which kernels only read.
+  void assign(std::span<const std::byte> content);
+
+  cl_mem handle() const { return handle_.get(); }
+
+ private:
+  void allocate(size_t bytes, const void* content);
+  void release();
+
+  std::shared_ptr<Device> device_;
+  size_t size_ = 0;
+  Owned<cl_mem> handle_;
+};
+
+/// A context on one device, with the programs and the weights that it holds. Threads may share it.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  /// Programs are kept in `cache_folder` between processes, unless that is empty or cannot be written.
+  Device(Properties properties, std::filesystem::path cache_folder);
+
+  const Properties& properties() const { return properties_; }
+  cl_context context() const { return context_.get(); }
+  /// The most that its buffers have held at one time.
+  size_t peak_bytes() const { return peak_bytes_; }
+
+  /// Builds it on the first call. A failure is refused under `name`, with the compiler's log.
+  cl_program program(std::string_view name, const std::string& source);
+
+  /// The buffer that `fill` makes of `source`. It is called only if no one holds that under this key yet.
+  std::shared_ptr<Buffer> constant(const Tensor& source, const Ints& key,
+                                   const std::function<void(const std::shared_ptr<Buffer>&)>& fill);
+
+ private:
+  friend class Buffer;
+
+  Owned<cl_program> from_binary(std::string_view binary) const;
+  Owned<cl_program> from_source(std::string_view name, const std::string& source) const;
+
+  Properties properties_;
+  std::filesystem::path cache_folder_;
+  std::string build_options_;
+  Owned<cl_context> context_;
+  std::mutex programs_mutex_;
+  std::map<std::string, Owned<cl_program>> programs_;
+  std::mutex constants_mutex_;
+  std::map<std::tuple<const void*, Shape, Ints>, std::weak_ptr<Buffer>> constants_;
+  size_t purge_at_ = 0;
+  std::mutex memory_mutex_;
+  size_t used_bytes_ = 0;
+  std::atomic<size_t> peak_bytes_ = 0;
+};
+
+}  // namespace thaw::opencl

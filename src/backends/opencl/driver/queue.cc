@@ -1,0 +1,127 @@
+#include "backends/opencl/driver/queue.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "backends/opencl/kernels/sources.h"
+
+namespace thaw::opencl {
+namespace {
+
+/// A file of kernels/ with its #include lines resolved, since a driver would look for them on the disk.
+std::string expanded(std::string_view file) {
+  constexpr std::string_view kInclude = "#include \"";
+  std::string_view rest = kernel_source(file);
+  std::string source = text("#line 1 \"{}\"\n", file);
+  for (int number = 1; !rest.empty(); ++number) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (line.starts_with(kInclude)) {
+      source += expanded(line.substr(kInclude.size(), line.size() - kInclude.size() - 1));
+      source += text("#line {} \"{}\"\n", number + 1, file);
+    } else {
+      source.append(line) += '\n';
+    }
+  }
+  return source;
+}
+
+}  // namespace
+
+Tuning Tuning::of(const Properties& device) {
+  // A GPU's item is one lane, with room for 32 sums. A CPU's item is a whole core, with 12 registers to spare.
+  const bool is_serial = device.info.kind == "CPU";
+  const int lanes = is_serial && device.vector_width >= 8 ? 8 : 4;
+  // 64 fills the wavefront or the warps of every GPU. A reduction keeps two vectors for each item in local memory.
+  const size_t group = std::min({size_t{64}, device.largest_group, device.local_memory / (2 * sizeof(float) * lanes)});
+  return {lanes, is_serial ? 6 : 4, static_cast<int>(std::bit_floor(std::max<size_t>(group, 1))), is_serial};
+}
+
+Queue::Queue(std::shared_ptr<Device> device, const Tuning& tuning)
+    : device_(std::move(device)),
+      tuning_(tuning),
+      queue_(create("make a command queue", cl().CreateCommandQueue, device_->context(), device_->properties().id,
+                    CL_QUEUE_PROFILING_ENABLE)) {}
+
+const Program& Queue::program(std::string_view name, const std::vector<std::string>& macros) {
+  std::string definitions;
+  for (const std::string& macro : macros) definitions += text("#define {}\n", macro);
+  Program& program = programs_[text("{}\n{}", name, definitions)];
+  for (int group = tuning_.group; !program.kernel; group /= 2) {
+    const std::string source = text("#define LANES {}\n#define GROUP {}\n{}{}{}", tuning_.lanes, group, definitions,
+                                    expanded("common.cl"), expanded(text("{}.cl", name)));
+    auto kernel = create("load a kernel", cl().CreateKernel, device_->program(name, source), std::string(name).c_str());
+    size_t largest_group = 0;
+    check(cl().GetKernelWorkGroupInfo(kernel.get(), device_->properties().id, CL_KERNEL_WORK_GROUP_SIZE,
+                                      sizeof(largest_group), &largest_group, nullptr),
+          "load a kernel");
+    if (std::cmp_less_equal(group, largest_group) || group == 1) program = {std::move(kernel), group};
+  }
+  return program;
+}
+
+template <class Function, class... Arguments>
+void Queue::enqueue(std::string_view action, Function function, Arguments... arguments) {
+  cl_event event = nullptr;
+  check(function(queue_.get(), arguments..., 0, nullptr, is_timing_ ? &event : nullptr), action);
+  if (event != nullptr) events_.emplace_back(event);
+}
+
+void Queue::launch(const Program& program, const Buffer& parameters, int items, std::span<const Place> tensors) {
+  cl_uint index = 0;
+  const auto pass = [&]<class T>(const T& argument) {
+    check(cl().SetKernelArg(program.kernel.get(), index++, sizeof(T), static_cast<const void*>(&argument)),
+          "start a kernel");
+  };
+  pass(parameters.handle());
+  pass(items);
+  for (const Place& tensor : tensors) {
+    pass(tensor.buffer->handle());
+    pass(static_cast<cl_uint>(tensor.offset() / kAlignment * 2 + (tensor.is_half ? 1 : 0)));
+  }
+  static_assert(kAlignment == 64, "open_tensor() in common.cl counts in these units");
+  const size_t group = program.group;
+  const size_t range = round_up(items, program.group);
+  enqueue("start a kernel", cl().EnqueueNDRangeKernel, program.kernel.get(), 1, nullptr, &range, &group);
+}
+
+void Queue::write(const Place& to, std::span<const std::byte> from) {
+  if (from.empty()) return;
+  enqueue("upload", cl().EnqueueWriteBuffer, to.buffer->handle(), CL_FALSE, to.offset(), from.size(), from.data());
+}
+
+void Queue::read(const Place& from, std::span<std::byte> to) {
+  if (to.empty()) return;
+  enqueue("download", cl().EnqueueReadBuffer, from.buffer->handle(), CL_FALSE, from.offset(), to.size(), to.data());
+}
+
+void Queue::clear(const Place& place, size_t bytes) {
+  if (bytes == 0) return;
+  const cl_int zero = 0;
+  enqueue("clear memory", cl().EnqueueFillBuffer, place.buffer->handle(), &zero, sizeof(zero), place.offset(), bytes);
+}
+
+void Queue::finish() { check(cl().Finish(queue_.get()), "finish its work"); }
+
+void Queue::abandon() noexcept {
+  cl().Finish(queue_.get());
+  events_.clear();
+  is_timing_ = false;
+}
+
+std::chrono::nanoseconds Queue::take_time() {
+  finish();
+  cl_ulong total = 0;
+  for (const Owned<cl_event>& event : std::exchange(events_, {})) {
+    const auto moment = [&](cl_profiling_info which) {
+      cl_ulong time = 0;
+      check(cl().GetEventProfilingInfo(event.get(), which, sizeof(time), &time, nullptr), "time a command");
+      return time;
+    };
+    total += moment(CL_PROFILING_COMMAND_END) - moment(CL_PROFILING_COMMAND_START);
+  }
+  return std::chrono::nanoseconds(total);
+}
+
+}  // namespace thaw::opencl

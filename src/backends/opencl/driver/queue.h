@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backends/opencl/driver/device.h"
+
+namespace thaw::opencl {
+
+/// The shapes that the kernels take on one device.
+struct Tuning {
+  /// The floats in a vector: 4 or 8.
+  int lanes = 4;
+  /// The pixels in a product's tile, which is two vectors wide.
+  int rows = 4;
+  /// The work items in a group: a power of two.
+  int group = 64;
+  /// Whether the items of a group take turns on one core, so that sharing a job among them gains nothing.
+  bool is_serial = false;
+
+  static Tuning of(const Properties& device);
+};
+
+/// Where a tensor lies on the device.
+struct Place {
+  std::shared_ptr<Buffer> buffer;
+  bool is_half = false;
+  /// Null for the start of the buffer. Places in the arena get theirs once all lifetimes are known.
+  std::shared_ptr<const size_t> start;
+
+  /// In bytes, and a multiple of kAlignment.
+  size_t offset() const { return start ? *start : 0; }
+  DType storage() const { return is_half ? DType::Float16 : DType::Float32; }
+};
+
+/// A kernel of kernels/, built with some macros.
+struct Program {
+  Owned<cl_kernel> kernel;
+  /// The tuning's, unless the kernel needs too many registers for that.
+  int group = 0;
+};
+
+/// One session's way to a device. Commands run in order, and none but finish() waits.
+class Queue {
+ public:
+  Queue(std::shared_ptr<Device> device, const Tuning& tuning);
+
+  const std::shared_ptr<Device>& device() const { return device_; }
+  const Tuning& tuning() const { return tuning_; }
+
+  /// The kernel of this name in the file of this name. A macro is "NAME" or "NAME VALUE".
+  const Program& program(std::string_view name, const std::vector<std::string>& macros = {});
+
+  void launch(const Program& program, const Buffer& parameters, int items, std::span<const Place> tensors);
+  void write(const Place& to, std::span<const std::byte> from);
+  void read(const Place& from, std::span<std::byte> to);
+  /// `bytes` is a multiple of four.
+  void clear(const Place& place, size_t bytes);
+
+  /// Makes sure that the device has done all that it was given.
+  void finish();
+  /// The same, ignoring errors, so that no command outlives the memory that it uses.
+  void abandon() noexcept;
+
+  /// Whether to time the commands from now on.
+  void set_timing(bool is_timing) { is_timing_ = is_timing; }
+  /// Finishes, and gives the device's time for the commands since the last call.
+  std::chrono::nanoseconds take_time();
+
+ private:
+  template <class Function, class... Arguments>
+  void enqueue(std::string_view action, Function function, Arguments... arguments);
+
+  std::shared_ptr<Device> device_;
+  Tuning tuning_;
+  Owned<cl_command_queue> queue_;
+  // A kernel holds its arguments, so sessions cannot share one.
+  std::map<std::string, Program> programs_;
+  bool is_timing_ = false;
+  std::vector<Owned<cl_event>> events_;
+};
+
+}  // namespace thaw::opencl

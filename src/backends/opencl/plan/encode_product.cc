@@ -1,0 +1,269 @@
+// Convolutions, matrix products and pools.
+
+#include <algorithm>
+#include <numeric>
+
+#include "backends/cpu/plan/fused_ops.h"
+#include "backends/opencl/plan/encoder.h"
+#include "backends/opencl/plan/roles.h"
+#include "ops/matmul.h"
+#include "ops/rules.h"
+
+namespace thaw::opencl {
+namespace {
+
+// So many bytes of weights stay in a CPU's second cache, beside the input.
+constexpr int64_t kCachedWeightBytes = 128 << 10;
+
+/// An axis of Windows, with where it starts among all its taps and all its outputs.
+struct Phase {
+  Axis axis;
+  int first_tap = 0;
+  int first_output = 0;
+};
+
+Phase forward(const cpu::WindowAxis& w) {
+  to_index(w.padded());
+  return {{to_index(w.input), to_index(w.output), to_index(w.kernel), to_index(-w.padding), to_index(w.stride),
+           to_index(w.dilation), 1, 1}};
+}
+
+/// The outputs first, first + stride, ... of the transpose of `w`. They all meet the same taps, so that they are an
+/// ordinary convolution, backwards over the input, and no zero is multiplied.
+Phase backward(const cpu::WindowAxis& w, int64_t first) {
+  const int64_t common = std::gcd(w.stride, w.dilation);
+  const auto distance = [&](int64_t tap) { return first + w.padding - tap * w.dilation; };
+  int64_t tap = 0;
+  while (tap < w.stride && distance(tap) % w.stride != 0) ++tap;
+  to_index(w.padded());
+  return {{.input = to_index(w.output),
+           .count = to_index(ceil_div(w.input - first, w.stride)),
+           .taps = tap < std::min(w.kernel, w.stride) ? to_index(ceil_div(w.kernel - tap, w.stride / common)) : 0,
+           .start = to_index(distance(tap) / w.stride),
+           .stride = 1,
+           .dilation = to_index(-w.dilation / common),
+           .tap_step = to_index(w.stride / common),
+           .output_step = to_index(w.stride)},
+          to_index(tap),
+          to_index(first)};
+}
+
+/// `kernel` and `output` are the whole sizes along z, y and x.
+Windows assemble(int64_t images, const std::array<Phase, 3>& phases, const Shape& kernel, const Shape& output) {
+  Windows windows{.images = to_index(images), .image_step = to_index(element_count(output))};
+  const Ints tap_steps = strides_of(kernel);
+  const Ints output_steps = strides_of(output);
+  const std::array<Axis*, 3> axes = {&windows.z, &windows.y, &windows.x};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    Axis& axis = *axes[i] = phases[i].axis;
+    // A step that is never taken may be of any length.
+    axis.tap_step = axis.taps > 1 ? to_index(axis.tap_step * tap_steps[i]) : 0;
+    axis.output_step = axis.count > 1 ? to_index(axis.output_step * output_steps[i]) : 0;
+    windows.first_tap += axis.taps > 0 ? to_index(phases[i].first_tap * tap_steps[i]) : 0;
+    windows.first_output += to_index(phases[i].first_output * output_steps[i]);
+  }
+  return windows;
+}
+
+Windows forward(const cpu::Windows& w) {
+  return assemble(w.batch, {forward(w.z), forward(w.y), forward(w.x)}, {w.z.kernel, w.y.kernel, w.x.kernel},
+                  {w.z.output, w.y.output, w.x.output});
+}
+
+std::vector<Windows> backward(const cpu::Windows& w) {
+  const Shape phases = {std::min(w.z.stride, w.z.input), std::min(w.y.stride, w.y.input),
+                        std::min(w.x.stride, w.x.input)};
+  std::vector<Windows> all;
+  Ints first(3);
+  do {
+    all.push_back(assemble(w.batch, {backward(w.z, first[0]), backward(w.y, first[1]), backward(w.x, first[2])},
+                           {w.z.kernel, w.y.kernel, w.x.kernel}, {w.z.input, w.y.input, w.x.input}));
+  } while (next_index(first, phases));
+  return all;
+}
+
+int64_t rows_of(const Windows& w) { return int64_t{w.images} * w.z.count * w.y.count; }
+
+/// What follows the sums. A tensor that is absent has the output in its place, and is not read.
+struct Ending {
+  Epilogue epilogue{};
+  Place bias;
+  Place residual;
+  std::vector<std::string> macros;
+
+  explicit Ending(Encoder& encoder) {
+    const Node& node = encoder.node();
+    const cpu::Layer layer = node.as<cpu::Layer>() ? *node.as<cpu::Layer>() : cpu::Layer{node.op()};
+    const bool has_bias = layer.bias_input() < node.inputs().size();
+    const auto& [bounds, formula] = layer.activation;
+    epilogue = {has_bias, layer.has_residual, bounds.low, bounds.high, code_of(formula)};
+    bias = has_bias ? encoder.input(layer.bias_input()) : encoder.output();
+    residual = layer.has_residual ? encoder.input(layer.bias_input() + 1) : encoder.output();
+    if (!formula.steps.empty()) macros.emplace_back("HAS_CODE");
+  }
+};
+
+/// Input 1 as [groups..., taps, depth, columns].
+struct Weights {
+  Shape groups;
+  int64_t taps;
+  int64_t depth;
+  int64_t columns;
+  Ints strides;
+};
+
+/// Lays the weights out as [groups, panels, taps, depth, the columns of a tile].
+Place pack(Encoder& encoder, const Weights& w) {
+  const int64_t width = 2 * encoder.tuning().lanes;
+  const Shape shape = ops::joined(w.groups, {ceil_div(w.columns, width), w.taps, w.depth, width});
+  const size_t panel_axis = w.groups.size();
+  ops::Layout source{w.strides};
+  source.strides.insert(source.strides.begin() + panel_axis, width * w.strides.back());
+  const Ints key = ops::joined(ops::joined(shape, source.strides), {w.columns});
+  return encoder.packed_weights(1, key, element_count(shape), [&](const Place& from, const Place& to) {
+    const Ints target = strides_of(shape);
+    const int64_t whole = w.columns / width;
+    Shape part = shape;
+    part[panel_axis] = whole;
+    encoder.copy(part, from, source, to, {target});
+    part[panel_axis] = 1;
+    part.back() = w.columns % width;
+    encoder.copy(part, from, {source.strides, whole * source.strides[panel_axis]}, to,
+                 {target, whole * target[panel_axis]});
+  });
+}
+
+/// How far apart the pixels and the groups of an input or an output lie.
+struct Steps {
+  int64_t pixel;
+  int64_t group;
+};
+
+void launch_product(Encoder& encoder, const std::vector<Windows>& phases, const Place& x, Steps x_steps,
+                    const Weights& weights, Steps y_steps) {
+  const Tuning& tuning = encoder.tuning();
+  const Place packed = pack(encoder, weights);
+  const Place zeros = encoder.constant(Tensor(DType::Float32, {weights.depth}));
+  const Ending ending(encoder);
+  const Program& program = encoder.program(
+      "product", ops::joined(ending.macros, {text("ROWS {}", tuning.rows), text("INPUT_IS_HALF {:d}", x.is_half),
+                                             text("WEIGHTS_ARE_HALF {:d}", packed.is_half),
+                                             text("LOADS_FOUR {:d}", x.is_half || !tuning.is_serial)}));
+
+  const int64_t groups = element_count(weights.groups);
+  const int64_t panels = ceil_div(weights.columns, 2 * tuning.lanes);
+  const int64_t panel_size = weights.taps * weights.depth * 2 * tuning.lanes;
+  // A GPU's group is about square. A CPU takes the panels that fit its cache through all the pixels.
+  const int64_t most = tuning.is_serial ? kCachedWeightBytes / (panel_size * 4 + 1) + 1 : 8;
+  const int64_t blocks = ceil_div(groups * panels, most);
+  ProductParameters parameters{.epilogue = ending.epilogue,
+                               .depth = to_index(weights.depth),
+                               .columns = to_index(weights.columns),
+                               .input_pixel_step = to_index(x_steps.pixel),
+                               .input_group_step = to_index(x_steps.group),
+                               .output_pixel_step = to_index(y_steps.pixel),
+                               .output_group_step = to_index(y_steps.group),
+                               .groups = to_index(groups),
+                               .panels = to_index(panels),
+                               .panel_step = to_index(panel_size),
+                               .block = to_index(ceil_div(groups * panels, blocks))};
+  for (const Windows& windows : phases) {
+    parameters.windows = windows;
+    const int64_t tiles = ceil_div(rows_of(windows) * windows.x.count, tuning.rows);
+    encoder.launch(program, parameters, parameters.block * tiles * blocks,
+                   {x, packed, ending.bias, ending.residual, encoder.output(), zeros});
+  }
+}
+
+void launch_depthwise(Encoder& encoder, const std::vector<Windows>& phases, int64_t multiplier) {
+  const int64_t channels = encoder.output_shape().back();
+  const Ending ending(encoder);
+  const std::vector<Place> tensors = {encoder.input(0), encoder.weights(1), ending.bias, ending.residual,
+                                      encoder.output()};
+  for (const Windows& windows : phases) {
+    encoder.launch(encoder.program("depthwise", ending.macros),
+                   DepthwiseParameters{windows, ending.epilogue, to_index(channels), to_index(multiplier)},
+                   rows_of(windows) * ceil_div(windows.x.count, kDepthwisePixels) * encoder.vectors(channels), tensors);
+  }
+}
+
+void encode(const ops::Conv& conv, Encoder& encoder) {
+  const Shape x = encoder.input_shape(0);
+  const Shape weights = encoder.input_shape(1);
+  const cpu::Windows windows = *cpu::windows_of(x[0], conv.sliding(x, weights));
+  const int64_t depth = weights[weights.size() - 2];
+  const int64_t outputs = weights.back();
+  const int64_t groups = depth > 0 ? x.back() / depth : 1;
+  const int64_t columns = outputs / groups;
+  // Where a group's outputs fill a vector, the product does better than repeating the inputs.
+  if (depth == 1 && groups > 1 && columns < encoder.tuning().lanes)
+    return launch_depthwise(encoder, {forward(windows)}, columns);
+  launch_product(encoder, {forward(windows)}, encoder.input(0), {x.back(), depth},
+                 {{groups}, windows.taps(), depth, columns, {columns, depth * outputs, outputs, 1}},
+                 {outputs, columns});
+}
+
+void encode(const ops::ConvTranspose& op, Encoder& encoder) {
+  const Shape y = encoder.output_shape();
+  const Shape weights = encoder.input_shape(1);
+  const cpu::Windows windows = *cpu::windows_of(y[0], op.sliding(y, weights));
+  const int64_t inputs = weights.back();
+  const int64_t depth = inputs / op.groups;
+  const int64_t columns = y.back() / op.groups;
+  if (depth == 1 && columns == 1) return launch_depthwise(encoder, backward(windows), 1);
+  launch_product(encoder, backward(windows), encoder.input(0), {inputs, depth},
+                 {{op.groups}, windows.taps(), depth, columns, {depth, columns * inputs, 1, inputs}},
+                 {y.back(), columns});
+}
+
+/// How an operand is read as [batch..., rows, columns].
+Ints matrix_strides(const Shape& operand, const Shape& batch, bool is_transposed) {
+  Ints strides = ops::broadcast_layout(ops::part(operand, 0, -2), batch).strides;
+  for (int64_t& stride : strides) stride *= operand[operand.size() - 2] * operand.back();
+  return ops::joined(strides, is_transposed ? Ints{1, operand.back()} : Ints{operand.back(), 1});
+}
+
+void encode(const ops::MatMul& op, Encoder& encoder) {
+  const Shape a = encoder.input_shape(0);
+  const Shape b = encoder.input_shape(1);
+  const Shape y = encoder.output_shape();
+  const Shape batch = ops::part(y, 0, -2);
+  const int64_t depth = a[a.size() - (op.transpose_a ? 2 : 1)];
+  const Shape rows = ops::joined(ops::part(y, 0, -1), {depth});
+  Place x = encoder.input(0);
+  if (op.transpose_a || element_count(a) != element_count(rows)) {
+    const Place plain = encoder.scratch(element_count(rows), x.is_half);
+    encoder.copy(rows, x, {matrix_strides(a, batch, op.transpose_a)}, plain, {strides_of(rows)});
+    x = plain;
+  }
+  // With one matrix on the right, those on the left are one tall matrix.
+  const bool is_shared = element_count(ops::part(b, 0, -2)) == 1;
+  const Shape groups = is_shared ? Shape{} : batch;
+  const int64_t height = element_count(y) / y.back() / element_count(groups);
+  Ints strides = matrix_strides(is_shared ? ops::part(b, std::ssize(b) - 2) : b, groups, op.transpose_b);
+  strides.insert(strides.end() - 2, 0);  // For the one tap.
+  launch_product(encoder, {forward(cpu::Windows{.x = {height, height}})}, x, {depth, height * depth},
+                 {groups, 1, depth, y.back(), strides}, {y.back(), height * y.back()});
+}
+
+void encode(const ops::Pool& op, Encoder& encoder) {
+  const Shape x = encoder.input_shape(0);
+  const cpu::Windows whole = *cpu::windows_of(x[0], op.sliding(x));
+  // A pool's taps have no weights to be counted among.
+  const Windows windows = assemble(whole.batch, {forward(whole.z), forward(whole.y), forward(whole.x)}, {1, 1, 1},
+                                   {whole.z.output, whole.y.output, whole.x.output});
+  const auto start = op.start<float>();
+  encoder.launch(encoder.program("pool"),
+                 PoolParameters{windows, to_index(x.back()), op.kind == ops::Pool::Kind::Average, start,
+                                op.zero_padded ? 0 : start},
+                 whole.output_pixels() * encoder.vectors(x.back()), {encoder.input(0), encoder.output()});
+}
+
+}  // namespace
+
+bool encode_product(Encoder& encoder) {
+  return encode_one_of<ops::Conv, ops::ConvTranspose, ops::MatMul, ops::Pool>(
+      product_of(encoder.node()), [&](const auto& op) { encode(op, encoder); });
+}
+
+}  // namespace thaw::opencl

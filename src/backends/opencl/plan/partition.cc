@@ -1,0 +1,244 @@
+#include "backends/opencl/plan/partition.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "backends/opencl/plan/roles.h"
+#include "backends/opencl/plan/segment.h"
+#include "ops/control.h"
+#include "ops/gather.h"
+#include "ops/matmul.h"
+
+namespace thaw::opencl {
+namespace {
+
+// A CPU does about this many multiplications in the time of a round trip to a GPU. A step of a loop with less to do
+// stays on the CPU.
+constexpr double kLeastWorkInLoop = 1 << 20;
+
+using Nodes = std::vector<Node*>;
+
+/// In multiplications, roughly. What is not known counts as much.
+double work_of(const Node& node) {
+  const auto has_shape = [](const Value* value) { return value->type.shape().has_value(); };
+  if (!std::ranges::all_of(node.inputs(), has_shape) || !has_shape(node.output())) return kLeastWorkInLoop;
+  const auto size = [](const Value* value) { return static_cast<double>(element_count(*value->type.shape())); };
+  if (const auto* matmul = product_of(node).as<ops::MatMul>())
+    return size(node.output()) * node.input(0)->type.dim(matmul->transpose_a ? -2 : -1).number();
+  if (node.inputs().size() == 1 || !is_data(node, 1)) return size(node.input(0)) + size(node.output());
+  return size(node.output()) * size(node.input(1)) / std::max<int64_t>(node.output()->type.dim(-1).number(), 1);
+}
+
+/// Decides which nodes of one graph run on the device, and when. The CPU has the even turns and the device the odd
+/// ones.
+class Placement {
+ public:
+  explicit Placement(Graph& graph) : graph_(graph) {
+    for (const Node& node : graph.nodes()) {
+      if (role_of(node) != Role::None) on_device_.insert(&node);
+    }
+    assign_turns();
+  }
+
+  /// Hands back each group of connected nodes that `pays` rejects.
+  void keep_groups(const std::function<bool(const Nodes&)>& pays) {
+    for (const Nodes& group : groups()) {
+      if (pays(group)) continue;
+      for (const Node* node : group) on_device_.erase(node);
+    }
+    assign_turns();
+  }
+
+  /// Hands back the copies that would only multiply the crossings: slices of a result that the CPU reads, and lookups
+  /// in a table that the CPU holds.
+  void trim() {
+    for (const Node& node : graph_.nodes() | std::views::reverse) {
+      if (!is_on_device(node) || role_of(node) != Role::Moves) continue;
+      const bool is_lookup = node.as<ops::Gather>() != nullptr && !is_on_device(node.input(0)->producer());
+      const auto sources =
+          std::ranges::count_if(node.inputs(), [&](const Value* x) { return is_on_device(x->producer()); });
+      if (is_lookup || (sources <= 1 && is_read_by_host_nodes_only(node))) on_device_.erase(&node);
+    }
+    assign_turns();
+  }
+
+  /// Sorts the graph by turns, and gives the nodes of each of the device's.
+  std::map<int, Nodes> arrange() const {
+    graph_.nodes().sort([&](const Node& a, const Node& b) { return turns_.at(&a) < turns_.at(&b); });
+    std::map<int, Nodes> turns;
+    for (Node& node : graph_.nodes()) {
+      if (is_on_device(node)) turns[turns_.at(&node)].push_back(&node);
+    }
+    return turns;
+  }
+
+ private:
+  bool is_on_device(const Node& node) const { return on_device_.contains(&node); }
+
+  bool is_read_by_host_nodes_only(const Node& node) const {
+    for (const Value* output : node.outputs()) {
+      for (const Use& use : output->uses()) {
+        if (!turns_.contains(use.node) || (is_on_device(*use.node) && is_data(*use.node, use.input))) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Each node takes the earliest turn that it can, which makes the fewest turns.
+  void assign_turns() {
+    for (const Node& node : graph_.nodes()) {
+      const int parity = is_on_device(node) ? 1 : 0;
+      int turn = 0;
+      for (size_t i = 0; i < node.inputs().size(); ++i) {
+        const auto found = turns_.find(&node.input(i)->producer());
+        if (found == turns_.end()) continue;
+        // What the CPU reads on the device's behalf must have come down first.
+        turn = std::max(turn, found->second + (found->second % 2 == 1 && !is_data(node, i) ? 1 : 0));
+      }
+      turns_[&node] = turn + (turn % 2 == parity ? 0 : 1);
+    }
+  }
+
+  /// The device's nodes, grouped by the values that they pass to each other within a turn.
+  std::vector<Nodes> groups() const {
+    std::vector<Nodes> found;
+    std::unordered_set<const Node*> seen;
+    for (Node& first : graph_.nodes()) {
+      if (!is_on_device(first) || !seen.insert(&first).second) continue;
+      Nodes& group = found.emplace_back(1, &first);
+      const auto visit = [&](Node* node) {
+        if (is_on_device(*node) && turns_.at(node) == turns_.at(&first) && seen.insert(node).second)
+          group.push_back(node);
+      };
+      for (size_t next = 0; next < group.size();) {
+        const Node& node = *group[next++];
+        for (const Value* input : node.inputs()) visit(&input->producer());
+        for (const Value* output : node.outputs()) {
+          for (const Use& use : output->uses()) visit(use.node);
+        }
+      }
+    }
+    return found;
+  }
+
+  Graph& graph_;
+  std::unordered_set<const Node*> on_device_;
+  std::unordered_map<const Node*, int> turns_;
+};
+
+/// Moves the turns of one graph into segments, from the first to the last.
+class Outliner {
+ public:
+  Outliner(Graph& graph, const std::map<int, Nodes>& turns, std::shared_ptr<Device> device)
+      : graph_(graph), position_(graph.nodes().begin()), device_(std::move(device)) {
+    for (const auto& [turn, nodes] : turns) {
+      for (const Node* node : nodes) turn_of_[node] = turn;
+    }
+    for (const auto& [turn, nodes] : turns) outline(turn, nodes);
+    graph.collect_garbage();
+  }
+
+ private:
+  void outline(int turn, const Nodes& nodes) {
+    const auto body = std::make_shared<Graph>();
+    Segment segment{.body = body};
+    Values arguments;
+    std::unordered_map<const Value*, Value*> copies;
+    const auto copy_of = [&](Value* value) {
+      Value*& copy = copies[value];
+      if (copy != nullptr) return copy;
+      if (const Tensor* constant = value->constant())
+        return copy = body->insert(body->nodes().end(), Constant{*constant}, "", {}, {value->type}).output();
+      const Result& result = results_[value];
+      arguments.push_back(value);
+      segment.inputs.push_back({result.kept == nullptr, result.kept});
+      return copy = body->add_input(result.name.value_or(value->producer().name()), value->type);
+    };
+
+    Values leaving;
+    Values body_outputs;
+    OutputTypes types;
+    for (const Node* node : nodes) {
+      Values inputs = node->inputs();
+      std::ranges::transform(inputs, inputs.begin(), copy_of);
+      OutputTypes output_types;
+      for (const Value* output : node->outputs()) output_types.push_back(output->type);
+      const Node& copy = body->insert(body->nodes().end(), node->op(), node->name(), inputs, output_types);
+      for (Value* output : node->outputs()) {
+        copies[output] = copy.output(output->index());
+        const Segment::Port port = port_of(*output, turn);
+        if (!port.crosses && !port.kept) continue;
+        leaving.push_back(output);
+        body_outputs.push_back(copies[output]);
+        types.push_back(output->type);
+        segment.outputs.push_back(port);
+      }
+    }
+    body->set_outputs(body_outputs);
+
+    while (&*position_ != nodes.front()) ++position_;
+    // It has no name, since its errors name the node within.
+    const Node& outlined = graph_.insert(position_, segment, "", arguments, types);
+    for (size_t i = 0; i < leaving.size(); ++i) {
+      results_[outlined.output(i)] = {leaving[i]->producer().name(), segment.outputs[i].kept};
+      leaving[i]->replace_with(outlined.output(i));
+    }
+  }
+
+  Segment::Port port_of(const Value& value, int turn) const {
+    Segment::Port port{.crosses = false};
+    for (const Use& use : value.uses()) {
+      const auto reader = turn_of_.find(use.node);
+      if (reader == turn_of_.end() || !is_data(*use.node, use.input)) {
+        port.crosses = true;
+      } else if (reader->second != turn && !port.kept) {
+        port.kept = std::make_shared<Buffer>(device_);
+      }
+    }
+    return port;
+  }
+
+  /// An output of an earlier segment.
+  struct Result {
+    std::optional<std::string> name;
+    std::shared_ptr<Buffer> kept;
+  };
+
+  Graph& graph_;
+  /// The first node of the turn that was moved last.
+  Graph::Position position_;
+  std::shared_ptr<Device> device_;
+  std::unordered_map<const Node*, int> turn_of_;
+  std::unordered_map<const Value*, Result> results_;
+};
+
+bool partition(Graph& graph, const std::shared_ptr<Device>& device, bool takes_anything, bool is_in_loop) {
+  bool found = false;
+  for (const Node& node : graph.nodes()) {
+    for (const auto& region : node.regions())
+      found = partition(*region, device, takes_anything, is_in_loop || node.as<ops::While>()) || found;
+  }
+  Placement placement(graph);
+  placement.keep_groups([&](const Nodes& group) {
+    if (takes_anything) return std::ranges::any_of(group, [](const Node* node) { return !node->op().is_view(); });
+    double work = 0;
+    for (const Node* node : group) work += role_of(*node) == Role::Work ? 1 + work_of(*node) : 0;
+    return work > (is_in_loop ? kLeastWorkInLoop : 0);
+  });
+  if (!takes_anything) placement.trim();
+  const std::map<int, Nodes> turns = placement.arrange();
+  const Outliner outliner(graph, turns, device);
+  return found || !turns.empty();
+}
+
+}  // namespace
+
+bool partition(Graph& graph, const std::shared_ptr<Device>& device) {
+  // The device was asked for, so where nothing pays for a crossing it gets all that it can run.
+  return partition(graph, device, false, false) || partition(graph, device, true, false);
+}
+
+}  // namespace thaw::opencl

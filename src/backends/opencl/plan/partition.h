@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/opencl/driver/device.h"
+#include "graph/graph.h"
+
+namespace thaw::opencl {
+
+/// Replaces the nodes that are to run on the device with as few Segments as the data flow allows, in the graph and in
+/// its regions. Returns whether there are any.
+bool partition(Graph& graph, const std::shared_ptr<Device>& device);
+
+}  // namespace thaw::opencl

@@ -1,0 +1,110 @@
+#include "frontends/tensorflow/formats/graph_proto.h"
+
+#include <algorithm>
+
+#include "frontends/tensorflow/formats/graph.pb.h"
+#include "frontends/tensorflow/formats/load_info.h"
+
+namespace thaw::tf {
+namespace {
+
+using File = std::shared_ptr<const io::InputFile>;
+
+template <class T, class Field, class Convert>
+Attr list_of(const Field& field, const Convert& convert) {
+  std::vector<T> values;
+  for (const auto& item : field) values.push_back(convert(item));
+  return {std::move(values), true};
+}
+
+Attr list_attr(const proto::AttrValue::List& list) {
+  if (list.s_size() > 0) return list_of<std::string>(list.s(), std::identity());
+  if (list.f_size() > 0) return list_of<float>(list.f(), std::identity());
+  if (list.b_size() > 0) return list_of<bool>(list.b(), std::identity());
+  if (list.type_size() > 0) return list_of<DataType>(list.type(), [](int number) { return DataType{number}; });
+  if (list.shape_size() > 0) return list_of<PartialShape>(list.shape(), decode_shape);
+  if (list.func_size() > 0)
+    return list_of<FunctionRef>(list.func(), [](const auto& f) { return FunctionRef{f.name()}; });
+  return list_of<int64_t>(list.i(), std::identity());
+}
+
+void take_attr(const std::string& name, proto::AttrValue& value, const File& file, Attrs& attrs) {
+  switch (value.value_case()) {
+    case proto::AttrValue::kList: return attrs.set(name, list_attr(value.list()));
+    case proto::AttrValue::kS: return attrs.set_one(name, value.s());
+    case proto::AttrValue::kI: return attrs.set_one<int64_t>(name, value.i());
+    case proto::AttrValue::kF: return attrs.set_one(name, value.f());
+    case proto::AttrValue::kB: return attrs.set_one(name, value.b());
+    case proto::AttrValue::kType: return attrs.set_one(name, DataType{value.type()});
+    case proto::AttrValue::kShape: return attrs.set_one(name, decode_shape(value.shape()));
+    case proto::AttrValue::kFunc: return attrs.set_one(name, FunctionRef{value.func().name()});
+    case proto::AttrValue::kTensor:
+      return attrs.set_one<StoredTensor>(name, std::make_shared<const EncodedTensor>(
+                                                   std::shared_ptr<const proto::Tensor>(value.release_tensor()), file));
+    case proto::AttrValue::VALUE_NOT_SET: return;
+  }
+}
+
+/// A NUL would end every message that quotes the name, and TensorFlow allows none, so it is spelled out.
+std::string take_name(std::string& name) {
+  if (name.find('\0') == std::string::npos) return std::move(name);
+  std::string spelled;
+  for (const char letter : name) letter == '\0' ? spelled += "\\x00" : spelled += letter;
+  return spelled;
+}
+
+std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Node>& messages, const File& file) {
+  std::vector<SourceNode> nodes;
+  nodes.reserve(messages.size());
+  for (proto::Node& message : messages) {
+    auto attrs = std::make_shared<Attrs>();
+    for (proto::Node::Attr& attr : *message.mutable_attr()) {
+      // Those with an underscore are hints, such as _output_shapes, which are often stale.
+      if (!attr.key().starts_with('_')) take_attr(attr.key(), *attr.mutable_value(), file, *attrs);
+    }
+    std::vector<std::string> inputs(message.input_size());
+    std::ranges::transform(*message.mutable_input(), inputs.begin(), take_name);
+    nodes.push_back(
+        {take_name(*message.mutable_name()), take_name(*message.mutable_op()), std::move(inputs), std::move(attrs)});
+  }
+  return nodes;
+}
+
+SourceFunction take_function(proto::Function& message, const File& file) {
+  SourceFunction function{.nodes = take_nodes(*message.mutable_node_def(), file)};
+  for (const auto& argument : message.signature().input_arg()) function.arguments.push_back(argument.name());
+  std::map<std::string_view, std::string_view> returned;
+  for (const auto& entry : message.ret()) returned[entry.key()] = entry.value();
+  for (const auto& result : message.signature().output_arg()) {
+    function.results.emplace_back(returned[result.name()]);
+    function.result_names.push_back(result.name());
+    function.result_types.push_back({result.type()});
+  }
+  for (const auto& entry : message.control_ret()) function.required.push_back(entry.value());
+  return function;
+}
+
+}  // namespace
+
+Source take_source(proto::Graph& graph, const File& file) {
+  Source source{.nodes = take_nodes(*graph.mutable_node(), file), .producer = graph.versions().producer()};
+  for (proto::Function& function : *graph.mutable_library()->mutable_function()) {
+    source.library[function.signature().name()] = take_function(function, file);
+  }
+  return source;
+}
+
+Source take_source(proto::MetaGraph& meta_graph, const File& file) {
+  Source source = take_source(*meta_graph.mutable_graph_def(), file);
+  source.tensorflow_version = meta_graph.meta_info_def().tensorflow_version();
+  source.load_info = read_load_info(meta_graph);
+  for (const auto& entry : meta_graph.signature_def()) {
+    if (entry.key().starts_with("__saved_model_")) continue;  // The ops that initialize and train.
+    Signature& signature = source.signatures[entry.key()];
+    for (const auto& input : entry.value().inputs()) signature.inputs[input.key()] = input.value().name();
+    for (const auto& output : entry.value().outputs()) signature.outputs[output.key()] = output.value().name();
+  }
+  return source;
+}
+
+}  // namespace thaw::tf

@@ -1,0 +1,96 @@
+// The rarer ops on pictures: resampling filters, patches, morphology and unpooling.
+
+#include <limits>
+
+#include "frontends/tensorflow/translate/extremes.h"
+#include "frontends/tensorflow/translate/layers.h"
+#include "ops/patches.h"
+#include "ops/resample.h"
+#include "ops/segment.h"
+
+namespace thaw::tf {
+namespace {
+
+using namespace ops;
+
+template <ResizeFiltered::Filter kFilter>
+Results resize_filtered(const Context& c) {
+  return emit_all(ResizeFiltered{kFilter, sampling_of(c.attrs())}, {cast(c.input(0), DType::Float32), c.input(1)});
+}
+
+Results scale_and_translate(const Context& c) {
+  const auto filter = c.attrs().choice<ScaleAndTranslate::Filter>(
+      "kernel_type", {"lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic"},
+      "lanczos3");
+  return emit_all(ScaleAndTranslate{filter, c.attrs().flag("antialias", true)},
+                  {cast(c.input(0), DType::Float32), c.input(1), c.input(2), c.input(3)});
+}
+
+/// These ops call their dilations `rates`.
+Window window_with_rates(const Context& c) {
+  Window window = window_of(c.attrs(), 2);
+  window.dilations = spatial_list(c.attrs(), "rates", 2);
+  return window;
+}
+
+template <int kRank>
+Results extract_patches(const Context& c) {
+  const Expr x = c.input(0);
+  const Patches op{spatial_list(c.attrs(), "ksizes", kRank),
+                   kRank == 2 ? window_with_rates(c) : window_of(c.attrs(), kRank)};
+  const Expr patches = emit(op, {x, x.scalar(0)});
+  const Expr depth = dim_of(patches, -2) * dim_of(patches, -1);
+  return reshape(patches, concat({slice(shape_of(patches), 0, -2), expand_dims(depth, 0)}, 0));
+}
+
+/// Grey-scale dilation: the largest sum of a pixel and the filter's tap over it.
+Results dilation(const Context& c) {
+  const Expr x = c.input(0);
+  const Expr filter = c.input(1);
+  const std::optional<Shape> sizes = to_shape(filter.type().dims_of_rank(3));
+  require(sizes.has_value(), "the filter's shape must be known, but is {}", filter.type());
+  require(is_float(x.dtype()), "{} is not supported here", x.dtype());
+  const Patches op{{(*sizes)[0], (*sizes)[1]}, window_with_rates(c)};
+  const Expr patches = emit(op, {x, x.scalar(-std::numeric_limits<double>::infinity())});
+  const Expr sums = patches + reshape(filter, Ints{-1, (*sizes)[2]});
+  return reduce(Reduce::Kind::Max, with_start_for_losers(Extreme::Maximum, sums), {3});
+}
+
+Results max_pool_with_argmax(const Context& c) {
+  const Expr x = c.input(0);
+  Expr places = emit(ArgMaxPool{spatial_list(c.attrs(), "ksize", 2), window_of(c.attrs(), 2)}, {x});
+  const Expr largest = gather(reshape(x, Ints{-1}), places);
+  if (!c.attrs().flag("include_batch_in_index", false)) {
+    places = binary(Binary::Kind::Mod, places, dim_of(x, 1) * dim_of(x, 2) * dim_of(x, 3));
+  }
+  return Exprs{largest, cast(places, c.attrs().dtype("Targmax", DType::Int64))};
+}
+
+/// Models use this gradient to unpool: each value goes back to where its maximum came from.
+Results max_pool_grad(const Context& c) {
+  Attrs attrs = c.attrs();
+  if (c.input_count() > 3) {
+    attrs.set("ksize", {c.constant_ints(3), true});
+    attrs.set("strides", {c.constant_ints(4), true});
+  }
+  const Expr x = is_channels_first(attrs) ? transpose(c.input(0), to_channels_last(4)) : c.input(0);
+  const Expr places = emit(ArgMaxPool{spatial_list(attrs, "ksize", 2), window_of(attrs, 2)}, {x});
+  return in_channels_last(attrs, 2, c.input(2), [&](Expr values) {
+    return reshape(emit(SegmentReduce{}, {values, places, size_of(x)}), shape_of(x));
+  });
+}
+
+}  // namespace
+
+void add_filter_ops(Table& table) {
+  table.add("Dilation2D", dilation);
+  table.add("ExtractImagePatches", extract_patches<2>);
+  table.add("ExtractVolumePatches", extract_patches<3>);
+  table.add("MaxPoolGrad MaxPoolGradV2", max_pool_grad);
+  table.add("MaxPoolWithArgmax", max_pool_with_argmax);
+  table.add("ResizeArea", resize_filtered<ResizeFiltered::Filter::Area>);
+  table.add("ResizeBicubic", resize_filtered<ResizeFiltered::Filter::Bicubic>);
+  table.add("ScaleAndTranslate", scale_and_translate);
+}
+
+}  // namespace thaw::tf

@@ -1,0 +1,51 @@
+#include "frontends/tensorflow/translate/symbol.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+namespace thaw::tf {
+namespace {
+
+bool reaches_outside(std::string_view op) {
+  static constexpr auto kParts =
+      std::to_array<std::string_view>({"PyFunc", "File", "Save", "Restore", "Reader", "Rpc"});
+  return std::ranges::any_of(kParts, [&](std::string_view part) { return op.find(part) != std::string_view::npos; });
+}
+
+}  // namespace
+
+Untranslatable explain(const Obstacle& obstacle) {
+  std::map<std::string_view, std::set<std::string_view>> unsupported;
+  const Obstacle* fault = nullptr;
+  std::set<const Obstacle*> seen;
+  for (std::vector pending{&obstacle}; !pending.empty();) {
+    const Obstacle* next = pending.back();
+    pending.pop_back();
+    if (!seen.insert(next).second) continue;
+    pending.insert(pending.end(), next->causes.rbegin(), next->causes.rend());
+    if (!next->reason.empty()) {
+      fault = fault ? fault : next;
+    } else if (!next->op.empty()) {
+      unsupported[next->op].insert(next->node);
+    }
+  }
+  std::string message;
+  if (fault)
+    message =
+        text("node '{}'{}: {}", fault->node, fault->op.starts_with('_') ? "" : " (" + fault->op + ")", fault->reason);
+  if (unsupported.empty()) return {message, {}};
+  std::map<std::string, int64_t> counts;
+  message += message.empty() ? "the outputs need ops that thaw does not support:"
+                             : "\nThe outputs also need ops that thaw does not support:";
+  for (const auto& [op, nodes] : unsupported) {
+    counts.emplace(op, nodes.size());
+    message += text("\n  {}: {} {} '{}'{}", op, nodes.size(), nodes.size() == 1 ? "node," : "nodes, such as",
+                    *nodes.begin(), reaches_outside(op) ? " (a model may not touch files or run code)" : "");
+  }
+  return {message + "\nFeed their results as inputs, fetch tensors before them, or register custom ops.",
+          std::move(counts)};
+}
+
+}  // namespace thaw::tf

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "frontends/tensorflow/cut/endpoints.h"
+#include "frontends/tensorflow/trace.h"
+#include "frontends/tensorflow/translate/symbol.h"
+
+namespace thaw::tf {
+
+/// Writes a Trace while nodes are translated.
+class Tracer {
+ public:
+  explicit Tracer(Trace& trace) : trace_(trace) { trace_.clear(); }
+
+  /// Gives each symbol its origin.
+  void add_feeds(const std::vector<Feed>& feeds, Symbols& symbols);
+  void mark_fetches(const Symbols& symbols);
+
+  void enter(const BodyNode& node) { entered_.emplace_back(&node, trace_.size()); }
+  /// The place of the node that was entered last. Absent for a call, since the nodes of its body stand for it.
+  std::optional<size_t> leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle,
+                              const Attrs::Names& asked_attributes);
+
+ private:
+  Trace& trace_;
+  /// The calls, and then the node, each with the size that the trace had before it.
+  std::vector<std::pair<const BodyNode*, size_t>> entered_;
+};
+
+}  // namespace thaw::tf

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "frontends/tensorflow/formats/attrs.h"
+
+namespace thaw::tf {
+
+/// What a table holds: keys in ascending order, and their values.
+struct TableContents {
+  Tensor keys;
+  Tensor values;
+
+  /// Refuses a key that has two values.
+  static TableContents of(const Tensor& keys, const Tensor& values);
+};
+
+/// Something that nodes share and may change.
+struct Variable {
+  enum class Kind : std::uint8_t {
+    Resource,
+    Reference,  ///< A TensorFlow 1 variable, which any op may read as if it were a tensor.
+    Table,
+    TensorArray,
+  };
+
+  /// Nodes with the same id mean the same variable.
+  struct Id {
+    /// TensorFlow 2's name for any variable that is not shared.
+    static constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+    Kind kind = Kind::Resource;
+    std::string container;
+    std::string name;
+
+    /// For a node that declares a variable or a table.
+    static Id of(std::string_view op, const std::string& node, const Attrs& attrs);
+    auto operator<=>(const Id&) const = default;
+  };
+
+  Id id;
+  /// The first node that declared it.
+  std::string node;
+  DType dtype = DType::Float32;
+  PartialShape shape;
+  /// Its value when the program starts. It is computed when first needed.
+  Tensor initial;
+  /// For a table that a run fills.
+  std::optional<TableContents> contents;
+  /// Where it is written: its place in the state of a scope.
+  std::optional<size_t> place;
+
+  bool is(Kind kind) const { return id.kind == kind; }
+};
+
+}  // namespace thaw::tf

@@ -1,0 +1,1 @@
+thaw_layer(media USES io ops LINKS JPEG::JPEG PNG::PNG)

@@ -1,0 +1,171 @@
+#include "runtime/thread_pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <tuple>
+#include <vector>
+
+#include "core/spending.h"
+#include "core/tensor.h"
+#include "runtime/machine.h"
+
+namespace thaw::runtime {
+namespace {
+
+/// Longer than the serial stretches within a run, and short enough that an idle session costs nothing to speak of.
+constexpr std::chrono::microseconds kSpinTime{1000};
+
+/// Spins until `done`, but lets other threads have the core if it takes a while. Gives up after kSpinTime.
+template <class Condition>
+bool spin_until(const Condition& done) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int spin = 0; spin < 256; ++spin) {
+      if (done()) return true;
+      spin_pause();
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+/// How many forks lie between this process and the one that first asked.
+int fork_depth() {
+  static std::atomic<int> depth = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  return depth;
+}
+
+}  // namespace
+
+class ThreadPool::Crew {
+ public:
+  explicit Crew(int threads) : shares_(threads) {
+    try {
+      for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+    } catch (const std::system_error&) {
+      return;  // The system has no more threads to give. Those that did start take over the shares of the rest.
+    }
+  }
+
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  ~Crew() {
+    stopping_ = true;
+    announce();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  bool belongs_to_parent() const { return fork_depth_ != fork_depth(); }
+
+  void run(int64_t count, const void* task, Call call) {
+    const int64_t threads = std::ssize(shares_);
+    for (int64_t thread = 0; thread < threads; ++thread) {
+      shares_[thread].next.store(ceil_div(count * thread, threads), std::memory_order_relaxed);
+      shares_[thread].end = ceil_div(count * (thread + 1), threads);
+    }
+    task_ = task;
+    call_ = call;
+    open_ = true;
+    announce();
+    work(0);
+    // A worker counts itself in before it looks at `open_`, so it is either waited for here or stays out.
+    open_ = false;
+    while (!spin_until([this] { return busy_ == 0; })) {
+    }
+  }
+
+ private:
+  struct alignas(kAlignment) Share {
+    std::atomic<int64_t> next = 0;
+    int64_t end = 0;
+  };
+
+  void announce() {
+    ++job_;
+    if (sleepers_ == 0) return;
+    const std::lock_guard lock(mutex_);
+    wake_.notify_all();
+  }
+
+  void serve(int thread) {
+    const FlushedDenormals flushed;
+    for (uint64_t seen = 0; !stopping_;) {
+      const auto has_news = [&] { return job_ != seen || stopping_; };
+      if (!spin_until(has_news)) {
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        wake_.wait(lock, has_news);
+        --sleepers_;
+      }
+      seen = job_;
+      ++busy_;
+      if (open_) work(thread);
+      --busy_;
+    }
+  }
+
+  void work(int thread) {
+    for (size_t step = 0; step < shares_.size(); ++step) {
+      Share& share = shares_[(thread + step) % shares_.size()];
+      for (int64_t index = share.next++; index < share.end; index = share.next++) {
+        call_(task_, index, thread);
+        if (thread == 0 && is_stopped()) return drop_tasks();
+      }
+    }
+  }
+
+  void drop_tasks() {
+    for (Share& share : shares_) share.next = share.end;
+  }
+
+  const int fork_depth_ = fork_depth();
+  std::vector<Share> shares_;
+  const void* task_ = nullptr;
+  Call call_ = nullptr;
+  std::atomic<uint64_t> job_ = 0;
+  std::atomic<bool> open_ = false;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<int> busy_ = 0;
+  std::atomic<int> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::vector<std::thread> workers_;
+};
+
+ThreadPool::ThreadPool(int threads) : size_(std::max(threads, 1)) {}
+
+ThreadPool::~ThreadPool() { forget_crew_of_parent(); }
+
+int64_t ThreadPool::parts_for(int64_t count, int64_t cost) const {
+  constexpr int64_t kLeastCycles = 8000;
+  constexpr int64_t kPartsPerThread = 4;
+  int64_t cycles = 0;
+  if (__builtin_mul_overflow(count, cost, &cycles)) return count;
+  const int64_t even = size_ == 1 ? 1 : std::clamp<int64_t>(cycles / kLeastCycles, 1, kPartsPerThread * size_);
+  const int64_t parts = std::max(even, cycles / kLongestTask);
+  return std::min(count, parts > size_ ? parts / size_ * size_ : parts);
+}
+
+void ThreadPool::heed_stop() { throw_if_stopped(); }
+
+void ThreadPool::share(int64_t count, const void* task, Call call) {
+  forget_crew_of_parent();
+  if (!crew_) crew_ = std::make_unique<Crew>(size_);
+  crew_->run(count, task, call);
+  throw_if_stopped();
+}
+
+// A fork copies no threads: they cannot be joined, and one may have held the mutex. So the old crew is leaked.
+void ThreadPool::forget_crew_of_parent() {
+  if (crew_ && crew_->belongs_to_parent()) std::ignore = crew_.release();
+}
+
+}  // namespace thaw::runtime
