@@ -32,7 +32,8 @@ fs::path target_for(const fs::path& pattern, const fs::path& source) {
 }  // namespace
 
 Presenter::Presenter(const Arguments& arguments, const Model& model)
-    : arguments_(arguments), labels_(arguments.labels.empty() ? tf::Labels() : tf::read_labels(arguments.labels)) {
+    : arguments_(arguments),
+      labels_(arguments.labels.empty() ? tools::Labels() : tools::read_labels(arguments.labels)) {
   require(!arguments.save.string().ends_with(".png") || model.outputs().size() == 1,
           "a PNG holds one output, but there are {}. Choose one with --output.", model.outputs().size());
 }
@@ -40,7 +41,7 @@ Presenter::Presenter(const Arguments& arguments, const Model& model)
 tools::FileReport Presenter::present(const Tensors& results, const FedFile& source) const {
   tools::FileReport report;
   const auto labeller = [this](std::optional<int64_t> classes) {
-    tf::ClassNames named = tf::name_classes(labels_, classes);
+    tools::ClassNames named = tools::name_classes(labels_, classes);
     if (!named.doubt.empty() && !std::exchange(has_doubted_labels_, true))
       complain(text("{}: {}", arguments_.labels.string(), named.doubt));
     return std::move(named.names);

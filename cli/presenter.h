@@ -1,8 +1,8 @@
 #pragma once
 
-#include "frontends/tensorflow/formats/labels.h"
 #include "job.h"
 #include "tools/json.h"
+#include "tools/labels.h"
 
 namespace thaw::cli {
 
@@ -20,7 +20,7 @@ class Presenter {
   void draw(const tools::Findings& findings, const FedFile& source) const;
 
   const Arguments& arguments_;
-  tf::Labels labels_;
+  tools::Labels labels_;
   mutable bool has_doubted_labels_ = false;
 };
 

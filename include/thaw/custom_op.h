@@ -34,6 +34,9 @@ struct CustomOp {
   std::function<void(const Attributes&, std::span<const Tensor> inputs, std::span<Tensor> outputs)> kernel;
   /// The dtype of each output. If unset, the op has one output, of its first input's dtype.
   std::function<std::vector<DType>(const Attributes&, std::span<const DType>)> dtypes;
+  /// The names of the outputs, as the op was registered with TensorFlow. They are needed only for an op with several
+  /// inside a function of a plain graph, since a SavedModel states them.
+  std::vector<std::string> output_names;
 };
 
 /// Custom ops by op type. One that has a built-in op's name takes its place.

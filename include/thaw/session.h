@@ -24,6 +24,9 @@ struct SessionOptions {
   /// Winograd convolution is faster, but spreads a NaN or an infinity to the neighbouring pixels of its tile.
   /// It is never used where its rounding could show: for a filter of whole numbers, or before a comparison or a cast.
   bool winograd = true;
+  /// The session reads and writes the variables of the model's Module, as do all others that ask for this, in place of
+  /// its own. Runs that write them take turns.
+  bool shared_variables = false;
 };
 
 struct RunOptions {
@@ -45,7 +48,7 @@ class Session {
   /// The results are keyed as the outputs were spelled at load, and outlive the next run.
   Tensors run(const Tensors& inputs, const RunOptions& options = {});
 
-  /// Gives the variables their loaded values again.
+  /// Gives the variables their loaded values again, and starts the seeded random ops anew.
   void reset();
 
   struct Impl;

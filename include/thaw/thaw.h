@@ -5,5 +5,6 @@
 #include "thaw/error.h"
 #include "thaw/limits.h"
 #include "thaw/model.h"
+#include "thaw/module.h"
 #include "thaw/session.h"
 #include "thaw/tensor.h"

@@ -1,2 +1,2 @@
-thaw_layer(api USES cpu export io opencl passes runtime tensorflow)
+thaw_layer(api USES backend_registry export frontend_registry passes)
 add_library(thaw::thaw ALIAS thaw_api)

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "api/model_impl.h"
+#include "core/concerning.h"
 #include "export/export.h"
 #include "io/file.h"
 
@@ -13,7 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 exporting::Program program_of(const Model::Impl& model) {
-  require(model.initial_state.empty(),
+  require(!model.has_state(),
           "the model writes variables as it runs, which a converted file would forget. Cut them off with --input and "
           "--output.");
   exporting::Program program{model.graph->clone()};
@@ -45,16 +46,18 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
   static const std::map<fs::path, decltype(&exporting::to_onnx)> kExporters = {
       {".onnx", exporting::to_onnx}, {".xml", exporting::to_openvino}, {".tflite", exporting::to_tflite}};
   const auto exporter = kExporters.find(target.extension());
-  require(exporter != kExporters.end(), "'{}' must end in .onnx, .xml or .tflite", target.string());
+  require(exporter != kExporters.end(), ErrorKind::BadInput, "'{}' must end in .onnx, .xml or .tflite",
+          target.string());
 
+  const auto write = [&] {
+    return exporter->second(program_of(model.impl()),
+                            {options.channels_first, options.weights == ConvertOptions::Weights::F16});
+  };
   exporting::Files files;
   try {
-    files = model.impl().budget().govern([&] {
-      return exporter->second(program_of(model.impl()),
-                              {options.channels_first, options.weights == ConvertOptions::Weights::F16});
-    });
-  } catch (const Error& error) {
-    fail("{}{}", model.impl().origin, error.what());
+    files = blaming(ErrorKind::Unsupported, [&] { return model.impl().budget().govern(write); });
+  } catch (Error& error) {
+    rethrow_as(error, model.impl().origin + error.what());
   }
   if (target.extension() != ".xml") return io::replace_file(target, writer_of(files.model));
   io::replace_pair(target, writer_of(files.model), fs::path(target).replace_extension(".bin"),

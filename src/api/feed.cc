@@ -41,22 +41,22 @@ std::string shape_advice(const PartialShape& wanted, const Shape& shape) {
 
 Tensor fit_feed(const TensorInfo& input, const Tensor& tensor, std::string_view source) {
   const auto refuse = [&](const auto& found, const std::string& advice) {
-    fail("input '{}' is {}{}, but {} is {}.{}", input.name, input.dtype, describe(input.shape), source, found, advice);
+    fail(ErrorKind::BadInput, "input '{}' is {}{}, but {} is {}.{}", input.name, input.dtype, describe(input.shape),
+         source, found, advice);
   };
   if (!tensor.has_value()) refuse(tensor, "");
   if (!compatible(input.shape, tensor.shape())) refuse(tensor.shape(), shape_advice(input.shape, tensor.shape()));
   std::optional<Tensor> fitted = cast_harmlessly(tensor, input.dtype);
   if (!fitted) {
     const bool was_tried = is_integer(tensor.dtype()) && (is_integer(input.dtype) || is_float(input.dtype));
-    refuse(tensor,
-           text(was_tried ? "\nA cast to {} would change some of its values." : "\nConvert it to {}.", input.dtype));
+    refuse(tensor, was_tried ? text("\nA cast to {} would change some of its values.", input.dtype)
+                             : text("\nConvert it to {}.", input.dtype));
   }
   return std::move(*fitted);
 }
 
-std::string layout_advice(std::string_view failure, const Tensors& feeds) {
+std::string layout_advice(const Tensors& feeds) {
   constexpr int64_t kMostChannels = 4;
-  if (failure.find(" channels, but") == std::string_view::npos) return "";
   for (const auto& [name, tensor] : feeds) {
     if (tensor.rank() == 4 && tensor.shape()[1] <= kMostChannels && tensor.shape()[3] > kMostChannels)
       return text("\n'{}' is {}, which looks channels-first: transpose it with (0, 2, 3, 1).", name, tensor.shape());

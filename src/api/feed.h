@@ -10,7 +10,7 @@ namespace thaw {
 /// changes; any other dtype, or a shape that does not fit, is refused. `source` says where the tensor came from.
 Tensor fit_feed(const TensorInfo& input, const Tensor& tensor, std::string_view source);
 
-/// For a run that ended with `failure`: a line on a picture that was fed channels-first to an input of open shape.
-std::string layout_advice(std::string_view failure, const Tensors& feeds);
+/// For a run whose channels did not fit: a line on a picture that was fed channels-first to an input of open shape.
+std::string layout_advice(const Tensors& feeds);
 
 }  // namespace thaw

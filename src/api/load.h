@@ -2,24 +2,29 @@
 
 // The steps of Model::load, for tools that look between them.
 
-#include <filesystem>
 #include <memory>
+#include <span>
 
 #include "api/model_impl.h"
-#include "frontends/tensorflow/cut/endpoints.h"
-#include "frontends/tensorflow/formats/source.h"
-#include "frontends/tensorflow/trace.h"
+#include "frontends/importer.h"
 
 namespace thaw {
 
+frontends::ModelData in_memory(std::span<const std::byte> bytes, std::span<const std::byte> config);
+
+/// Errors name the file.
+std::unique_ptr<frontends::Importer> open_model(const frontends::ModelData& data, const LoadOptions& options);
+
 enum class Simplify : bool { No, Yes };
 
-/// The file, combined with the text graph and the checkpoint that the options name.
-tf::Source read_source(const std::filesystem::path& path, const LoadOptions& options);
-tf::Source read_source(std::span<const std::byte> bytes, const LoadOptions& options, std::span<const std::byte> config);
+/// Cuts and translates. Errors do not name the file. If nothing else holds the importer, it is freed before the graph
+/// is simplified, so that each weight goes as soon as it is folded.
+std::shared_ptr<Model::Impl> build_model(std::shared_ptr<frontends::Importer> importer,
+                                         const frontends::ImportRequest& request, Simplify simplify);
 
-/// Cuts and translates. Errors do not name the file. The endpoints are found from the options, unless they are given.
-std::shared_ptr<Model::Impl> build_model(tf::Source source, const LoadOptions& options, Simplify simplify,
-                                         const tf::Endpoints* endpoints = nullptr, tf::Trace* trace = nullptr);
+/// build_model with Simplify::Yes, for the model at `path`, which errors name unless it is empty.
+std::shared_ptr<Model::Impl> build_model_of(const std::filesystem::path& path,
+                                            std::shared_ptr<frontends::Importer> importer,
+                                            const frontends::ImportRequest& request);
 
 }  // namespace thaw

@@ -6,34 +6,42 @@
 #include <string>
 #include <vector>
 
+#include "api/variable_store.h"
+#include "backends/registry/registry.h"
 #include "core/budget.h"
+#include "frontends/importer.h"
 #include "graph/graph.h"
-#include "thaw/model.h"
+#include "thaw/module.h"
 
 namespace thaw {
-
-namespace cpu {
-class WeightCache;
-}
 
 struct Model::Impl {
   static Model publish(std::shared_ptr<const Impl> impl) { return Model(std::move(impl)); }
   /// For work on this model.
   Budget budget() const { return Budget(limits, held_bytes); }
+  bool has_state() const { return !variables.read.empty() || !variables.written.empty(); }
 
   /// "path: ", to put before an error; empty for a model from memory.
   std::string origin;
-  /// The portable graph. It takes `inputs` and then the state, and gives `outputs` and then the next state.
+  /// The portable graph. It takes `inputs` and then the variables that it reads, and gives `outputs` and then those
+  /// that it writes.
   std::unique_ptr<Graph> graph;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
-  std::vector<Tensor> initial_state;
+  frontends::ImportedVariables variables;
   /// Every spelling under which a tensor may be fed, with its place among the inputs unless it is not needed.
   std::map<std::string, std::optional<size_t>> feeds;
-  std::shared_ptr<cpu::WeightCache> cpu_weights;
   Limits limits;
   /// The bytes of its constants, which count against the limits of each session.
   int64_t held_bytes = 0;
+
+  // All the models of a module have these in common.
+  std::shared_ptr<backends::PackedWeights> packed_weights = backends::make_packed_weights();
+  std::shared_ptr<VariableStore> shared_variables = std::make_shared<VariableStore>();
+
+  /// Null for a model that was loaded alone.
+  std::shared_ptr<Module::Impl> module;
+  Cut cut;
 };
 
 }  // namespace thaw

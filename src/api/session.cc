@@ -1,37 +1,25 @@
 #include <algorithm>
 #include <cfenv>
 #include <cstdio>
-
 #include <utility>
 
 #include "api/feed.h"
-#include "api/model_impl.h"
+#include "api/module_impl.h"
 #include "api/session_impl.h"
-#include "backends/cpu/backend.h"
-#include "backends/opencl/backend.h"
-#include "backends/opencl/device_name.h"
+#include "core/concerning.h"
 #include "core/nearest.h"
+#include "ops/conv.h"
 #include "passes/simplify.h"
-#include "runtime/machine.h"
 
 namespace thaw {
 namespace {
 
-std::unique_ptr<runtime::Backend> make_backend(const Model::Impl& model, const SessionOptions& options) {
-  constexpr int kMostThreads = 1024;
-  require(options.threads >= 0 && options.threads <= kMostThreads, "{} threads cannot be used", options.threads);
-  const std::optional<size_t> opencl_device = opencl::device_number(options.device);
-  require(opencl_device || options.device == "cpu" || options.device == "reference",
-          "there is no device '{}'; choose cpu, opencl, opencl:N or reference", options.device);
-  require(opencl_device || options.precision == Precision::F32, "the device '{}' computes in f32 only", options.device);
-  if (options.device == "reference") return std::make_unique<runtime::Backend>();
-  std::unique_ptr<runtime::Backend> host = cpu::make_backend(
-      {options.threads > 0 ? options.threads : runtime::usable_cores(), options.winograd}, model.cpu_weights);
-  if (!opencl_device) return host;
+std::unique_ptr<runtime::Executor> make_executor(const Model::Impl& model, const SessionOptions& options) {
   const auto warn = [origin = model.origin] {
     std::fprintf(stderr, "thaw: %sno op has work for the OpenCL device, so all run on the CPU\n", origin.c_str());
   };
-  return opencl::make_backend(*opencl_device, {options.precision == Precision::F16, warn}, std::move(host));
+  return std::make_unique<runtime::Executor>(*model.graph, backends::make_backend(options, *model.packed_weights, warn),
+                                             passes::simplify);
 }
 
 /// Computes in the default floating-point environment, and gives the caller's back.
@@ -90,14 +78,29 @@ void check_buffers(const Model::Impl& model, const Tensors& buffers, const std::
   }
 }
 
+/// The values of the variables that the session's model reads.
+std::vector<Tensor> read_variables(Session::Impl& session) {
+  for (;;) {
+    const Model::Impl& model = session.model.impl();
+    if (auto values = session.variables->values_for(model.variables)) return std::move(*values);
+    // Only the cut of a module can hold as a constant what another writes.
+    const Model next = model.module->model(model.cut);
+    session.executor = make_executor(next.impl(), session.options);
+    session.model = next;
+  }
+}
+
 Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions& options) {
+  const auto writing = session.model.impl().variables.written.empty() ? std::unique_lock<std::timed_mutex>()
+                                                                      : session.variables->lock_for_writing();
+  const std::vector<Tensor> state = read_variables(session);
   const Model::Impl& model = session.model.impl();
   std::vector<Tensor> owners;
   std::vector<Tensor> feeds = arrange_feeds(model, inputs, owners);
-  feeds.insert(feeds.end(), session.state.begin(), session.state.end());
+  feeds.insert(feeds.end(), state.begin(), state.end());
   throw_if_stopped();
-  session.executor.context().random_positions = session.random_positions;
-  const std::vector<const Tensor*> results = session.executor.run(feeds);
+  session.executor->context().random_positions = session.random_positions;
+  const std::vector<const Tensor*> results = session.executor->run(feeds);
   check_buffers(model, options.outputs, results);
 
   // A result may be a view of an input, and a buffer may be that input's memory, so buffers are written last.
@@ -112,10 +115,10 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
       outputs[name] = options.outputs.contains(name) && !is_input(*results[i]) ? *results[i] : results[i]->clone();
     }
   });
-  std::vector<Tensor> state(session.state.size());
-  for (size_t i = 0; i < state.size(); ++i) state[i] = retained(*results[model.outputs.size() + i]);
-  session.state = std::move(state);
-  session.random_positions.swap(session.executor.context().random_positions);
+  std::vector<Tensor> written(model.variables.written.size());
+  for (size_t i = 0; i < written.size(); ++i) written[i] = retained(*results[model.outputs.size() + i]);
+  if (!written.empty()) session.variables->write(model.variables.written, std::move(written));
+  session.random_positions.swap(session.executor->context().random_positions);
   for (const auto& [name, buffer] : options.outputs) {
     const Tensor result = std::exchange(outputs[name], buffer);
     copy_elements(result, 0, outputs[name], 0, result.size());
@@ -125,11 +128,16 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
 
 }  // namespace
 
+Session::Impl::Impl(const Model& model, const SessionOptions& options)
+    : model(model),
+      options(options),
+      executor(make_executor(model.impl(), options)),
+      variables(options.shared_variables ? model.impl().shared_variables : std::make_shared<VariableStore>()),
+      budget(model.impl().budget()) {}
+
 Session::Session(const Model& model, const SessionOptions& options)
-    : impl_(new Impl{model,
-                     {*model.impl().graph, make_backend(model.impl(), options), passes::simplify},
-                     model.impl().initial_state,
-                     model.impl().budget()}) {}
+    : impl_(reporting_memory(
+          [&] { return blaming(ErrorKind::Unsupported, [&] { return std::make_unique<Impl>(model, options); }); })) {}
 
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
@@ -137,16 +145,24 @@ Session::~Session() = default;
 
 Tensors Session::run(const Tensors& inputs, const RunOptions& options) {
   const DefaultFloatingPoint environment;
-  try {
+  const auto governed = [&] {
     return impl_->budget.govern([&] { return run_once(*impl_, inputs, options); },
                                 {options.deadline, options.cancellation});
-  } catch (const Error& error) {
-    fail("{}{}{}", impl_->model.impl().origin, error.what(), layout_advice(error.what(), inputs));
-  }
+  };
+  return reporting_memory([&] {
+    try {
+      // The model was accepted when it was loaded, so what fails now is what it was fed.
+      return blaming(ErrorKind::BadInput, governed);
+    } catch (ops::ChannelMismatch& error) {
+      rethrow_as(error, impl_->model.impl().origin + error.what() + layout_advice(inputs));
+    } catch (Error& error) {
+      rethrow_as(error, impl_->model.impl().origin + error.what());
+    }
+  });
 }
 
 void Session::reset() {
-  impl_->state = impl_->model.impl().initial_state;
+  impl_->variables->reset();
   impl_->random_positions.clear();
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <vector>
+#include <memory>
 
+#include "api/variable_store.h"
 #include "core/budget.h"
 #include "ops/random.h"
 #include "runtime/executor.h"
@@ -10,9 +11,13 @@
 namespace thaw {
 
 struct Session::Impl {
+  Impl(const Model& model, const SessionOptions& options);
+
+  /// It is cut again when another session writes a variable that it holds as a constant.
   Model model;
-  runtime::Executor executor;
-  std::vector<Tensor> state;
+  SessionOptions options;
+  std::unique_ptr<runtime::Executor> executor;
+  std::shared_ptr<VariableStore> variables;
   Budget budget;
   /// As the last run that succeeded left them.
   ops::Random::Positions random_positions;

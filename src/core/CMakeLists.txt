@@ -1,10 +1,6 @@
 thaw_layer(core)
 target_include_directories(thaw_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(thaw_core PUBLIC fmt::fmt)
-# From version 12, fmt/core.h declares the functions that return a string only when asked to.
-if(fmt_VERSION VERSION_GREATER_EQUAL 12)
-  target_compile_definitions(thaw_core PUBLIC FMT_DEPRECATED_HEAVY_CORE)
-endif()
 target_compile_features(thaw_core PUBLIC cxx_std_20)
 if(THAW_SANITIZE)
   set_source_files_properties(tensor.cc PROPERTIES COMPILE_DEFINITIONS THAW_SANITIZED)

@@ -41,11 +41,12 @@ void require_memory(const Budget::Term& term, size_t bytes) {
   // No process is given less, and finding out how much it has would take a small model's whole load time.
   constexpr int64_t kAlwaysThere = 64 << 20;
   int64_t total = *term.ledger;
-  require(std::in_range<int64_t>(bytes), "out of memory: cannot allocate {} bytes", bytes);
+  require(std::in_range<int64_t>(bytes), ErrorKind::Limit, "out of memory: cannot allocate {} bytes", bytes);
   const int64_t stated = term.limits.memory_bytes;
   if (add_within(total, static_cast<int64_t>(bytes), stated > 0 ? stated : kAlwaysThere)) return;
   const int64_t limit = stated > 0 ? stated : usable_memory() / 10 * 9;
-  if (total > limit) throw Error(above(text("the tensors need {} bytes of memory", total), "memory_bytes", limit));
+  if (total > limit)
+    throw Error(ErrorKind::Limit, above(text("the tensors need {} bytes of memory", total), "memory_bytes", limit));
 }
 
 }  // namespace
@@ -63,7 +64,8 @@ Budget::Term::~Term() { current() = outer; }
 bool fits_tensor_limit(int64_t bytes) { return current() == nullptr || bytes <= current()->limits.tensor_bytes; }
 
 void refuse_tensor(std::string_view what, int64_t bytes) {
-  throw Error(above(text("{} is too large, at {} bytes", what, bytes), "tensor_bytes", current()->limits.tensor_bytes));
+  throw Error(ErrorKind::Limit,
+              above(text("{} is too large, at {} bytes", what, bytes), "tensor_bytes", current()->limits.tensor_bytes));
 }
 
 void require_room(size_t bytes) {
@@ -96,7 +98,8 @@ void count_text(size_t bytes) {
 void count_nodes(int64_t count) {
   Budget::Term* term = current();
   if (term && !add_within(term->nodes, count, term->limits.nodes))
-    throw Halt(above("the model has too many nodes, once its calls are inlined", "nodes", term->limits.nodes));
+    throw Halt(ErrorKind::Limit,
+               above("the model has too many nodes, once its calls are inlined", "nodes", term->limits.nodes));
 }
 
 void count_revisit() {
@@ -104,13 +107,15 @@ void count_revisit() {
   Budget::Term* term = current();
   throw_if_stopped();
   if (term && ++term->revisits / kRevisitsOfNode > term->limits.nodes)
-    throw Halt(above("the model's nested loops have too many nodes to analyse", "nodes", term->limits.nodes));
+    throw Halt(ErrorKind::Limit,
+               above("the model's nested loops have too many nodes to analyse", "nodes", term->limits.nodes));
 }
 
 void count_loop_step() {
   Budget::Term* term = current();
   if (term && ++term->loop_steps > term->limits.loop_steps)
-    throw Error(above("the loop may be endless, as it takes too many steps", "loop_steps", term->limits.loop_steps));
+    throw Error(ErrorKind::Limit,
+                above("the loop may be endless, as it takes too many steps", "loop_steps", term->limits.loop_steps));
 }
 
 void count_work(int64_t operations) {
@@ -118,7 +123,8 @@ void count_work(int64_t operations) {
   Budget::Term* term = current();
   if (term == nullptr) return;
   if (term->is_folding && !add_within(term->folded, operations, term->limits.folding))
-    throw Error(above("there is too much to compute ahead of a run", "folding", term->limits.folding));
+    throw Error(ErrorKind::Limit,
+                above("there is too much to compute ahead of a run", "folding", term->limits.folding));
   if (add_within(term->work_since_check, operations, kWorkBetweenChecks)) return;
   term->work_since_check = 0;
   throw_if_stopped();
@@ -131,14 +137,15 @@ bool may_be_stopped() {
 bool is_stopped() { return any_stop(is_cancelled) || any_stop(is_late); }
 
 void throw_if_stopped() {
-  if (any_stop(is_cancelled)) throw Halt("the run was cancelled");
-  if (any_stop(is_late)) throw Halt("the run passed its deadline");
+  if (any_stop(is_cancelled)) throw Halt(ErrorKind::Stopped, "the run was cancelled");
+  if (any_stop(is_late)) throw Halt(ErrorKind::Stopped, "the run passed its deadline");
 }
 
 void require_nesting(int64_t levels) {
   const Budget::Term* term = current();
   if (term && term->depth + levels > term->limits.nesting)
-    throw Halt(above("calls, branches and loops are nested too deeply", "nesting", term->limits.nesting));
+    throw Halt(ErrorKind::Limit,
+               above("calls, branches and loops are nested too deeply", "nesting", term->limits.nesting));
 }
 
 Nesting::Nesting() {

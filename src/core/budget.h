@@ -15,7 +15,9 @@ namespace thaw {
 /// Ends the governed work as a whole. It is no Error, since those are often caught and put off: a node that cannot be
 /// translated or folded may never be needed.
 struct Halt : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  Halt(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind(kind) {}
+
+  ErrorKind kind;
 };
 
 /// When to give up.
@@ -39,11 +41,11 @@ class Budget {
     try {
       return action();
     } catch (const Halt& halt) {
-      throw Error(halt.what());
+      throw Error(halt.kind, halt.what());
     } catch (const std::bad_alloc&) {
-      throw Error("out of memory");
+      throw Error(ErrorKind::Limit, "out of memory");
     } catch (const std::length_error&) {
-      throw Error("out of memory");
+      throw Error(ErrorKind::Limit, "out of memory");
     }
   }
 

@@ -49,7 +49,7 @@ constexpr auto kNumbers = kReals | kComplexes;
 template <class... Ts, class Action>
 void dispatch(Types<Ts...> /*set*/, DType dtype, const Action& action) {
   const bool found = ((dtype == dtype_of<Ts>() && (action.template operator()<Ts>(), true)) || ...);
-  require(found, "{} is not supported here", dtype);
+  require(found, ErrorKind::Unsupported, "{} is not supported here", dtype);
 }
 
 }  // namespace thaw

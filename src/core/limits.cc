@@ -31,14 +31,15 @@ void set_limit(Limits& limits, std::string_view name, std::int64_t value) {
   if (field == kFields.end()) {
     std::vector<std::string_view> names(kFields.size());
     std::ranges::transform(kFields, names.begin(), &Field::name);
-    fail("there is no limit '{}'; there are {}", name, join(names, ", "));
+    fail(ErrorKind::BadInput, "there is no limit '{}'; there are {}", name, join(names, ", "));
   }
   limits.*field->member = value;
   check_limits(limits);
 }
 
 void check_limits(const Limits& limits) {
-  for (const Field& field : kFields) require(limits.*field.member >= 0, "the limit {} is negative", field.name);
+  for (const Field& field : kFields)
+    require(limits.*field.member >= 0, ErrorKind::BadInput, "the limit {} is negative", field.name);
 }
 
 std::int64_t usable_memory() {

@@ -30,7 +30,7 @@ std::shared_ptr<void> allocate_huge_pages(size_t count) {
   Charge charge(count);
   const size_t mapped = count + kHugePage;
   void* const block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(block != MAP_FAILED, "out of memory: cannot allocate {} bytes", count);
+  require(block != MAP_FAILED, ErrorKind::Limit, "out of memory: cannot allocate {} bytes", count);
   void* aligned = block;
   size_t room = mapped;
   std::align(kHugePage, count, aligned, room);
@@ -44,7 +44,7 @@ std::shared_ptr<void> allocate_on_heap(size_t count) {
   Charge charge(count);
   size_t room = count + kAlignment;
   void* block = kIsSanitized ? nullptr : std::malloc(room);
-  require(kIsSanitized ? posix_memalign(&block, kAlignment, count) == 0 : block != nullptr,
+  require(kIsSanitized ? posix_memalign(&block, kAlignment, count) == 0 : block != nullptr, ErrorKind::Limit,
           "out of memory: cannot allocate {} bytes", count);
   void* aligned = block;
   std::align(kAlignment, count, aligned, room);
@@ -60,7 +60,8 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t co
 }
 
 std::shared_ptr<void> allocate_bytes(size_t count) {
-  require(count <= std::numeric_limits<size_t>::max() / 2, "out of memory: cannot allocate {} bytes", count);
+  require(count <= std::numeric_limits<size_t>::max() / 2, ErrorKind::Limit, "out of memory: cannot allocate {} bytes",
+          count);
   return count >= kHugePage && !kIsSanitized ? allocate_huge_pages(count) : allocate_on_heap(count);
 }
 

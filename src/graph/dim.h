@@ -10,6 +10,8 @@
 
 namespace thaw {
 
+class SymbolValues;
+
 /// A size or another integer: a number, or a polynomial in symbols that stand for numbers not yet known.
 ///
 /// Polynomials are kept in one form, so `==` proves that two are equal whatever the symbols turn out to be.
@@ -43,18 +45,30 @@ class Dim {
   friend std::optional<Dim> exact_div(const Dim& a, const Dim& b);
   friend std::string to_string(const Dim& dim);
 
- private:
-  /// The sorted names of the symbols in a product. What is not polynomial, such as "(s1+1)//2", is a symbol too.
-  using Product = std::vector<std::string>;
-  using Terms = std::map<Product, int64_t>;
+  /// The number that it is under these values. Absent where they leave one of its symbols open, or it overflows.
+  std::optional<int64_t> evaluate(const SymbolValues& values) const;
 
-  static Dim from_terms(Terms terms, bool nonnegative);
-  static Dim symbol(std::string name, bool nonnegative);
-  Terms terms() const;
+ private:
+  friend class SymbolValues;
+  struct Factor;
+  struct Polynomial;
 
   int64_t constant_ = 0;
-  std::shared_ptr<const Terms> terms_;
+  /// The terms other than the constant, or null.
+  std::shared_ptr<const Polynomial> terms_;
   bool nonnegative_ = false;
+};
+
+/// The numbers that symbols stand for in one run.
+class SymbolValues {
+ public:
+  /// Notes that `dim` is this number, which decides it where it is a lone symbol. False if it is known to be another.
+  bool bind(const Dim& dim, int64_t number);
+
+ private:
+  friend class Dim;
+  /// By the symbol's id.
+  std::map<int64_t, int64_t> numbers_;
 };
 
 using Dims = std::vector<Dim>;

@@ -71,6 +71,10 @@ class Node {
   const T* as() const {
     return op_.as<T>();
   }
+  template <class... T>
+  bool is() const {
+    return op_.is<T...>();
+  }
   /// The node of the user's file that this one comes from.
   const std::string& name() const { return name_; }
 

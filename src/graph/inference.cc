@@ -91,16 +91,16 @@ OutputTypes infer_types(const Op& op, const Operands& operands) {
   return types;
 }
 
-void fail_at(const Node& node, const Error& error) {
-  if (node.name().empty()) throw Error(error.what());
-  fail("node '{}' ({}): {}", node.name(), node.op().name(), error.what());
+void rethrow_at(const Node& node, Error& error) {
+  if (node.name().empty()) throw;
+  rethrow_as(error, text("node '{}' ({}): {}", node.name(), node.op().name(), error.what()));
 }
 
 void refresh_types(Node& node) {
   try {
     set_types(node, infer_types(node.op(), node.operands()));
-  } catch (const Error& error) {
-    fail_at(node, error);
+  } catch (Error& error) {
+    rethrow_at(node, error);
   }
 }
 

@@ -24,8 +24,8 @@ void refresh_region(Graph& region, const std::vector<Type>& input_types);
 /// The outputs of an op whose inputs are all constant. Absent where it fails, or would take much more memory.
 std::optional<std::vector<Tensor>> fold(const Op& op, const Values& inputs, const OutputTypes& types);
 
-/// Throws `error` again, under the name of the node that it concerns.
-[[noreturn]] void fail_at(const Node& node, const Error& error);
+/// For the handler that has caught `error`: throws it on, under the name of the node that it concerns.
+[[noreturn]] void rethrow_at(const Node& node, Error& error);
 
 /// For a pattern that computes a constant itself: whether the limit on folding has this many elements left.
 bool may_fold(int64_t elements);

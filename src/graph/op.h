@@ -40,7 +40,7 @@ concept OpDefinition = requires(const T& op, const Operands& operands) {
 
 enum class Purity : std::uint8_t {
   Pure,
-  Volatile,  ///< Never folded or merged with its twin, but dropped when unread.
+  Volatile,  ///< Never folded or merged with an equal node, but dropped when unread.
   Effect,    ///< Runs even when unread.
 };
 
@@ -54,6 +54,12 @@ class Op {
   template <class T>
   const T* as() const {
     return self_->traits == &kTraits<T> ? &static_cast<const Holder<T>&>(*self_).op : nullptr;
+  }
+
+  /// Whether it is any of these.
+  template <class... T>
+  bool is() const {
+    return ((self_->traits == &kTraits<T>) || ...);
   }
 
   std::string_view name() const { return self_->name(); }
@@ -125,7 +131,7 @@ class Op {
     }
     void evaluate(Inputs inputs, Outputs outputs) const override {
       if constexpr (requires { &T::evaluate; }) return op.evaluate(inputs, outputs);
-      fail("{} has no reference kernel", T::kName);
+      fail(ErrorKind::Unsupported, "{} has no reference kernel", T::kName);
     }
     std::string_view name() const override {
       if constexpr (requires { &T::name; }) return op.name();

@@ -69,8 +69,8 @@ class Sweep {
   static bool apply(const Pattern& pattern, Node& node, Rewriter& rewriter) {
     try {
       return pattern.apply(node, rewriter);
-    } catch (const Error& error) {
-      fail("node '{}', in the rewrite {}: {}", node.name(), pattern.name, error.what());
+    } catch (Error& error) {
+      rethrow_as(error, text("node '{}', in the rewrite {}: {}", node.name(), pattern.name, error.what()));
     }
   }
 

@@ -22,11 +22,14 @@ namespace fs = std::filesystem;
 constexpr std::uint64_t kEndBytes = 4096;
 
 [[noreturn]] void fail_with_errno(const fs::path& path) {
-  fail("{}: {}", path.string(), std::generic_category().message(errno));
+  fail(ErrorKind::BadInput, "{}: {}", path.string(), std::generic_category().message(errno));
 }
 
 [[noreturn]] void refuse_kind(const fs::path& path, mode_t mode) {
-  fail("{}: this is a {}, not a file", path.string(), S_ISDIR(mode) ? "folder" : S_ISFIFO(mode) ? "pipe" : "device");
+  fail(ErrorKind::BadInput, "{}: this is a {}, not a file", path.string(),
+       S_ISDIR(mode)    ? "folder"
+       : S_ISFIFO(mode) ? "pipe"
+                        : "device");
 }
 
 bool is_web_page(std::string head) {

@@ -62,7 +62,8 @@ int64_t take_size(std::string_view& rest) {
 }
 
 void parse_type(std::string_view value, Header& header) {
-  require(value.starts_with('\'') || value.starts_with('"'), "structured arrays are not supported");
+  require(value.starts_with('\'') || value.starts_with('"'), ErrorKind::Unsupported,
+          "structured arrays are not supported");
   std::string_view code = value.substr(1, value.find(value[0], 1) - 1);
   header.big_endian = code.starts_with('>');
   code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
@@ -75,7 +76,7 @@ void parse_type(std::string_view value, Header& header) {
     return;
   }
   const auto* known = std::ranges::find_if(kTypeCodes, [&](const auto& entry) { return entry.first == code; });
-  require(known != kTypeCodes.end(), "NumPy's dtype '{}' is not supported", code);
+  require(known != kTypeCodes.end(), ErrorKind::Unsupported, "NumPy's dtype '{}' is not supported", code);
   header.dtype = known->second;
   header.item_size = element_size(header.dtype);
 }
@@ -159,7 +160,8 @@ Tensor decode_npy(const ByteSource& source, std::uint64_t size) {
   };
   require(size >= kMagic.size() && take(kMagic.size()) == kMagic, "not a NumPy array");
   const int version = static_cast<unsigned char>(take(2)[0]);
-  require(version >= 1 && version <= 3, "version {} of the .npy format is not supported", version);
+  require(version >= 1 && version <= 3, ErrorKind::Unsupported, "version {} of the .npy format is not supported",
+          version);
   const std::string length_bytes = take(version == 1 ? 2 : 4);
   std::uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());

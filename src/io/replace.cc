@@ -49,7 +49,7 @@ auto writing(const fs::path& path, const Action& action) {
   try {
     return action();
   } catch (const std::system_error& failure) {
-    fail("cannot write {}: {}", path.string(), failure.code().message());
+    fail(ErrorKind::BadInput, "cannot write {}: {}", path.string(), failure.code().message());
   }
 }
 
@@ -63,7 +63,8 @@ class Replacement {
     if (error) target_ = path;
     const fs::file_status old = fs::status(target_, error);
     has_earlier_ = fs::exists(old);
-    require(!has_earlier_ || fs::is_regular_file(old), "cannot write {}: not a regular file", path.string());
+    require(!has_earlier_ || fs::is_regular_file(old), ErrorKind::BadInput, "cannot write {}: not a regular file",
+            path.string());
     writing(path_, [&] {
       content_ = std::make_unique<Temporary>(target_, "partial");
       write(content_->path());

@@ -52,10 +52,11 @@ T field(std::string_view header, size_t offset) {
 
 void check_compression(Compression compression, int64_t bits, bool is_os2) {
   const auto require_bits = [&](std::string_view kind, std::initializer_list<int64_t> allowed) {
-    require(std::ranges::count(allowed, bits) > 0, "{} BMP of {} bits a pixel is not supported", kind, bits);
+    require(std::ranges::count(allowed, bits) > 0, ErrorKind::Unsupported, "{} BMP of {} bits a pixel is not supported",
+            kind, bits);
   };
   const auto refuse = [](std::string_view name) {
-    fail("a BMP with {} compression is not supported. Convert the file to PNG.", name);
+    fail(ErrorKind::Unsupported, "a BMP with {} compression is not supported. Convert the file to PNG.", name);
   };
   switch (compression) {
     case Compression::None: return require_bits("an uncompressed", {1, 2, 4, 8, 16, 24, 32});
@@ -90,7 +91,8 @@ Bitmap parse(std::string_view bytes) {
   const std::string_view header = bytes.substr(kFileHeader, size);
   const bool is_oldest = size == kOldestHeader;
   const bool is_windows = size == 40 || size == 52 || size == 56 || size == 108 || size == 124;
-  require(is_oldest || is_windows || (size >= 16 && size <= 64), "a BMP header of {} bytes is not supported", size);
+  require(is_oldest || is_windows || (size >= 16 && size <= 64), ErrorKind::Unsupported,
+          "a BMP header of {} bytes is not supported", size);
 
   Bitmap bitmap;
   const int64_t rows = is_oldest ? field<uint16_t>(header, 6) : field<int32_t>(header, 8);

@@ -78,10 +78,10 @@ Tensor decode_any(std::string_view bytes, const PictureOptions& options) {
     case PictureFormat::Png: return decode_png(bytes, options);
     case PictureFormat::Bmp:
       return options.raw_bmp ? decode_raw_bmp(bytes, options.channels) : remixed(decode_bmp(bytes), options.channels);
-    case PictureFormat::Gif: fail("GIF pictures are not supported. Convert the file to PNG.");
+    case PictureFormat::Gif: fail(ErrorKind::Unsupported, "GIF pictures are not supported. Convert the file to PNG.");
     case PictureFormat::None: break;
   }
-  refuse_failed_download(bytes);
+  io::refuse_failed_download(bytes);
   fail("not a JPEG, PNG or BMP picture");
 }
 

@@ -15,7 +15,7 @@ class Reader {
   explicit Reader(std::string_view bytes) : rest_(bytes) {
     png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, give_up, [](png_structp, png_const_charp) {});
     info = png_create_info_struct(png);
-    require(info != nullptr, "out of memory: cannot start the PNG decoder");
+    require(info != nullptr, ErrorKind::Limit, "out of memory: cannot start the PNG decoder");
     png_set_read_fn(png, this, supply);
   }
   Reader(const Reader&) = delete;

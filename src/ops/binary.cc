@@ -143,7 +143,7 @@ Row find_row(Kind kind, DType dtype) {
 }
 
 void apply(Row row, const Tensor& a, const Tensor& b, Tensor& result) {
-  require(row != nullptr, "{} is not supported here", a.dtype());
+  require(row != nullptr, ErrorKind::Unsupported, "{} is not supported here", a.dtype());
   const Shape& shape = result.shape();
   RowWalk walk(shape, {broadcast_layout(a.shape(), shape), broadcast_layout(b.shape(), shape), {strides_of(shape)}});
   for (; !walk.done(); walk.next()) row(walk, a.bytes().data(), b.bytes().data(), result.bytes().data());
@@ -180,7 +180,8 @@ std::optional<Dim> track_element(Kind kind, const Dim& a, const Dim& b) {
 std::string_view Binary::name() const { return kNames.at(static_cast<size_t>(kind)); }
 
 OutputTypes Binary::infer(const Operands& in) const {
-  require(find_row(kind, in[1].dtype) != nullptr, "{} of {} is not supported", name(), in[1].dtype);
+  require(find_row(kind, in[1].dtype) != nullptr, ErrorKind::Unsupported, "{} of {} is not supported", name(),
+          in[1].dtype);
   Type type = broadcast_type(in);
   if (is_comparison()) type.dtype = DType::Bool;
   if (kind == Kind::Complex) type.dtype = type.dtype == DType::Float32 ? DType::Complex64 : DType::Complex128;

@@ -35,11 +35,11 @@ struct While {
 struct Refusal {
   static constexpr std::string_view kName = "Refusal";
   static constexpr Purity kPurity = Purity::Volatile;
-  std::string message;
+  Error error;
   Type type;
 
   OutputTypes infer(const Operands&) const { return {type}; }
-  void evaluate(Inputs, Outputs) const { throw Error(message); }
+  void evaluate(Inputs, Outputs) const { throw Error(error); }
 };
 
 /// (condition): fails the run unless every element is true.

@@ -20,9 +20,10 @@ Dim output_channels(const Operands& in, size_t bias_input, const Dim& channels) 
 void check_groups(const Dim& channels, const Dim& per_group, const Dim& filters, int64_t groups) {
   if (!channels.is_number() || !per_group.is_number()) return;
   const int64_t found = per_group == 0 ? 0 : channels.number() / per_group.number();
-  require(
-      found > 0 && channels == per_group * (groups == 0 ? found : groups) && !conflict(floor_mod(filters, found), 0),
-      "the input has {} channels, but the weights take {}", channels, per_group * std::max<int64_t>(groups, 1));
+  if (found > 0 && channels == per_group * (groups == 0 ? found : groups) && !conflict(floor_mod(filters, found), 0))
+    return;
+  throw ChannelMismatch(
+      text("the input has {} channels, but the weights take {}", channels, per_group * std::max<int64_t>(groups, 1)));
 }
 
 /// Each pixel starts as the bias.

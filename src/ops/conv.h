@@ -7,6 +7,11 @@
 
 namespace thaw::ops {
 
+/// A convolution's input has other channels than its weights take, as when a picture is fed channels-first.
+struct ChannelMismatch : Error {
+  using Error::Error;
+};
+
 /// (x[batch, spatial..., in], weights[spatial..., in / groups, out]) and an optional bias[out].
 /// A depthwise convolution has one group for each input channel.
 struct Conv {

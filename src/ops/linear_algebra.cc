@@ -10,7 +10,7 @@ namespace thaw::ops {
 namespace {
 
 void require_square(const Type& type) {
-  require(is_float(type.dtype), "{} is not supported here", type.dtype);
+  require(is_float(type.dtype), ErrorKind::Unsupported, "{} is not supported here", type.dtype);
   require_rank_at_least(type, 2);
   agreed(type.dim(-2), type.dim(-1), "the sides of a square matrix");
 }

@@ -76,7 +76,7 @@ void ListReserve::evaluate(Inputs in, Outputs out) const {
 }
 
 OutputTypes ListFromTensor::infer(const Operands& in) const {
-  require(!in[0].list, "lists of lists are not supported");
+  require(!in[0].list, ErrorKind::Unsupported, "lists of lists are not supported");
   const PartialShape rows = row_shape(in[0]);
   return {Type::of(ListType{in[0].dtype, in[0].dim(0), rows, false, grows})};
 }

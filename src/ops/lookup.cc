@@ -53,7 +53,7 @@ void AsString::evaluate(Inputs in, Outputs out) const {
   dispatch(kReals | kBool, in[0].dtype(), [&]<class T>() {
     std::ranges::transform(in[0].values<T>(), out[0].data<std::string>(), [&](T number) {
       count_text(std::max({width, precision, int64_t{0}}));
-      return text(std::is_same_v<T, bool> ? "{}" : pattern, number);
+      return std::is_same_v<T, bool> ? text("{}", number) : text(fmt::runtime(pattern), number);
     });
   });
 }

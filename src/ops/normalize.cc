@@ -26,7 +26,7 @@ using enum Reduce::Kind;
 }  // namespace
 
 OutputTypes Softmax::infer(const Operands& in) const {
-  require(is_float(in[0].dtype), "{} of {} is not supported", name(), in[0].dtype);
+  require(is_float(in[0].dtype), ErrorKind::Unsupported, "{} of {} is not supported", name(), in[0].dtype);
   in[0].dim(axis);  // Refuses an axis that does not exist.
   return {in[0].without_content()};
 }

@@ -15,7 +15,7 @@ namespace {
 constexpr auto kWideTypes = Types<int64_t, double, std::string>{};
 
 Tensor widened(const Tensor& x) {
-  require(!is_complex(x.dtype()), "{} is not supported here", x.dtype());
+  require(!is_complex(x.dtype()), ErrorKind::Unsupported, "{} is not supported here", x.dtype());
   return x.dtype() == DType::String ? x : converted(x, is_float(x.dtype()) ? DType::Float64 : DType::Int64);
 }
 

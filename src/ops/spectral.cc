@@ -56,7 +56,7 @@ DType real_or_complex_twin(DType dtype) {
     case DType::Float64: return DType::Complex128;
     case DType::Complex64: return DType::Float32;
     case DType::Complex128: return DType::Float64;
-    default: fail("{} is not supported here", dtype);
+    default: fail(ErrorKind::Unsupported, "{} is not supported here", dtype);
   }
 }
 
@@ -94,7 +94,8 @@ std::vector<MelBin> mel_bins(const Mfcc& op, int64_t bins, int64_t sample_rate) 
 }  // namespace
 
 OutputTypes Fft::infer(const Operands& in) const {
-  require(is_complex(in[0].dtype) == (inverse || !real), "{} is not supported here", in[0].dtype);
+  require(is_complex(in[0].dtype) == (inverse || !real), ErrorKind::Unsupported, "{} is not supported here",
+          in[0].dtype);
   require(!in[0].has_rank() || in[0].rank() >= rank, "{} has no {} axes to transform", in[0], rank);
   if (!real) return {in[0].without_content()};
 

@@ -126,7 +126,7 @@ std::string_view Unary::name() const { return definition_of(kind).name; }
 
 OutputTypes Unary::infer(const Operands& in) const {
   const DType dtype = in[0].dtype;
-  require(is_defined_on(kind, dtype), "{} of {} is not supported", name(), dtype);
+  require(is_defined_on(kind, dtype), ErrorKind::Unsupported, "{} of {} is not supported", name(), dtype);
   if (kind >= Kind::IsNan && kind <= Kind::IsFinite) return {in[0].with_dtype(DType::Bool)};
   if (is_complex(dtype) && (kind == Kind::Abs || kind >= Kind::Real)) {
     return {in[0].with_dtype(dtype == DType::Complex64 ? DType::Float32 : DType::Float64)};

@@ -96,8 +96,8 @@ class WhileStep final : public ControlStep {
     try {
       require(can_end_, "the loop is endless: nothing that its condition reads ever changes");
       count_loop_step();
-    } catch (const Error& error) {
-      fail_at(node(), error);
+    } catch (Error& error) {
+      rethrow_at(node(), error);
     }
   }
 

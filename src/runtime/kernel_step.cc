@@ -36,8 +36,8 @@ class KernelStep : public Step {
     const Clock::time_point start = context.observer ? Clock::now() : Clock::time_point();
     try {
       compute(inputs, outputs, context);
-    } catch (const Error& error) {
-      fail_at(node(), error);
+    } catch (Error& error) {
+      rethrow_at(node(), error);
     }
     if (!context.observer) return;
     context.observer(

@@ -51,12 +51,12 @@ std::vector<StepTime> profile_steps(Session& session, const Tensors& feeds, doub
   const auto add = [&](const runtime::StepPart& part) {
     totals[{std::string(part.node), std::string(part.op), std::string(part.device)}] += Milliseconds(part.time).count();
   };
-  session.impl().executor.context().observer = [&](const runtime::StepReport& step) {
+  session.impl().executor->context().observer = [&](const runtime::StepReport& step) {
     if (step.parts.empty()) add({step.node.name(), step.node.op().name(), "cpu", step.time});
     std::ranges::for_each(step.parts, add);
   };
   const size_t runs = time_runs(session, feeds, seconds).size();
-  session.impl().executor.context().observer = nullptr;
+  session.impl().executor->context().observer = nullptr;
 
   std::vector<StepTime> steps;
   steps.reserve(totals.size());
@@ -112,7 +112,7 @@ Benchmark bench(const Model& model, const SessionOptions& session_options, const
   benchmark.min_ms = times.front();
   benchmark.median_ms = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
   benchmark.peak_rss_mb = peak_rss_mb();
-  benchmark.peak_device_mb = static_cast<double>(session.impl().executor.backend().peak_device_bytes()) / (1 << 20);
+  benchmark.peak_device_mb = static_cast<double>(session.impl().executor->backend().peak_device_bytes()) / (1 << 20);
   // In runs of its own, so that the clock readings between steps are not part of the median.
   if (options.profile) benchmark.profile = profile_steps(session, feeds, options.seconds);
   return benchmark;

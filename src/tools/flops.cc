@@ -43,7 +43,8 @@ Flops count_flops(const Model::Impl& model) {
   }
   try {
     passes::simplify(*graph);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    rethrow_if_exhausted(error);
     return {};  // The first size was no batch.
   }
   Flops flops{.is_complete = true};

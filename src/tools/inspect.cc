@@ -4,8 +4,6 @@
 
 #include "api/load.h"
 #include "core/concerning.h"
-#include "frontends/tensorflow/import.h"
-#include "frontends/tensorflow/opencv/dialect.h"
 #include "tools/pictures/layout.h"
 #include "tools/text.h"
 
@@ -21,41 +19,14 @@ void count_ops(const Graph& graph, Counts& counts) {
   }
 }
 
-std::string as_spelled(const std::string& op) {
-  return op.starts_with(tf::opencv::kPrefix) ? op.substr(tf::opencv::kPrefix.size()) : op;
-}
-
-Counts count_ops(const tf::Source& source) {
-  Counts counts;
-  for (const tf::SourceNode& node : source.nodes) ++counts[as_spelled(node.op)];
-  for (const auto& entry : source.library) {
-    for (const tf::SourceNode& node : entry.second.nodes) ++counts[as_spelled(node.op)];
-  }
-  return counts;
-}
-
-/// Scalars and wide integers are settings and shapes, not weights.
-int64_t count_parameters(const tf::Trace& trace) {
-  int64_t total = 0;
-  for (const tf::TracedNode& node : trace) {
-    const bool is_stored =
-        as_spelled(node.op) == "Const" || node.op == "VarHandleOp" || node.op == "Variable" || node.op == "VariableV2";
-    if (!is_stored || node.outputs.empty()) continue;
-    const Type& type = node.outputs[0];
-    const bool is_weight = is_float(type.dtype) || type.dtype == DType::Int8 || type.dtype == DType::UInt8;
-    if (is_weight && type.shape() && type.rank() > 0) total += element_count(*type.shape());
-  }
-  return total;
-}
-
-std::vector<TensorInfo> inputs_that_are_read(const tf::Trace& trace) {
+std::vector<TensorInfo> inputs_that_are_read(const frontends::Trace& trace) {
   std::vector<bool> is_read(trace.size());
-  for (const tf::TracedNode& node : trace) {
-    for (const tf::Edge& input : node.inputs) is_read[input.node] = true;
+  for (const frontends::TracedNode& node : trace) {
+    for (const frontends::TracedOutput& input : node.inputs) is_read[input.node] = true;
   }
   std::vector<TensorInfo> inputs;
   for (size_t i = 0; i < trace.size(); ++i) {
-    const tf::TracedNode& node = trace[i];
+    const frontends::TracedNode& node = trace[i];
     if (node.is_fed && is_read[i] && !node.outputs.empty())
       inputs.push_back({node.name, node.outputs[0].dtype, node.outputs[0].partial_shape()});
   }
@@ -83,41 +54,38 @@ std::string run_line(const std::filesystem::path& path, const LoadOptions& optio
 }
 
 /// Notes the outputs' names, or that the user has to choose them.
-std::optional<tf::Endpoints> note_endpoints(const tf::Source& source, const LoadOptions& options, Overview& overview) {
+bool note_outputs(const frontends::Importer& importer, const LoadOptions& options, Overview& overview) {
   try {
-    tf::Endpoints endpoints = tf::find_endpoints(source, options);
-    for (const tf::Endpoint& fetch : endpoints.fetches) overview.outputs.push_back({fetch.name});
-    return endpoints;
+    for (const std::string& name : importer.output_names(options)) overview.outputs.push_back({name});
+    return true;
   } catch (const Error& error) {
+    rethrow_if_exhausted(error);
     if (!options.inputs.empty() || !options.outputs.empty() || !options.shapes.empty() || !options.signature.empty())
       throw;
     overview.refusal = error.what();
-    return std::nullopt;
+    return false;
   }
 }
 
 }  // namespace
 
 Overview inspect(const std::filesystem::path& path, const LoadOptions& options, bool simplified) {
-  tf::Source source = read_source(path, options);
-  Overview overview{.format = source.format,
-                    .is_text = source.is_text,
-                    .tensorflow_version = source.tensorflow_version,
-                    .graph_version = source.producer,
-                    .signatures = source.signatures};
-  if (!simplified) overview.ops = count_ops(source);
-  const auto endpoints = concerning(path.string(), [&] { return note_endpoints(source, options, overview); });
+  std::unique_ptr<frontends::Importer> importer = open_model({path}, options);
+  Overview overview{importer->describe()};
+  if (simplified) overview.op_counts.clear();
+  const bool has_outputs = concerning(path.string(), [&] { return note_outputs(*importer, options, overview); });
 
-  tf::Trace trace;
+  frontends::Trace trace;
   std::shared_ptr<const Model::Impl> model;
   try {
-    if (endpoints) model = build_model(std::move(source), options, Simplify::Yes, &*endpoints, &trace);
+    if (has_outputs) model = build_model(std::move(importer), {.options = options, .trace = &trace}, Simplify::Yes);
   } catch (const Error& error) {
-    if (const auto* known = dynamic_cast<const tf::Untranslatable*>(&error)) overview.unsupported = known->unsupported;
+    if (const auto* known = dynamic_cast<const frontends::Untranslatable*>(&error))
+      overview.unsupported = known->unsupported;
     overview.refusal = error.what();
     overview.is_faulty = overview.unsupported.empty();
   }
-  overview.parameters = count_parameters(trace);
+  for (const frontends::TracedNode& node : trace) overview.parameters += node.parameters;
   if (!simplified) overview.sketch = sketch_of(trace);
   if (!model) {
     require(!simplified, "{}: {}", path.string(), overview.refusal);
@@ -129,7 +97,7 @@ Overview inspect(const std::filesystem::path& path, const LoadOptions& options, 
   overview.flops = count_flops(*model);
   overview.run_line = run_line(path, options, *model);
   if (simplified) {
-    count_ops(*model->graph, overview.ops);
+    count_ops(*model->graph, overview.op_counts);
     overview.sketch = sketch_of(*model);
   }
   return overview;

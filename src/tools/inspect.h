@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "frontends/tensorflow/formats/source.h"
+#include "frontends/importer.h"
 #include "thaw/model.h"
 #include "tools/drawing/sketch.h"
 #include "tools/flops.h"
@@ -15,14 +15,7 @@
 namespace thaw::tools {
 
 /// What there is to say of a model, whether or not it can run.
-struct Overview {
-  std::string format;
-  bool is_text = false;
-  /// Empty, and zero, where the file does not state them.
-  std::string tensorflow_version;
-  int graph_version = 0;
-  std::map<std::string, tf::Signature> signatures;
-
+struct Overview : frontends::Description {
   std::vector<TensorInfo> inputs;
   /// Where there is a refusal, only their names are known.
   std::vector<TensorInfo> outputs;
@@ -30,7 +23,6 @@ struct Overview {
   std::int64_t parameters = 0;
   Flops flops;
   /// Counts by op type.
-  std::map<std::string, std::int64_t> ops;
   std::map<std::string, std::int64_t> unsupported;
   Sketch sketch;
 
@@ -42,8 +34,8 @@ struct Overview {
   std::string run_line;
 };
 
-/// `ops` and `sketch` are the file's own or, if `simplified`, the portable graph's, less constants. Throws only where
-/// the file cannot be read, or a name does not exist.
+/// `op_counts` and `sketch` are the file's own or, if `simplified`, the portable graph's, less constants. Throws only
+/// where the file cannot be read, or a name does not exist.
 Overview inspect(const std::filesystem::path& path, const LoadOptions& options, bool simplified);
 
 std::string to_text(const Overview& overview);

@@ -51,7 +51,7 @@ std::string tensors(const std::vector<TensorInfo>& infos, bool with_types) {
 std::string ops(const Overview& overview) {
   std::multimap<int64_t, std::string, std::greater<>> commonest_first;
   int64_t total = 0;
-  for (const auto& [op, count] : overview.ops) {
+  for (const auto& [op, count] : overview.op_counts) {
     commonest_first.emplace(count, op);
     total += count;
   }

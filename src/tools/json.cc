@@ -96,7 +96,7 @@ std::string to_json(const Overview& overview) {
                {"outputs", describe(overview.outputs, overview.refusal.empty())},
                {"parameters", overview.parameters},
                {"flops", or_null(overview.flops.is_complete, overview.flops.count)},
-               {"ops", overview.ops},
+               {"ops", overview.op_counts},
                {"unsupported", overview.unsupported},
                {"refusal", or_null(!overview.refusal.empty(), overview.refusal)}});
 }

@@ -47,8 +47,10 @@ std::string value_text(const Tensor& tensor, int64_t at) {
     const T value = tensor.data<T>()[at];
     if constexpr (kIsComplex<T>) {
       shown = text("{:g}{:+g}i", value.real(), value.imag());
+    } else if constexpr (std::is_floating_point_v<T>) {
+      shown = text("{:g}", value);
     } else {
-      shown = text(std::is_floating_point_v<T> ? "{:g}" : "{}", value);
+      shown = text("{}", value);
     }
   });
   return shown;

@@ -80,7 +80,7 @@ class Runner {
     std::vector<Tensor> inputs;
     inputs.reserve(graph->inputs().size());
     for (const TensorInfo& input : model_.inputs) inputs.push_back(feeds_.at(input.name));
-    inputs.insert(inputs.end(), model_.initial_state.begin(), model_.initial_state.end());
+    inputs.insert(inputs.end(), model_.variables.initial.begin(), model_.variables.initial.end());
     std::vector<Tensor> results;
     for (const Tensor* result : executor.run(inputs)) results.push_back(retained(*result));
     results.resize(probes.size());
@@ -93,8 +93,8 @@ class Runner {
     passes::simplify(*variant->graph);
     variant->inputs = model_.inputs;
     variant->feeds = model_.feeds;
-    variant->initial_state = model_.initial_state;
-    variant->cpu_weights = model_.cpu_weights;
+    variant->variables = model_.variables;
+    variant->packed_weights = model_.packed_weights;
     variant->limits = model_.limits;
     for (size_t i = 0; i < probes.size(); ++i) variant->outputs.push_back({std::to_string(i)});
     const Tensors by_name = Session(Model::Impl::publish(variant), options_).run(feeds_);
@@ -267,9 +267,9 @@ Verdict verify(const std::filesystem::path& path, LoadOptions load, const Sessio
   Verdict verdict{!options.expected.empty(),
                   options.tolerance.value_or(session.precision == Precision::F16 ? 3e-2 : 1e-4)};
 
-  tf::Source source = read_source(path, load);
+  std::unique_ptr<frontends::Importer> importer = open_model({path}, load);
   concerning(path.string(), [&] {
-    const std::shared_ptr<const Model::Impl> model = build_model(std::move(source), load, Simplify::No);
+    const std::shared_ptr<const Model::Impl> model = build_model(std::move(importer), {load}, Simplify::No);
     const Runner runner(*model, gather_feeds(*model, options), session);
     Verifier verifier(*model, runner, verdict);
     verdict.is_against_dump ? verifier.against_dump(options.expected) : verifier.against_reference();

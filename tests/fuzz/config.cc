@@ -6,11 +6,11 @@
 #include <random>
 
 #include "core/budget.h"
-#include "frontends/tensorflow/formats/labels.h"
 #include "harness.h"
 #include "io/file.h"
 #include "thaw/thaw.h"
 #include "tools/feeds.h"
+#include "tools/labels.h"
 
 extern "C" size_t LLVMFuzzerMutate(std::uint8_t* data, size_t size, size_t room);
 
@@ -40,9 +40,9 @@ void run(const Model& model) {
 }
 
 void read_as_labels(std::string_view text) {
-  const tf::Labels labels = tf::read_labels(as_file("labels.txt", text));
-  tf::name_classes(labels, std::nullopt);
-  tf::name_classes(labels, std::ssize(labels.lines) + 1 - std::ssize(text) % 4);
+  const tools::Labels labels = tools::read_labels(as_file("labels.txt", text));
+  tools::name_classes(labels, std::nullopt);
+  tools::name_classes(labels, std::ssize(labels.lines) + 1 - std::ssize(text) % 4);
 }
 
 /// Changes that keep a text well-formed, which random bytes seldom do.

@@ -34,7 +34,7 @@ void run_twice(const Model& model, const Tensors& feeds, const SessionOptions& o
 
 void convert_in_memory(const Model::Impl& model, size_t choice) {
   constexpr std::array kExporters{exporting::to_onnx, exporting::to_openvino, exporting::to_tflite};
-  if (!model.initial_state.empty()) return;
+  if (model.has_state()) return;
   exporting::Program program{model.graph->clone()};
   for (const TensorInfo& input : model.inputs) program.inputs.push_back(input.name);
   for (size_t i = 0; i < model.outputs.size(); ++i) program.outputs.push_back(text("output{}", i));

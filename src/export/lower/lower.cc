@@ -159,6 +159,7 @@ bool decompose(Node& node, Rewriter& rewriter, const Target& target, Reasons& re
       if (!results.empty()) return Rewriter::replace(node, results);
     }
   } catch (const Error& error) {
+    rethrow_if_exhausted(error);
     reasons[{node.name(), std::string(node.op().name())}] = error.what();
   }
   return false;
@@ -174,7 +175,7 @@ const Value* axes_of(const Node& node) {
 }
 
 std::string fault_of(const Node& node, const Target& target, const Reasons& reasons) {
-  if (const auto* refusal = node.as<ops::Refusal>()) return refusal->message;
+  if (const auto* refusal = node.as<ops::Refusal>()) return refusal->error.what();
   for (const Value* value : ops::joined(node.inputs(), node.outputs())) {
     if (value->type.list) return "the elements of its list may differ in shape";
     if (!target.holds(value->dtype())) return text("the runtime does not compute in {}", value->dtype());

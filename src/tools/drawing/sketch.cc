@@ -21,23 +21,24 @@ std::string shape_text(const Type& type) {
 
 std::string dtype_text(const Type& type) { return std::string(to_string(type.dtype)); }
 
-std::vector<bool> needed_nodes(const tf::Trace& trace) {
+std::vector<bool> needed_nodes(const frontends::Trace& trace) {
   std::vector<bool> is_needed(trace.size());
   for (size_t i = trace.size(); i-- > 0;) {
     if (trace[i].is_fetched) is_needed[i] = true;
-    for (const tf::Edge& input : trace[i].inputs) is_needed[input.node] = is_needed[input.node] || is_needed[i];
+    for (const frontends::TracedOutput& input : trace[i].inputs)
+      is_needed[input.node] = is_needed[input.node] || is_needed[i];
   }
   return is_needed;
 }
 
 }  // namespace
 
-Sketch sketch_of(const tf::Trace& trace) {
+Sketch sketch_of(const frontends::Trace& trace) {
   const std::vector<bool> is_needed = needed_nodes(trace);
   Sketch sketch;
   std::unordered_map<size_t, size_t> boxes;
   for (size_t i = 0; i < trace.size(); ++i) {
-    const tf::TracedNode& node = trace[i];
+    const frontends::TracedNode& node = trace[i];
     Box box{node.name, node.op, node.is_unsupported ? Unsupported : role_of(node.op)};
     for (const auto& [from, port] : node.inputs) {
       const std::vector<Type>& types = trace[from].outputs;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "frontends/tensorflow/trace.h"
+#include "frontends/trace.h"
 #include "thaw/model.h"
 
 namespace thaw::tools {
@@ -28,7 +28,7 @@ struct Box {
 /// The nodes worth drawing: those that depend on an input. Weights, and what is computed from them, are left out.
 using Sketch = std::vector<Box>;
 
-Sketch sketch_of(const tf::Trace& trace);
+Sketch sketch_of(const frontends::Trace& trace);
 Sketch sketch_of(const Model::Impl& model);
 
 }  // namespace thaw::tools

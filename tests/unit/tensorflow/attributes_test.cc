@@ -13,6 +13,7 @@ namespace thaw::tf {
 namespace {
 
 namespace fs = std::filesystem;
+using frontends::Trace;
 
 Trace trace_of(const fs::path& folder) {
   const auto about = nlohmann::json::parse(std::ifstream(folder / "case.json"));
@@ -22,8 +23,9 @@ Trace trace_of(const fs::path& folder) {
   if (about.contains("checkpoint")) source.checkpoint = folder / about.at("checkpoint").get<std::string>();
   const LoadOptions options{.outputs = about.at("outputs"), .signature = about.value("signature", "")};
   try {
-    import_model(source, find_endpoints(source, options), options, &trace);
-  } catch (const Untranslatable&) {  // NOLINT(bugprone-empty-catch): it is fed within, and is traced even so.
+    import_model(source, find_endpoints(source, options, {}), {.options = options, .trace = &trace});
+  } catch (
+      const frontends::Untranslatable&) {  // NOLINT(bugprone-empty-catch): it is fed within, and is traced even so.
   }
   return trace;
 }
@@ -35,7 +37,7 @@ TEST(Translators, ReadEveryAttributeThatIsNotHarmless) {
   for (const auto& entry :
        fs::recursive_directory_iterator(test_data("../../../conformance/cases").lexically_normal())) {
     if (entry.path().filename() != "case.json") continue;
-    for (const TracedNode& node : trace_of(entry.path().parent_path()))
+    for (const frontends::TracedNode& node : trace_of(entry.path().parent_path()))
       asked[node.op].insert(node.asked_attributes.begin(), node.asked_attributes.end());
   }
   for (const auto& [op, entry] : builtin_translators().entries()) {

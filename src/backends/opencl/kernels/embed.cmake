@@ -1,5 +1,5 @@
 # Writes OUTPUT, which defines kernel_source() for the FILES.
-set(code "#include \"opencl/kernels/sources.h\"\n\n")
+set(code "#include \"backends/opencl/kernels/sources.h\"\n\n")
 string(APPEND code "std::string_view thaw::opencl::kernel_source(std::string_view file) {\n")
 foreach(path ${FILES})
   get_filename_component(name ${path} NAME)

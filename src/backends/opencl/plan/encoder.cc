@@ -40,8 +40,8 @@ Script encode(const Segment& segment, const Graph& body, Workspace& workspace) {
   for (const Node& node : body.nodes()) {
     try {
       if (!node.as<Constant>()) encoder.encode_node(node);
-    } catch (const Error& error) {
-      fail_at(node, error);
+    } catch (Error& error) {
+      rethrow_at(node, error);
     }
     ++encoder.step_;
   }

@@ -38,8 +38,8 @@ class SegmentKernel final : public runtime::Kernel {
     for (const Command& command : script_.commands) {
       try {
         command.enqueue(inputs, outputs);
-      } catch (const Error& error) {
-        fail_at(*command.node, error);
+      } catch (Error& error) {
+        rethrow_at(*command.node, error);
       }
       if (context.observer) parts_.push_back({command.name, command.op, "opencl", queue.take_time()});
       if (may_stop && ++count % kCommandsBetweenChecks == 0) {

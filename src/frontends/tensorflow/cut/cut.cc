@@ -122,11 +122,12 @@ const SourceNode* NodeIndex::find(std::string_view name) const {
   return found->second;
 }
 
-Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const std::vector<TensorName>& fetches) {
+Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const std::vector<TensorName>& fetches,
+               const std::vector<std::string>& targets) {
   std::vector<std::string> results;
   results.reserve(fetches.size());
   for (const TensorName& fetch : fetches) results.push_back(to_string(fetch));
-  return Cutter(source, source.nodes, feeds, false).cut(results, {});
+  return Cutter(source, source.nodes, feeds, false).cut(results, targets);
 }
 
 Body cut_targets(const Source& source, const std::vector<TensorName>& feeds, const std::vector<std::string>& targets) {
@@ -138,16 +139,21 @@ Body cut_targets(const Source& source, const std::vector<TensorName>& feeds, con
   return std::move(cutter).cut({}, nodes);
 }
 
-Body cut_function(const Source& source, const SourceFunction& function) {
-  std::vector<TensorName> arguments;
-  arguments.reserve(function.arguments.size());
-  for (const std::string& name : function.arguments) arguments.push_back({name, 0});
-  // Older functions list no required nodes, and run all that have an effect.
+std::vector<std::string> required_nodes(const SourceFunction& function) {
+  // Older functions list none, and run all that have an effect.
   std::vector<std::string> required = function.required;
   for (const SourceNode& node : function.nodes) {
     if (writes_variable(node.op)) required.push_back(node.name);
   }
-  return Cutter(source, function.nodes, arguments, true).cut(function.results, required);
+  return required;
+}
+
+Body cut_function(const Source& source, const SourceFunction& function, const std::vector<std::string>& results,
+                  const std::vector<std::string>& required) {
+  std::vector<TensorName> arguments;
+  arguments.reserve(function.arguments.size());
+  for (const std::string& name : function.arguments) arguments.push_back({name, 0});
+  return Cutter(source, function.nodes, arguments, true).cut(results, required);
 }
 
 }  // namespace thaw::tf

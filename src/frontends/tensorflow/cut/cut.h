@@ -35,12 +35,19 @@ class NodeIndex {
   std::unordered_map<std::string_view, const SourceNode*> nodes_;
 };
 
-/// The part of the graph that the fetches need. Feed i becomes argument i, and nothing behind it is looked at.
-Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const std::vector<TensorName>& fetches);
+/// The part of the graph that the fetches and the targets need. Feed i becomes argument i, and nothing behind it is
+/// looked at.
+Body cut_graph(const Source& source, const std::vector<TensorName>& feeds, const std::vector<TensorName>& fetches,
+               const std::vector<std::string>& targets = {});
 
 /// The part of the graph that running these nodes needs. Those that the file lacks are left out.
 Body cut_targets(const Source& source, const std::vector<TensorName>& feeds, const std::vector<std::string>& targets);
 
-Body cut_function(const Source& source, const SourceFunction& function);
+/// The nodes that run in any call of a function, whether or not a result needs them.
+std::vector<std::string> required_nodes(const SourceFunction& function);
+
+/// The part of a function that these of its results and these nodes need.
+Body cut_function(const Source& source, const SourceFunction& function, const std::vector<std::string>& results,
+                  const std::vector<std::string>& required);
 
 }  // namespace thaw::tf

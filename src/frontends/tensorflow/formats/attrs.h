@@ -70,7 +70,7 @@ class Attrs {
   Enum choice(std::string_view name, std::initializer_list<std::string_view> spellings, std::string otherwise) const {
     const std::string spelled = string(name, std::move(otherwise));
     const auto* found = std::find(spellings.begin(), spellings.end(), spelled);
-    require(found != spellings.end(), "the {} '{}' is not supported", name, spelled);
+    require(found != spellings.end(), ErrorKind::Unsupported, "the {} '{}' is not supported", name, spelled);
     return static_cast<Enum>(found - spellings.begin());
   }
 

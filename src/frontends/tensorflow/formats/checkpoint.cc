@@ -160,7 +160,7 @@ void list_version2(const fs::path& prefix, Variables& variables) {
   SortedTable::Entries entries = SortedTable(index).read_all();
   require(entries.contains(""), "{}: the file has no header", index.string());
   const auto header = parse<proto::BundleHeader>(entries.at(""), index);
-  require(!header.big_endian(), "{}: big-endian checkpoints are not supported", index.string());
+  require(!header.big_endian(), ErrorKind::Unsupported, "{}: big-endian checkpoints are not supported", index.string());
 
   std::vector<Stretch> stretches;
   const auto reader_of = [&](const proto::BundleEntry& entry) {

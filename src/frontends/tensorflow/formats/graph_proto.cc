@@ -84,6 +84,20 @@ SourceFunction take_function(proto::Function& message, const File& file) {
   return function;
 }
 
+std::vector<DeclaredOutput> outputs_of(const proto::OpList::Op& op) {
+  std::map<std::string_view, int> default_types;
+  for (const auto& attr : op.attr()) default_types[attr.name()] = attr.default_value().type();
+  std::vector<DeclaredOutput> outputs;
+  for (const auto& output : op.output_arg()) {
+    const std::string& attribute = output.type_attr().empty() ? output.type_list_attr() : output.type_attr();
+    outputs.push_back({output.name(),
+                       attribute,
+                       {attribute.empty() ? output.type() : default_types[attribute]},
+                       output.number_attr()});
+  }
+  return outputs;
+}
+
 }  // namespace
 
 Source take_source(proto::Graph& graph, const File& file) {
@@ -97,6 +111,8 @@ Source take_source(proto::Graph& graph, const File& file) {
 Source take_source(proto::MetaGraph& meta_graph, const File& file) {
   Source source = take_source(*meta_graph.mutable_graph_def(), file);
   source.tensorflow_version = meta_graph.meta_info_def().tensorflow_version();
+  for (const auto& op : meta_graph.meta_info_def().stripped_op_list().op())
+    source.declared_ops[op.name()] = outputs_of(op);
   source.load_info = read_load_info(meta_graph);
   for (const auto& entry : meta_graph.signature_def()) {
     if (entry.key().starts_with("__saved_model_")) continue;  // The ops that initialize and train.

@@ -141,7 +141,8 @@ std::optional<std::string> latest_in(const fs::path& state_file) {
     const io::InputFile file(state_file);
     if (file.size() > kLargestState) return std::nullopt;
     parse_text(io::as_utf8(file.read(0, file.size())), "list of checkpoints", state);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    rethrow_if_exhausted(error);
     return std::nullopt;  // The checkpoints are whole without it.
   }
   const std::string& path = state.model_checkpoint_path();

@@ -7,7 +7,6 @@
 namespace thaw::tf {
 namespace {
 
-constexpr DataType kFloat{1};
 constexpr int64_t kMostOutputs = 1 << 20;
 
 using Declaration = std::pair<std::string_view, std::string_view>;
@@ -32,11 +31,25 @@ std::string_view take_until(std::string_view& words, char separator) {
   return taken;
 }
 
-std::vector<DataType> types_of(std::string_view spelled, const Attrs& attrs) {
-  const std::string_view attribute = take_until(spelled, '=');
-  if (attrs.has(attribute)) return attrs.data_types(attribute);
-  const std::string number(spelled.empty() ? attribute : spelled);
-  return {std::isdigit(number[0]) != 0 ? DataType{std::stoi(number)} : kFloat};
+/// From "name:T=1*N", where 1 is the type that T has by default, or from "name:3".
+DeclaredOutput parse_output(std::string_view word) {
+  DeclaredOutput output{std::string(take_until(word, ':'))};
+  std::string_view type = take_until(word, '*');
+  output.count_attribute = word;
+  if (std::isdigit(type[0]) == 0) output.type_attribute = take_until(type, '=');
+  if (!type.empty()) output.type.number = std::stoi(std::string(type));
+  return output;
+}
+
+/// thaw's own list comes first, since a file's may be damaged.
+std::vector<DeclaredOutput> declaration_of(const std::string& op, const Source& source) {
+  constexpr std::string_view kUnlisted = ":T";
+  std::string_view words = look_up(kOutputs, op, kUnlisted);
+  const auto in_file = source.declared_ops.find(op);
+  if (words == kUnlisted && in_file != source.declared_ops.end()) return in_file->second;
+  std::vector<DeclaredOutput> outputs;
+  while (!words.empty()) outputs.push_back(parse_output(take_until(words, ' ')));
+  return outputs;
 }
 
 }  // namespace
@@ -49,15 +62,14 @@ std::vector<OpOutput> declared_outputs(const SourceNode& node, const Source& sou
     }
     return outputs;
   }
-  std::string_view rest = look_up(kOutputs, node.op, ":T");
-  while (!rest.empty()) {
-    std::string_view output = take_until(rest, ' ');
-    const std::string_view name = take_until(output, ':');
-    const std::vector<DataType> types = types_of(take_until(output, '*'), *node.attrs);
-    const int64_t count = output.empty() ? 1 : node.attrs->integer(output, 1);
-    require(count >= 0 && count * std::ssize(types) <= kMostOutputs, "node '{}' cannot have {} outputs", node.name,
-            count);
-    for (const DataType type : types) outputs.insert(outputs.end(), count, {name, type});
+  for (const DeclaredOutput& output : declaration_of(node.op, source)) {
+    const std::vector<DataType> types = node.attrs->has(output.type_attribute)
+                                            ? node.attrs->data_types(output.type_attribute)
+                                            : std::vector{output.type};
+    const int64_t count = output.count_attribute.empty() ? 1 : node.attrs->integer(output.count_attribute, 1);
+    require(count >= 0 && count * std::ssize(types) + std::ssize(outputs) <= kMostOutputs,
+            "node '{}' cannot have {} outputs", node.name, count);
+    for (const DataType type : types) outputs.insert(outputs.end(), count, {output.name, type});
   }
   return outputs;
 }

@@ -11,11 +11,11 @@ namespace thaw::tf {
 
 struct OpOutput {
   /// That of the op's output argument, which several outputs may share. Empty where it is not known.
-  std::string_view name;
+  std::string name;
   DataType type;
 };
 
-/// An unknown op is taken to have one output, of its attribute T or else float.
+/// An op that neither thaw nor the file knows is taken to have one output, of its attribute T or else float.
 std::vector<OpOutput> declared_outputs(const SourceNode& node, const Source& source);
 
 struct OpAttribute {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "frontends/importer.h"
 #include "frontends/tensorflow/formats/attrs.h"
 
 // A model as its file spells it: nothing here is checked yet.
@@ -29,10 +30,16 @@ struct SourceFunction {
   std::vector<std::string> required;
 };
 
-/// Tensor names by key.
-struct Signature {
-  std::map<std::string, std::string> inputs;
-  std::map<std::string, std::string> outputs;
+using frontends::Signature;
+
+/// An output argument of an op, as a meta graph declares it. It stands for `count_attribute` outputs, or else for as
+/// many as it has types.
+struct DeclaredOutput {
+  std::string name;
+  /// Where this is empty or the node lacks it, the type is `type`.
+  std::string type_attribute;
+  DataType type{1};
+  std::string count_attribute;
 };
 
 /// A saved tensor, or a box within one. A size of -1 reaches to the end.
@@ -79,6 +86,8 @@ struct Source {
   /// The GraphDef version of the TensorFlow that wrote it.
   int producer = 0;
   std::map<std::string, Signature> signatures;
+  /// The outputs of the ops that the file or the user declares, by op type.
+  std::map<std::string, std::vector<DeclaredOutput>> declared_ops;
   LoadInfo load_info;
   /// The prefix of the checkpoint that holds the variables.
   std::filesystem::path checkpoint;

@@ -100,7 +100,7 @@ DType decode_dtype(int data_type) {
     case proto::DT_COMPLEX128: return DType::Complex128;
     case proto::DT_STRING: return DType::String;
     default:
-      fail("tensors of type {} are not supported",
+      fail(ErrorKind::Unsupported, "tensors of type {} are not supported",
            proto::DataType_IsValid(data_type) ? proto::DataType_Name(data_type) : std::to_string(data_type));
   }
 }

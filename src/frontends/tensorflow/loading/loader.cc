@@ -39,8 +39,8 @@ struct Loader::Program {
   std::map<Variable::Id, TableContents> tables;
 };
 
-Loader::Loader(const Source& source, const CustomOps& custom_ops)
-    : source_(source), saved_(source), translation_(source, custom_ops, *this, Translation::Program::Load) {}
+Loader::Loader(const Source& source, const frontends::ImportRequest& request)
+    : source_(source), saved_(source), translation_(source, request, *this, nullptr) {}
 
 Loader::~Loader() = default;
 
@@ -53,12 +53,12 @@ void Loader::load() {
       const Body init = recover_control_flow(cut_targets(source_, {}, init_ops(source_)));
       do {
         translate_program(restore, saver.prefix.has_value(), init);
-      } while (program_->scope.state.size() < translation_.written().size());
+      } while (!program_->scope.knows_all_state());
     } catch (const Error& error) {
-      failure_ = error.what();
+      failure_ = error;
     }
   }
-  require(failure_.empty(), "the model's restore op or init op cannot be followed: {}", failure_);
+  if (failure_) fail(failure_->kind(), "the model's restore op or init op cannot be followed: {}", failure_->what());
 }
 
 void Loader::translate_program(const Body& restore, bool takes_prefix, const Body& init) {
@@ -93,8 +93,10 @@ void Loader::translate_program(const Body& restore, bool takes_prefix, const Bod
 }
 
 Tensor Loader::evaluate(Symbol symbol) {
-  if (symbol.obstacle)
-    fail("its value comes from the model's restore op or init op, where {}", explain(*symbol.obstacle).what());
+  if (symbol.obstacle) {
+    const frontends::Untranslatable cause = explain(*symbol.obstacle);
+    fail(cause.kind(), "its value comes from the model's restore op or init op, where {}", cause.what());
+  }
   return program_->evaluator.evaluate(*symbol.value);
 }
 
@@ -135,6 +137,7 @@ bool Loader::is_initialized(const Variable& variable, Scope& scope) {
   const Value* value = state[*variable.place].value;
   const bool is_written = value != program_->unwritten[*variable.place].value;
   require(is_written ? value && value->producer().regions().empty() : &scope == &program_->scope,
+          ErrorKind::Unsupported,
           "whether '{}' has a value by now depends on a branch, a loop or an op that is not supported", variable.node);
   return is_written;
 }

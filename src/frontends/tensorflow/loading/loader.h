@@ -15,7 +15,7 @@ namespace thaw::tf {
 /// computed, or read from the disk, until a run needs it.
 class Loader {
  public:
-  Loader(const Source& source, const CustomOps& custom_ops);
+  Loader(const Source& source, const frontends::ImportRequest& request);
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
   ~Loader();
@@ -47,7 +47,7 @@ class Loader {
   std::unique_ptr<Program> program_;
   bool has_started_ = false;
   /// Why the program could not be translated.
-  std::string failure_;
+  std::optional<Error> failure_;
 };
 
 }  // namespace thaw::tf

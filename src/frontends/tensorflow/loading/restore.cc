@@ -44,7 +44,8 @@ Results translate_restore(Context& context) {
       results.push_back(
           {loader.restored(entry_of(keys[i], slices.empty() ? "" : slices[i]), decode_dtype(types[i].number))});
     } catch (const Error& error) {
-      results.push_back({.obstacle = context.scope().translation().add({context.name(), context.op(), error.what()})});
+      results.push_back(
+          {.obstacle = context.scope().translation().add(Obstacle::of(context.name(), context.op(), error))});
     }
   }
   return results;

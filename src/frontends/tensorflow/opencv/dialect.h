@@ -12,6 +12,11 @@ namespace thaw::tf::opencv {
 /// Marks the nodes whose op has the dialect's meaning.
 constexpr std::string_view kPrefix = "OpenCV:";
 
+/// The op as the file spells it.
+inline std::string_view without_prefix(std::string_view op) {
+  return op.substr(op.starts_with(kPrefix) ? kPrefix.size() : 0);
+}
+
 /// The text graph's nodes as TensorFlow or add_ops would read them, with those of `weights` that they need.
 Source combine(Source text_graph, Source weights);
 

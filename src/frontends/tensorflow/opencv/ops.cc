@@ -29,8 +29,9 @@ Floats numbers(const Attrs& attrs, std::string_view name) {
 }
 
 void refuse_attributes(const Attrs& attrs, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) require(!attrs.has(name), "the attribute '{}' is not supported", name);
-  require(attrs.flag("normalized_bbox", true), "boxes in pixels are not supported");
+  for (const std::string_view name : names)
+    require(!attrs.has(name), ErrorKind::Unsupported, "the attribute '{}' is not supported", name);
+  require(attrs.flag("normalized_bbox", true), ErrorKind::Unsupported, "boxes in pixels are not supported");
 }
 
 /// The width and the height of each box around a cell, in pixels.
@@ -97,7 +98,7 @@ Expr decode_boxes(Context& c, int64_t boxes_each) {
   std::ranges::transform(code, code.begin(),
                          [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
   if (code == "CORNER") return of_priors(0) + offsets;
-  require(code == "CENTER_SIZE", "the code type '{}' is not supported", code);
+  require(code == "CENTER_SIZE", ErrorKind::Unsupported, "the code type '{}' is not supported", code);
   const Exprs corners = split(of_priors(0), -1, 2);
   const Exprs changes = split(offsets, -1, 2);
   const Expr size = corners[1] - corners[0];

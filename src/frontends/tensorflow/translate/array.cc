@@ -1,5 +1,6 @@
 // Constants, shapes, and ops that rearrange elements.
 #include "core/spending.h"
+#include "frontends/tensorflow/translate/scope.h"
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/blocks.h"
 #include "ops/gather.h"
@@ -34,7 +35,8 @@ Results linear_space(Context& c) {
 }
 
 void add_shape_ops(Table& table) {
-  table.add("Const HostConst", [](Context& c) { return c.constant(c.attrs().tensor("value")); });
+  table.add("Const HostConst",
+            [](Context& c) { return c.constant(c.scope().translation().shared(c.attrs().tensor("value"))); });
   table.add(
       "StopGradient PreventGradient Snapshot DeepCopy GuaranteeConst DebugIdentity DebugIdentityV2 "
       "DebugGradientIdentity",
@@ -69,7 +71,7 @@ Results unpack(Context& c) {
 
 Results mirror_pad(Context& c) {
   const std::string mode = c.attrs().string("mode");
-  require(mode == "REFLECT" || mode == "SYMMETRIC", "the mode '{}' is not supported", mode);
+  require(mode == "REFLECT" || mode == "SYMMETRIC", ErrorKind::Unsupported, "the mode '{}' is not supported", mode);
   return emit(ops::Pad{mode == "REFLECT" ? ops::Pad::Mode::Reflect : ops::Pad::Mode::Symmetric}, c.inputs(0, 2));
 }
 

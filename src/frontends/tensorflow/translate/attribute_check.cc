@@ -68,7 +68,8 @@ void check_unread_attributes(const Context& context, const Symbols& outputs) {
       continue;
     constexpr size_t kMostShown = 40;
     const std::optional<std::string> value = std::visit(Spell(), attr.values);
-    fail("its attribute '{}'{} is not supported", name, value ? text(" = {}", value->substr(0, kMostShown)) : "");
+    fail(ErrorKind::Unsupported, "its attribute '{}'{} is not supported", name,
+         value ? text(" = {}", value->substr(0, kMostShown)) : "");
   }
 }
 

@@ -17,8 +17,9 @@ class Call {
  public:
   Call(Scope& scope, const FunctionRef& function) : calls_(scope.translation().calls) {
     require(function.body || std::ranges::count(calls_, function.name, &Translation::Call::function) == 0,
-            "the function '{}' calls itself, and recursive functions are not supported", function.name);
-    calls_.push_back({function.name, scope.builder().name()});
+            ErrorKind::Unsupported, "the function '{}' calls itself, and recursive functions are not supported",
+            function.name);
+    calls_.push_back(scope.translation().call_of(function, scope.builder().name()));
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -31,7 +32,7 @@ class Call {
 Callee callee(const FunctionRef& function) {
   return [=](Scope& scope, const Symbols& arguments) {
     const Call call(scope, function);
-    return scope.translate(scope.translation().body_of(function), arguments);
+    return scope.translate(scope.translation().body_of_call(function), arguments);
   };
 }
 
@@ -145,7 +146,7 @@ Symbol join_branches(std::array<Region, 2>& branches, size_t index) {
     Symbol& result = branch.results[index];
     if (!result.obstacle) continue;
     const Type type = (a.value ? a : b).value->type.without_shape();
-    result = {branch.scope.builder().emit(ops::Refusal{explain(*result.obstacle).what(), type}, {})};
+    result = {branch.scope.builder().emit(ops::Refusal{Error(explain(*result.obstacle)), type}, {})};
   }
   return a;
 }

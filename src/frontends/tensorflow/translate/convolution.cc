@@ -43,7 +43,7 @@ Expr convolve(const Context& c, Expr x, Expr weights, int64_t groups = 0) {
 Expr convolution(Context& c) {
   require(c.attrs().integer("batch_dims", 1) == 1, "only one batch axis is supported");
   require(c.attrs().string("filter_format", "HWIO") == "HWIO" && c.attrs().ints("padding_list").empty(),
-          "this form of a fused convolution is not supported");
+          ErrorKind::Unsupported, "this form of a fused convolution is not supported");
   return convolve(c, c.input(0), c.input(1));
 }
 
@@ -94,7 +94,7 @@ Expr mirrored_convolution(Context& c, Expr x, size_t paddings_input) {
 Expr pool(const Attrs& attrs, ops::Pool::Kind kind, Expr x, int64_t rank) {
   const Ints kernel = axis_list(attrs, "ksize", rank);
   const Ints strides = axis_list(attrs, "strides", rank);
-  require(kernel[0] == 1 && strides[0] == 1, "pooling along the batch is not supported");
+  require(kernel[0] == 1 && strides[0] == 1, ErrorKind::Unsupported, "pooling along the batch is not supported");
   return in_channels_last(attrs, rank, x, [&](Expr image) {
     if (kernel.back() == 1 && strides.back() == 1) {
       const ops::Pool op{kind, ops::spatial(kernel), window_of(attrs, rank)};
@@ -138,7 +138,8 @@ Expr resize(Context& c, Method method, std::string_view corners_attribute) {
 
 Results crop_and_resize(Context& c) {
   const std::string method = c.attrs().string("method", "bilinear");
-  require(method == "bilinear" || method == "nearest", "the method '{}' is not supported", method);
+  require(method == "bilinear" || method == "nearest", ErrorKind::Unsupported, "the method '{}' is not supported",
+          method);
   const ops::CropAndResize op{method == "nearest" ? Method::Nearest : Method::Bilinear,
                               c.attrs().real("extrapolation_value", 0)};
   return emit(op, {cast(c.input(0), DType::Float32), c.input(1), c.input(2), c.input(3)});

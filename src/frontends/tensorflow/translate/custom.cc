@@ -1,5 +1,7 @@
 #include <exception>
 
+#include "core/budget.h"
+#include "frontends/tensorflow/formats/op_registry.h"
 #include "frontends/tensorflow/translate/scope.h"
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/strided.h"
@@ -12,6 +14,12 @@ template <class Function>
 auto guarded(const Function& function) {
   try {
     return function();
+  } catch (const Error&) {
+    throw;
+  } catch (const Halt&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     throw Error(error.what());
   }
@@ -109,10 +117,18 @@ Results translate_custom_op(Context& context) {
   }
   op.dtypes = op.definition.dtypes ? guarded([&] { return op.definition.dtypes(op.attributes, dtypes); })
                                    : std::vector{context.input(0).dtype()};
-  // A function's nodes read outputs by the names in the op's definition, which only TensorFlow has.
-  require(op.dtypes.size() <= 1 ||
-              std::ranges::all_of(translation.calls, &std::string::empty, &Translation::Call::function),
-          "a custom op with several outputs is not supported inside a function");
+  // A function's nodes read outputs by the names in the op's definition.
+  const bool is_in_function =
+      !std::ranges::all_of(translation.calls, &std::string::empty, &Translation::Call::function);
+  if (op.dtypes.size() > 1 && is_in_function) {
+    const std::vector<OpOutput> declared = declared_outputs(
+        {context.name(), context.op(), {}, std::make_shared<Attrs>(context.attrs())}, translation.source());
+    require(!declared.empty() && !declared[0].name.empty(), ErrorKind::BadInput,
+            "a function reads its outputs by name, and the file does not say which is which. Give the custom op its "
+            "output_names");
+    require(declared.size() == op.dtypes.size(), ErrorKind::BadInput, "it has {} outputs, but the custom op gives {}",
+            declared.size(), op.dtypes.size());
+  }
   Symbols outputs;
   for (Value* value : context.scope().builder().emit_all(std::move(op), inputs)) outputs.push_back({value});
   return outputs;

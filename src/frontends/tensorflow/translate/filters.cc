@@ -49,7 +49,7 @@ Results dilation(const Context& c) {
   const Expr filter = c.input(1);
   const std::optional<Shape> sizes = to_shape(filter.type().dims_of_rank(3));
   require(sizes.has_value(), "the filter's shape must be known, but is {}", filter.type());
-  require(is_float(x.dtype()), "{} is not supported here", x.dtype());
+  require(is_float(x.dtype()), ErrorKind::Unsupported, "{} is not supported here", x.dtype());
   const Patches op{{(*sizes)[0], (*sizes)[1]}, window_with_rates(c)};
   const Expr patches = emit(op, {x, x.scalar(-std::numeric_limits<double>::infinity())});
   const Expr sums = patches + reshape(filter, Ints{-1, (*sizes)[2]});

@@ -11,8 +11,8 @@ using enum ops::Binary::Kind;
 bool is_channels_first(const Attrs& attrs) {
   const std::string format = attrs.string("data_format", "NHWC");
   if (format == "NHWC" || format == "NDHWC" || format == "CHANNELS_LAST") return false;
-  require(format == "NCHW" || format == "NCDHW" || format == "CHANNELS_FIRST", "the data format '{}' is not supported",
-          format);
+  require(format == "NCHW" || format == "NCDHW" || format == "CHANNELS_FIRST", ErrorKind::Unsupported,
+          "the data format '{}' is not supported", format);
   return true;
 }
 
@@ -42,7 +42,8 @@ Ints axis_list(const Attrs& attrs, std::string_view name, int64_t spatial_rank) 
 
 Ints spatial_list(const Attrs& attrs, std::string_view name, int64_t spatial_rank) {
   const Ints list = axis_list(attrs, name, spatial_rank);
-  require(list.front() == 1 && list.back() == 1, "{} along the batch or the channels are not supported", name);
+  require(list.front() == 1 && list.back() == 1, ErrorKind::Unsupported,
+          "{} along the batch or the channels are not supported", name);
   return ops::spatial(list);
 }
 
@@ -63,14 +64,15 @@ ops::Window window_of(const Attrs& attrs, int64_t spatial_rank) {
   Ints amounts = attrs.ints("explicit_paddings");
   if (window.same || padding == "VALID") return window;
 
-  require(padding == "EXPLICIT", "the padding '{}' is not supported", padding);
+  require(padding == "EXPLICIT", ErrorKind::Unsupported, "the padding '{}' is not supported", padding);
   require(std::ssize(amounts) == 2 * (spatial_rank + 2), "explicit_paddings must have two entries for each axis");
   amounts = to_channels_last(std::move(amounts), attrs, 2);
   for (int64_t axis = 0; axis < spatial_rank; ++axis) {
     window.before[axis] = std::exchange(amounts[2 * axis + 2], 0);
     window.after[axis] = std::exchange(amounts[2 * axis + 3], 0);
   }
-  require(amounts == Ints(amounts.size()), "padding along the batch or the channels is not supported");
+  require(amounts == Ints(amounts.size()), ErrorKind::Unsupported,
+          "padding along the batch or the channels is not supported");
   return window;
 }
 
@@ -99,7 +101,7 @@ Expr activate(Expr x, std::string_view name, float slope) {
                                                                    {"_MklSwish", Swish},
                                                                    {"_FusedHardSwish", HardSwish}};
   const auto found = kKinds.find(name);
-  require(found != kKinds.end(), "the fused op '{}' is not supported", name);
+  require(found != kKinds.end(), ErrorKind::Unsupported, "the fused op '{}' is not supported", name);
   return unary(found->second, x);
 }
 

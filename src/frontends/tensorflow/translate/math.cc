@@ -34,7 +34,8 @@ void add_unary_ops(Table& table) {
   table.add("Cast", [](Context& c) {
     const DType to = c.attrs().dtype("DstT");
     const bool narrows = is_float(to) && element_size(to) < element_size(c.input(0).dtype());
-    require(!c.attrs().flag("Truncate", false) || !narrows, "truncating casts between floats are not supported");
+    require(!c.attrs().flag("Truncate", false) || !narrows, ErrorKind::Unsupported,
+            "truncating casts between floats are not supported");
     return cast(c.input(0), to);
   });
   table.add("ToBool", [](Context& c) {

@@ -26,7 +26,7 @@ Results integers(Context& c) { return emit(random_op(c, Distribution::Uniform, c
 /// The class that a uniform draw falls into, along the running sum of the probabilities.
 Results multinomial(Context& c) {
   const ops::Random uniform = random_op(c, Distribution::Uniform, DType::Float64);
-  require(uniform.seed == 0 && uniform.stream == 0,
+  require(uniform.seed == 0 && uniform.stream == 0, ErrorKind::Unsupported,
           "it has a seed, and thaw cannot repeat TensorFlow's numbers for it");
   const Expr probabilities = emit(ops::Softmax{}, {cast(c.input(0), DType::Float64)});
   const Expr sums = emit(ops::Cumulative{}, {probabilities, probabilities.integer(1)});

@@ -1,12 +1,11 @@
 #include "frontends/tensorflow/translate/scope.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/spending.h"
-#include "frontends/tensorflow/control_flow/recover.h"
-#include "frontends/tensorflow/cut/cut.h"
-#include "frontends/tensorflow/loading/loader.h"
+#include "frontends/tensorflow/formats/op_registry.h"
 #include "frontends/tensorflow/translate/attribute_check.h"
 #include "frontends/tensorflow/translate/table.h"
 
@@ -21,60 +20,20 @@ bool may_write(const Body& body, const BodyNode& node, size_t input, const Varia
   return input == 0 || node.op.find("Apply") != std::string::npos;  // An optimizer also writes its slots.
 }
 
+bool is_handle(DataType type) {
+  constexpr int kResource = 20;
+  constexpr int kVariant = 21;
+  return type.number == kResource || type.number == kVariant;
+}
+
 }  // namespace
-
-const Body& Translation::body_of(const FunctionRef& function) {
-  if (function.body) return *function.body;
-  if (const auto known = functions_.find(function.name); known != functions_.end()) return known->second;
-  const auto found = source_.library.find(function.name);
-  require(found != source_.library.end(), "the function '{}' is not in the file", function.name);
-  return functions_[function.name] = recover_control_flow(cut_function(source_, found->second));
-}
-
-const Obstacle* Translation::join(const Symbols& symbols) {
-  std::vector<const Obstacle*> causes;
-  for (const Symbol& symbol : symbols) {
-    if (symbol.obstacle && (causes.empty() || causes.back() != symbol.obstacle)) causes.push_back(symbol.obstacle);
-  }
-  if (causes.size() > 1) return add({.causes = std::move(causes)});
-  return causes.empty() ? nullptr : causes[0];
-}
-
-Variable& Translation::declare(const Variable& variable) {
-  return variables_.try_emplace(variable.id, variable).first->second;
-}
-
-const Tensor& Translation::initial_value(Variable& variable) {
-  require(!variable.is(Variable::Kind::Table), "it is a table, and no tensor");
-  require(!variable.is(Variable::Kind::TensorArray), "the array is used outside the branch or the loop that makes it");
-  if (variable.initial.has_value()) return variable.initial;
-  const Tensor value = is_loading() ? loader_.saved_value(variable) : loader_.loaded_value(variable);
-  require(value.dtype() == variable.dtype && compatible(variable.shape, value.shape()),
-          "the variable '{}' is {}, but the checkpoint holds {}", variable.id.name,
-          Type::of(variable.dtype, variable.shape), value);
-  return variable.initial = value;
-}
-
-void Translation::note_written(Variable& variable) {
-  if (variable.place) return;
-  variable.place = written_.size();
-  written_.push_back(&variable);
-}
-
-std::string Translation::unique_name(const std::string& node) const {
-  std::string name;
-  for (const Call& call : calls) {
-    if (!call.function.empty()) name += text("{}/{}/", call.caller, call.function);
-  }
-  return name + node;
-}
 
 Symbol Scope::read(Variable& variable) {
   if (variable.place && *variable.place < state.size()) return state[*variable.place];
   try {
     return {builder_.constant(translation_.initial_value(variable))};
   } catch (const Error& error) {
-    return {.obstacle = translation_.add({variable.node, "_Variable", error.what()})};
+    return {.obstacle = translation_.add(Obstacle::of(variable.node, "_Variable", error))};
   }
 }
 
@@ -92,6 +51,8 @@ struct Scope::Outcome {
   bool has_failed = false;
   /// Its place in the trace.
   std::optional<size_t> traced;
+  /// The ports at which a feed has taken the place of its result.
+  std::set<size_t> fed;
 };
 
 Symbols Scope::translate(const Body& body, const Symbols& arguments) {
@@ -103,28 +64,19 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
   outcomes.reserve(body.nodes.size());
   const auto symbols_at = [&](const std::vector<Edge>& edges) {
     Symbols symbols;
-    for (const Edge& edge : edges) {
-      const Outcome& outcome = outcomes[edge.node];
-      const BodyNode& node = body.nodes[edge.node];
-      if (edge.port < outcome.outputs.size()) {
-        symbols.push_back(outcome.outputs[edge.port]);
-      } else {
-        const Obstacle missing{node.name, node.op, text("it has no output {}", edge.port)};
-        symbols.push_back({.obstacle = outcome.obstacle ? outcome.obstacle : translation_.add(missing)});
-      }
-      if (outcome.traced) symbols.back().origin = {*outcome.traced, edge.port};
-    }
+    for (const Edge& edge : edges) symbols.push_back(output_of(body.nodes[edge.node], outcomes[edge.node], edge.port));
     return symbols;
   };
   for (const BodyNode& node : body.nodes) {
     throw_if_stopped();
-    builder_.set_name(node.name);
+    builder_.set_name(translation_.printed_name(node));
     if (node.op == BodyNode::kArgument && node.attrs->has("index") &&
         static_cast<size_t>(node.attrs->integer("index")) < arguments.size()) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
     } else {
       const Symbols inputs = symbols_at(node.inputs);
-      const Outcome& outcome = outcomes.emplace_back(translate_and_trace(node, inputs));
+      Outcome& outcome = outcomes.emplace_back(translate_and_trace(node, inputs));
+      if (const InnerCuts::Ports* ports = translation_.endpoints_at(node)) feed_and_fetch(node, *ports, outcome);
       for (size_t i = 0; outcome.has_failed && i < inputs.size(); ++i) {
         if (inputs[i].variable && may_write(body, node, i, *inputs[i].variable))
           write(*inputs[i].variable, {.obstacle = outcome.obstacle});
@@ -137,11 +89,34 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
   return symbols_at(body.results);
 }
 
+Symbol Scope::output_of(const BodyNode& node, const Outcome& outcome, size_t port) {
+  Symbol symbol = port < outcome.outputs.size() ? outcome.outputs[port] : Symbol{.obstacle = outcome.obstacle};
+  if (!symbol.value && !symbol.variable && !symbol.obstacle)
+    symbol.obstacle = translation_.add({translation_.printed_name(node), node.op, text("it has no output {}", port)});
+  if (outcome.traced && !outcome.fed.contains(port)) symbol.origin = {*outcome.traced, port};
+  return symbol;
+}
+
+void Scope::feed_and_fetch(const BodyNode& node, const InnerCuts::Ports& ports, Outcome& outcome) {
+  for (const auto& [port, feed] : ports.fed) {
+    if (port >= outcome.outputs.size()) outcome.outputs.resize(port + 1, {.obstacle = outcome.obstacle});
+    outcome.outputs[port] = state[translation_.place_of_feed(feed)];
+    outcome.fed.insert(port);
+    outcome.has_failed = false;  // It need not run, and so spoils no variable.
+  }
+  for (const auto& [port, fetch] : ports.fetched) {
+    if (fetch >= fetched.size()) continue;
+    const Symbol output = output_of(node, outcome, port);
+    fetched[fetch] = resolve(output);
+    fetched[fetch]->origin = output.origin;
+  }
+}
+
 Scope::Outcome Scope::translate_and_trace(const BodyNode& node, const Symbols& inputs) {
   if (!tracer) return translate(node, inputs);
   tracer->enter(node);
   Outcome outcome = translate(node, inputs);
-  outcome.traced = tracer->leave(inputs, outcome.outputs, outcome.obstacle, outcome.asked_attributes);
+  outcome.traced = tracer->leave(inputs, outcome.outputs, outcome.has_failed, outcome.asked_attributes);
   return outcome;
 }
 
@@ -152,7 +127,7 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
     for (Symbol& symbol : symbols) symbol = resolve(symbol);
     if (const Obstacle* obstacle = translation_.join(symbols)) return {.obstacle = obstacle};
   }
-  Obstacle failure{node.name, node.op};
+  Obstacle failure{translation_.printed_name(node), node.op};
   try {
     Context context(*this, node, symbols);
     if (entry) {
@@ -160,8 +135,11 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
       if (entry->is_builtin) check_unread_attributes(context, outputs);
       return {std::move(outputs), nullptr, std::move(context).asked_attributes()};
     }
+    const std::vector<OpOutput> outputs = declared_outputs({node.name, node.op, {}, node.attrs}, translation_.source());
+    failure.outputs = outputs.size();
+    failure.gives_handle = std::ranges::any_of(outputs, is_handle, &OpOutput::type);
   } catch (const Error& error) {
-    failure.reason = error.what();
+    failure = Obstacle::of(failure.node, node.op, error);
   }
   if (const Obstacle* earlier = translation_.join(symbols)) failure.causes = {earlier};
   return {.obstacle = translation_.add(std::move(failure)), .has_failed = true};

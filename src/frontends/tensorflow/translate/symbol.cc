@@ -16,7 +16,7 @@ bool reaches_outside(std::string_view op) {
 
 }  // namespace
 
-Untranslatable explain(const Obstacle& obstacle) {
+frontends::Untranslatable explain(const Obstacle& obstacle) {
   std::map<std::string_view, std::set<std::string_view>> unsupported;
   const Obstacle* fault = nullptr;
   std::set<const Obstacle*> seen;
@@ -35,7 +35,7 @@ Untranslatable explain(const Obstacle& obstacle) {
   if (fault)
     message =
         text("node '{}'{}: {}", fault->node, fault->op.starts_with('_') ? "" : " (" + fault->op + ")", fault->reason);
-  if (unsupported.empty()) return {message, {}};
+  if (unsupported.empty()) return {fault ? fault->kind : ErrorKind::BadModel, message};
   std::map<std::string, int64_t> counts;
   message += message.empty() ? "the outputs need ops that thaw does not support:"
                              : "\nThe outputs also need ops that thaw does not support:";
@@ -44,7 +44,8 @@ Untranslatable explain(const Obstacle& obstacle) {
     message += text("\n  {}: {} {} '{}'{}", op, nodes.size(), nodes.size() == 1 ? "node," : "nodes, such as",
                     *nodes.begin(), reaches_outside(op) ? " (a model may not touch files or run code)" : "");
   }
-  return {message + "\nFeed their results as inputs, fetch tensors before them, or register custom ops.",
+  return {ErrorKind::Unsupported,
+          message + "\nFeed their results as inputs, fetch tensors before them, or register custom ops.",
           std::move(counts)};
 }
 

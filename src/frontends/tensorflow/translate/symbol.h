@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "frontends/importer.h"
 #include "frontends/tensorflow/cut/body.h"
-#include "frontends/tensorflow/import.h"
 #include "frontends/tensorflow/translate/variable.h"
 #include "ops/expr.h"
 
@@ -18,10 +18,18 @@ struct Obstacle {
   /// Empty where the op is not supported at all.
   std::string reason;
   std::vector<const Obstacle*> causes;
+  ErrorKind kind = ErrorKind::BadModel;
+  /// How many outputs the node has, and whether any is a handle or a variant, which cannot be fed.
+  size_t outputs = 1;
+  bool gives_handle = false;
+
+  static Obstacle of(std::string node, std::string op, const Error& error) {
+    return {std::move(node), std::move(op), error.what(), {}, error.kind()};
+  }
 };
 
 /// One error for all that stands behind an obstacle: the first fault, and every unsupported op.
-Untranslatable explain(const Obstacle& obstacle);
+frontends::Untranslatable explain(const Obstacle& obstacle);
 
 /// What a TensorFlow tensor became. Exactly one pointer is set.
 struct Symbol {
@@ -29,7 +37,7 @@ struct Symbol {
   Variable* variable = nullptr;
   const Obstacle* obstacle = nullptr;
   /// Where it comes from in the Trace, if one is kept.
-  std::optional<Edge> origin;
+  std::optional<frontends::TracedOutput> origin;
 };
 
 using Symbols = std::vector<Symbol>;

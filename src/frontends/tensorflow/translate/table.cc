@@ -27,7 +27,7 @@ Expr Context::constant(Tensor tensor) const { return {scope_.builder(), scope_.b
 
 Ints Context::constant_ints(size_t index) const {
   const Tensor* value = input(index).constant();
-  require(value != nullptr, "input {} must be a constant", index);
+  require(value != nullptr, ErrorKind::Unsupported, "input {} must be a constant", index);
   return to_ints(*value);
 }
 

@@ -17,7 +17,7 @@ TableContents contents_of(Context& c) {
   require(table != nullptr, "only a HashTable is supported, and no table that can change");
   Translation& translation = c.scope().translation();
   const std::optional<TableContents> loaded = translation.loader().table_contents(*table);
-  require(loaded || table->contents,
+  require(loaded || table->contents, ErrorKind::Unsupported,
           "the table '{}' is not filled when the model is loaded, or is filled from a file, which thaw does not read",
           table->node);
   return loaded ? *loaded : *table->contents;
@@ -60,7 +60,7 @@ Results as_string(Context& c) {
   if (attrs.flag("scientific", false)) op.notation = 'e';
   if (attrs.flag("shortest", false)) op.notation = 'g';
   if (c.input(0).dtype() == DType::String && op.width <= 0) return c.input(0);
-  require(fill.empty() || fill == "0", "the fill '{}' is not supported", fill);
+  require(fill.empty() || fill == "0", ErrorKind::Unsupported, "the fill '{}' is not supported", fill);
   return emit(op, {c.input(0)});
 }
 

@@ -107,7 +107,7 @@ Expr dense_feature(Expr values, Expr counts, const std::string& key, const Parti
 /// Gives the sparse features' indices, then their values, then their shapes, and then the dense features.
 Results parse_examples(Context& c) {
   const Attrs& attrs = c.attrs();
-  require(attrs.data_types("ragged_value_types").empty(), "ragged features are not supported");
+  require(attrs.data_types("ragged_value_types").empty(), ErrorKind::Unsupported, "ragged features are not supported");
   ReadFeatures op;
   for (const DataType type : ops::joined(attrs.data_types("sparse_types"), attrs.data_types("Tdense")))
     op.dtypes.push_back(decode_dtype(type.number));

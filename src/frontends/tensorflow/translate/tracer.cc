@@ -1,5 +1,9 @@
 #include "frontends/tensorflow/translate/tracer.h"
 
+#include <numeric>
+
+#include "frontends/tensorflow/opencv/dialect.h"
+
 namespace thaw::tf {
 namespace {
 
@@ -11,6 +15,20 @@ std::vector<Type> types_of(const Symbols& symbols) {
                                  : Type::of(symbol.variable->dtype, symbol.variable->shape));
   }
   return types;
+}
+
+/// Scalars and wide integers are settings and shapes, not weights.
+int64_t parameters_of(const frontends::TracedNode& node) {
+  const std::string_view op = opencv::without_prefix(node.op);
+  const bool is_stored = op == "Const" || op == "VarHandleOp" || op == "Variable" || op == "VariableV2";
+  if (!is_stored || node.outputs.empty()) return 0;
+  const Type& type = node.outputs[0];
+  const bool is_weight = is_float(type.dtype) || type.dtype == DType::Int8 || type.dtype == DType::UInt8;
+  const std::optional<Shape> shape = type.shape();
+  if (!is_weight || !shape || shape->empty()) return 0;
+  // A variable's declared shape has not been checked, and must not be refused here.
+  const double count = std::accumulate(shape->begin(), shape->end(), 1.0, std::multiplies());
+  return count <= static_cast<double>(kMostElements) ? static_cast<int64_t>(count) : 0;
 }
 
 }  // namespace
@@ -28,16 +46,17 @@ void Tracer::mark_fetches(const Symbols& symbols) {
   }
 }
 
-std::optional<size_t> Tracer::leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle,
+std::optional<size_t> Tracer::leave(const Symbols& inputs, const Symbols& outputs, bool has_failed,
                                     const Attrs::Names& asked_attributes) {
   const auto [node, size_before] = entered_.back();
   entered_.pop_back();
   if (trace_.size() > size_before) return std::nullopt;
 
-  TracedNode traced{.op = node->op, .outputs = types_of(outputs), .asked_attributes = asked_attributes};
+  frontends::TracedNode traced{.op = node->op, .outputs = types_of(outputs), .asked_attributes = asked_attributes};
   for (const auto& [call, size] : entered_) traced.name += call->name.substr(0, call->name.rfind('/') + 1);
   traced.name += node->name;
-  traced.is_unsupported = obstacle != nullptr && obstacle->node == node->name;
+  traced.is_unsupported = has_failed;
+  traced.parameters = parameters_of(traced);
   for (const Symbol& input : inputs) {
     if (input.origin) traced.inputs.push_back(*input.origin);
   }

@@ -3,15 +3,15 @@
 #include <optional>
 
 #include "frontends/tensorflow/cut/endpoints.h"
-#include "frontends/tensorflow/trace.h"
 #include "frontends/tensorflow/translate/symbol.h"
+#include "frontends/trace.h"
 
 namespace thaw::tf {
 
 /// Writes a Trace while nodes are translated.
 class Tracer {
  public:
-  explicit Tracer(Trace& trace) : trace_(trace) { trace_.clear(); }
+  explicit Tracer(frontends::Trace& trace) : trace_(trace) { trace_.clear(); }
 
   /// Gives each symbol its origin.
   void add_feeds(const std::vector<Feed>& feeds, Symbols& symbols);
@@ -19,11 +19,11 @@ class Tracer {
 
   void enter(const BodyNode& node) { entered_.emplace_back(&node, trace_.size()); }
   /// The place of the node that was entered last. Absent for a call, since the nodes of its body stand for it.
-  std::optional<size_t> leave(const Symbols& inputs, const Symbols& outputs, const Obstacle* obstacle,
+  std::optional<size_t> leave(const Symbols& inputs, const Symbols& outputs, bool has_failed,
                               const Attrs::Names& asked_attributes);
 
  private:
-  Trace& trace_;
+  frontends::Trace& trace_;
   /// The calls, and then the node, each with the size that the trace had before it.
   std::vector<std::pair<const BodyNode*, size_t>> entered_;
 };

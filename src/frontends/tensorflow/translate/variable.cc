@@ -25,4 +25,13 @@ Variable::Id Variable::Id::of(std::string_view op, const std::string& node, cons
   return {kind, container.empty() ? "localhost" : container, shared.empty() ? node : shared};
 }
 
+std::string Variable::Id::key() const {
+  if (kind == Kind::Resource && container == "localhost") return name;
+  return text("{} ({} in {})", name,
+              kind == Kind::Resource    ? "resource"
+              : kind == Kind::Reference ? "reference"
+                                        : "array",
+              container);
+}
+
 }  // namespace thaw::tf

@@ -25,6 +25,7 @@ struct Variable {
     Reference,  ///< A TensorFlow 1 variable, which any op may read as if it were a tensor.
     Table,
     TensorArray,
+    Feed,  ///< A tensor that is fed inside a function.
   };
 
   /// Nodes with the same id mean the same variable.
@@ -37,6 +38,8 @@ struct Variable {
 
     /// For a node that declares a variable or a table.
     static Id of(std::string_view op, const std::string& node, const Attrs& attrs);
+    /// What the other cuts of the file know it by.
+    std::string key() const;
     auto operator<=>(const Id&) const = default;
   };
 
@@ -51,6 +54,8 @@ struct Variable {
   std::optional<TableContents> contents;
   /// Where it is written: its place in the state of a scope.
   std::optional<size_t> place;
+  /// Which feed it is, if it is one.
+  std::optional<size_t> feed;
 
   bool is(Kind kind) const { return id.kind == kind; }
 };

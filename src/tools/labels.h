@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace thaw::tf {
+namespace thaw::tools {
 
 struct Labels {
   /// A label map, which states its numbers.
@@ -29,4 +29,4 @@ struct ClassNames {
 /// The number of the model's `classes` decides, where it is known.
 ClassNames name_classes(const Labels& labels, std::optional<std::int64_t> classes);
 
-}  // namespace thaw::tf
+}  // namespace thaw::tools

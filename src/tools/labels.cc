@@ -1,25 +1,15 @@
-#include "frontends/tensorflow/formats/labels.h"
+#include "tools/labels.h"
 
 #include <algorithm>
 #include <array>
 
 #include "core/concerning.h"
-#include "frontends/tensorflow/formats/label_map.pb.h"
-#include "frontends/tensorflow/formats/text_format.h"
+#include "frontends/registry/registry.h"
 #include "io/file.h"
 #include "io/unicode.h"
 
-namespace thaw::tf {
+namespace thaw::tools {
 namespace {
-
-Labels parse_map(std::string_view content) {
-  proto::LabelMap map;
-  parse_text(content, "label map", map);
-  Labels labels;
-  for (const auto& item : map.item())
-    labels.numbered.emplace(item.id(), item.display_name().empty() ? item.name() : item.display_name());
-  return labels;
-}
 
 Labels parse_list(std::string_view content) {
   require(content.find('\0') == std::string_view::npos,
@@ -80,8 +70,8 @@ Labels read_labels(const std::filesystem::path& path) {
   const std::string content = io::as_utf8(io::read_file(path));
   io::refuse_failed_download(path, content);
   return concerning(path.string(), [&] {
-    const bool is_map = first_word(content) == "item" && content.find('{') != std::string::npos;
-    Labels labels = is_map ? parse_map(content) : parse_list(content);
+    const auto numbered = frontends::parse_label_map(content);
+    Labels labels = numbered ? Labels{*numbered} : parse_list(content);
     require(!labels.numbered.empty() || !labels.lines.empty(), "there are no labels in this file");
     return labels;
   });
@@ -109,4 +99,4 @@ ClassNames name_classes(const Labels& labels, std::optional<int64_t> classes) {
   return result;
 }
 
-}  // namespace thaw::tf
+}  // namespace thaw::tools

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+#include "api/model_impl.h"
+
+namespace thaw {
+
+struct Module::Impl : std::enable_shared_from_this<Impl> {
+  /// The cut in the options is passed over.
+  Impl(const frontends::ModelData& data, const LoadOptions& options);
+
+  /// The variables that have been written by now are state in it, and all others that it only reads are constants.
+  Model model(const Cut& cut);
+
+  const std::filesystem::path path;
+  const LoadOptions options;
+  const std::shared_ptr<frontends::Importer> importer;
+  const frontends::Description description;
+
+ private:
+  std::mutex cutting_;
+  frontends::WeightPool weights_;
+  std::shared_ptr<backends::PackedWeights> packed_weights_ = backends::make_packed_weights();
+  std::shared_ptr<VariableStore> variables_ = std::make_shared<VariableStore>();
+};
+
+}  // namespace thaw

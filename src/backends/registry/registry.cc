@@ -1,0 +1,49 @@
+#include "backends/registry/registry.h"
+
+#include "backends/cpu/backend.h"
+#include "backends/opencl/backend.h"
+#include "backends/opencl/device_name.h"
+#include "runtime/machine.h"
+
+namespace thaw::backends {
+
+struct PackedWeights {
+  std::shared_ptr<cpu::WeightCache> cpu = std::make_shared<cpu::WeightCache>();
+};
+
+std::shared_ptr<PackedWeights> make_packed_weights() { return std::make_shared<PackedWeights>(); }
+
+std::unique_ptr<runtime::Backend> make_backend(const SessionOptions& options, PackedWeights& weights,
+                                               std::function<void()> on_idle) {
+  constexpr int kMostThreads = 1024;
+  require(options.threads >= 0 && options.threads <= kMostThreads, ErrorKind::BadInput, "{} threads cannot be used",
+          options.threads);
+  const std::optional<size_t> opencl_device = opencl::device_number(options.device);
+  require(opencl_device || options.device == "cpu" || options.device == "reference", ErrorKind::BadInput,
+          "there is no device '{}'; choose cpu, opencl, opencl:N or reference", options.device);
+  require(opencl_device || options.precision == Precision::F32, ErrorKind::BadInput,
+          "the device '{}' computes in f32 only", options.device);
+  if (options.device == "reference") return std::make_unique<runtime::Backend>();
+  std::unique_ptr<runtime::Backend> host = cpu::make_backend(
+      {options.threads > 0 ? options.threads : runtime::usable_cores(), options.winograd}, weights.cpu);
+  if (!opencl_device) return host;
+  return opencl::make_backend(*opencl_device, {options.precision == Precision::F16, std::move(on_idle)},
+                              std::move(host));
+}
+
+std::vector<DeviceDescription> describe_devices() {
+  std::vector<DeviceDescription> devices = {{"cpu", text("tuned kernels; cores: {}", runtime::usable_cores())},
+                                            {"reference", "the plain kernels that define each op"}};
+  try {
+    size_t number = 0;
+    for (const opencl::DeviceInfo& device : opencl::list_devices()) {
+      devices.push_back({text("opencl:{}", number++), text("{} ({}, {} MB; {} {})", device.name, device.kind,
+                                                           device.memory >> 20U, device.platform, device.driver)});
+    }
+  } catch (const Error& error) {
+    devices.push_back({"opencl", text("not available: {}", error.what())});
+  }
+  return devices;
+}
+
+}  // namespace thaw::backends

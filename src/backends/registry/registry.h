@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/backend.h"
+#include "thaw/session.h"
+
+namespace thaw::backends {
+
+/// What the backends have packed of a file's weights, for all its sessions.
+struct PackedWeights;
+std::shared_ptr<PackedWeights> make_packed_weights();
+
+/// The backend that the options name. It calls `on_idle` once if a plan has nothing for the chosen device to do.
+std::unique_ptr<runtime::Backend> make_backend(const SessionOptions& options, PackedWeights& weights,
+                                               std::function<void()> on_idle);
+
+struct DeviceDescription {
+  /// What SessionOptions::device takes.
+  std::string name;
+  /// What it is, or why it is not available.
+  std::string about;
+};
+
+std::vector<DeviceDescription> describe_devices();
+
+}  // namespace thaw::backends

@@ -1,0 +1,1 @@
+thaw_layer(frontends USES io ops)
