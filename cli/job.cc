@@ -1,5 +1,7 @@
 #include "job.h"
 
+#include "api/deadline.h"
+
 #include "api/feed.h"
 #include "api/model_impl.h"
 #include "core/concerning.h"
@@ -83,8 +85,7 @@ void Job::require_fed(size_t count) const {
 
 RunOptions Job::run_options() const {
   if (arguments_.timeout == 0) return {};
-  const std::chrono::duration<double> allowed(arguments_.timeout);
-  return {std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(allowed)};
+  return {deadline_after(arguments_.timeout)};
 }
 
 FedFile Job::read(size_t input, const fs::path& file) const {

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
-#include "backends/opencl/device_name.h"
+#include "backends/registry/registry.h"
 #include "command.h"
 #include "core/budget.h"
 #include "core/limits.h"
@@ -92,7 +92,7 @@ void add_session_options(CLI::App& verb, Arguments& arguments) {
   verb.add_option("--device", session.device, "Where to run (default: cpu)")
       ->type_name("cpu|opencl[:N]|reference")
       ->check([](const std::string& name) {
-        const bool is_known = name == "cpu" || name == "reference" || opencl::device_number(name);
+        const bool is_known = backends::is_device_name(name);
         return is_known ? "" : "'" + name + "' is not cpu, opencl, opencl:N or reference";
       });
   const auto take_precision = [&session](const std::string& name) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "io/file.h"
 #include "many_files.h"
 #include "presenter.h"
 #include "terminal.h"
@@ -7,11 +8,6 @@
 
 namespace thaw::cli {
 namespace {
-
-bool is_folder(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
-}
 
 std::string to_text(const tools::FileReport& report, const Model& model) {
   if (report.top || report.detections) return tools::to_text(report.top ? *report.top : *report.detections);
@@ -28,7 +24,7 @@ int run(const Arguments& arguments) {
   const NamedFeeds named(arguments);
   Job job(arguments, named);
   const std::vector<std::filesystem::path>& files = named.unnamed;
-  if (!arguments.list.empty() || std::ranges::any_of(files, is_folder) ||
+  if (!arguments.list.empty() || std::ranges::any_of(files, io::is_folder) ||
       (files.size() > 1 && job.open_inputs().size() == 1)) {
     return run_many(arguments, job, files);
   }

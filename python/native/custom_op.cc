@@ -69,7 +69,7 @@ void copy_result(const Tensor& result, Tensor& output) {
 
 CustomOp to_custom_op(nb::handle op) {
   const Held held = hold(op);
-  CustomOp wrapped;
+  CustomOp wrapped{.output_names = nb::cast<std::vector<std::string>>(op.attr("_output_names")())};
   wrapped.shapes = [held](const Attributes& attributes, std::span<const KnownInput> inputs) {
     const nb::gil_scoped_acquire gil;
     return nb::cast<std::vector<Shape>>(call(held, "_find_shapes", attributes, inputs));

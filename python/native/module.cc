@@ -3,14 +3,18 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
-#include "api/model_impl.h"
+#include "api/deadline.h"
+#include "api/load.h"
+#include "api/module_impl.h"
 #include "command.h"
+#include "core/concerning.h"
 #include "core/limits.h"
 #include "custom_op.h"
 #include "interruption.h"
@@ -91,10 +95,7 @@ Tensors to_tensors(const nb::dict& arrays) {
 
 /// A negative timeout stands for none.
 nb::dict run(Session& session, const nb::dict& arrays, double timeout, bool is_main_thread) {
-  const std::chrono::duration<double> allowed(std::min(timeout, 1e9));
-  const Deadline deadline =
-      timeout < 0 ? Deadline()
-                  : std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(allowed);
+  const Deadline deadline = timeout < 0 ? Deadline() : deadline_after(timeout);
   const Tensors feeds = to_tensors(arrays);
   nb::dict results;
   for (auto& [name, tensor] :
@@ -140,31 +141,55 @@ void bind_load_options(nb::module_& module) {
            [](LoadOptions& self, const std::string& name, nb::handle op) { self.custom_ops[name] = to_custom_op(op); });
 }
 
-void bind_model(nb::module_& module) {
-  const auto from_file = [](const fs::path& path, const LoadOptions& options) { return Model::load(path, options); };
-  const auto from_bytes = [](const nb::bytes& model, const LoadOptions& options, const nb::bytes& config) {
-    const auto model_bytes = bytes_of(model);
-    const auto config_bytes = bytes_of(config);
+/// Binds `open` as a static method for a path, and as another for bytes.
+template <class Class, class Open>
+void bind_opening(Class& bound, Open open) {
+  bound.def_static(
+      "from_file", [open](const fs::path& path, const LoadOptions& options) { return open({path}, options); },
+      WithoutGil());
+  bound.def_static("from_bytes", [open](const nb::bytes& model, const LoadOptions& options, const nb::bytes& config) {
+    const frontends::ModelData data = in_memory(bytes_of(model), bytes_of(config));
     const nb::gil_scoped_release released;
-    return Model::load(model_bytes, options, config_bytes);
+    return open(data, options);
+  });
+}
+
+void bind_module(nb::module_& module) {
+  const auto signatures = [](const Module::Impl& self) {
+    nb::list names;
+    for (const auto& entry : self.description.signatures) names.append(from_name(entry.first));
+    return names;
   };
+  const auto model = [](Module::Impl& self, const LoadOptions& cut, const std::vector<std::string>& targets) {
+    return reporting_memory([&] { return self.model({cut.signature, cut.inputs, cut.outputs, cut.shapes, targets}); });
+  };
+  nb::class_<Module::Impl> bound(module, "Module");
+  bound.def("signatures", signatures)
+      .def("model", model, WithoutGil())
+      .def("is_target_only",
+           [](const Module::Impl& self, const std::string& name) { return self.importer->is_target_only(name); });
+  bind_opening(bound, [](const frontends::ModelData& data, const LoadOptions& options) {
+    return std::make_shared<Module::Impl>(data.path, options, open_model(data, options));
+  });
+}
+
+void bind_model(nb::module_& module) {
   const auto convert = [](const Model& self, const fs::path& target, bool channels_first, bool halves) {
     using enum ConvertOptions::Weights;
     thaw::convert(self, target, {channels_first, halves ? F16 : F32});
   };
-  nb::class_<Model>(module, "Model")
-      .def_static("from_file", from_file, WithoutGil())
-      .def_static("from_bytes", from_bytes)
-      .def("inputs", [](const Model& self) { return describe(self.inputs()); })
+  nb::class_<Model> bound(module, "Model");
+  bind_opening(bound, load_with_signatures);
+  bound.def("inputs", [](const Model& self) { return describe(self.inputs()); })
       .def("outputs", [](const Model& self) { return describe(self.outputs()); })
-      .def("is_stateful", [](const Model& self) { return !self.impl().initial_state.empty(); })
+      .def("module", [](const Model& self) { return self.impl().module; })
       .def("convert", convert, WithoutGil());
 }
 
 void bind_session(nb::module_& module) {
-  const auto make_options = [](SessionOptions* self, const std::string& device, bool halves, int threads,
-                               bool winograd) {
-    new (self) SessionOptions{device, halves ? Precision::F16 : Precision::F32, threads, winograd};
+  const auto make_options = [](SessionOptions* self, const std::string& device, bool halves, int threads, bool winograd,
+                               bool shared_variables) {
+    new (self) SessionOptions{device, halves ? Precision::F16 : Precision::F32, threads, winograd, shared_variables};
   };
   nb::class_<SessionOptions>(module, "SessionOptions").def("__init__", make_options);
   nb::class_<Session>(module, "Session")
@@ -189,6 +214,7 @@ NB_MODULE(_native, module) {
   module.def("verify", verify);
   module.def("run_command", run_command);
   bind_load_options(module);
+  bind_module(module);
   bind_model(module);
   bind_session(module);
 }

@@ -1,6 +1,6 @@
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,19 @@ class CustomOp:
 
     `kernel` returns an array, or a list with one for each output. It must be a pure function of its inputs.
     `shapes` and `dtypes` return a list with an entry for each output. Without them there is one output, which is like
-    the first input.
+    the first input. `output_names` are those that the op was registered with. Only an op with several outputs inside a
+    function of a plain graph needs them.
     """
 
     kernel: Callable[[Attributes, list[Array]], Array | Sequence[ArrayLike]]
     shapes: Callable[[Attributes, list[KnownInput]], Sequence[Sequence[int]]] | None = None
     dtypes: Callable[[Attributes, list[np.dtype[Any]]], Sequence[DTypeLike]] | None = None
+    output_names: Sequence[str] = field(default=(), kw_only=True)
 
     # The extension calls these.
+
+    def _output_names(self) -> list[str]:
+        return [self.output_names] if isinstance(self.output_names, str) else list(self.output_names)
 
     def _compute(self, attributes: Attributes, inputs: list[Array]) -> Sequence[Any]:
         results = self.kernel(attributes, inputs)

@@ -1,6 +1,6 @@
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -42,7 +42,7 @@ class Session:
     def __init__(self, _native_session: _native.Session) -> None:
         """`Model.session` makes one."""
         self._native = _native_session
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def run(self, inputs: Mapping[str, ArrayLike], *, timeout: float | None = None) -> dict[str, Array]:
         """The results are keyed as the outputs were spelled at load, and outlive the next run.
@@ -52,25 +52,26 @@ class Session:
         if timeout is not None and not timeout >= 0:
             raise ValueError("the timeout must not be negative")
         is_main_thread = threading.current_thread() is threading.main_thread()
-        with self._turn:
+        with self._lock:
             return self._native.run(dict(inputs), -1.0 if timeout is None else timeout, is_main_thread)
 
     def reset(self) -> None:
-        """Gives the variables their loaded values again."""
-        with self._turn:
+        """Gives the variables their loaded values again, and rewinds seeded random ops."""
+        with self._lock:
             self._native.reset()
 
 
 class Model:
     """A loaded and simplified model, which threads may share."""
 
-    def __init__(self, _source: Source) -> None:
+    def __init__(self, _source: Source, _cut: _native.Model | None = None) -> None:
         """`thaw.load` makes one."""
         self._source = _source
-        self._native = _source.load()
+        self._native = _cut or _source.open(_native.Model)
         self._input_names = [name for name, _, _ in self._native.inputs()]
         self._output_names = [name for name, _, _ in self._native.outputs()]
         self._session: Session | None = None
+        self._signatures: dict[str, Signature] = {}
         self._starting = threading.Lock()
 
     @property
@@ -82,15 +83,35 @@ class Model:
     def outputs(self) -> list[TensorInfo]:
         return _described(self._native.outputs())
 
+    @property
+    def signatures(self) -> Mapping[str, "Signature"]:
+        """All those of the file, each loaded when it is first asked for. They share this model's weights."""
+        return _Signatures(self)
+
     def session(
-        self, device: str = "cpu", precision: Precision = "f32", threads: int | None = None, *, winograd: bool = True
+        self,
+        device: str = "cpu",
+        precision: Precision = "f32",
+        threads: int | None = None,
+        *,
+        winograd: bool = True,
+        shared_variables: bool = False,
     ) -> Session:
-        """By default it uses every core. `winograd=False` is slower, but keeps a NaN from spreading to other pixels."""
-        options = _native.SessionOptions(device, is_half(precision), threads or 0, bool(winograd))
+        """By default it uses every core. `winograd=False` is slower, but keeps a NaN from spreading to other pixels.
+
+        With `shared_variables` it has no variables of its own, but those that calls of the model and of its signatures
+        read and write.
+        """
+        flags = bool(winograd), bool(shared_variables)
+        options = _native.SessionOptions(device, is_half(precision), threads or 0, *flags)
         return Session(_native.Session(self._native, options))
 
     def __call__(self, /, *arrays: ArrayLike, **named: ArrayLike) -> Any:
         """Feeds the inputs in order or by name. It returns the only output, or a tuple of them in order."""
+        results, names = self._run(arrays, named), self._output_names
+        return results[names[0]] if len(names) == 1 else tuple(results[name] for name in names)
+
+    def _run(self, arrays: Sequence[ArrayLike], named: dict[str, ArrayLike]) -> dict[str, Array]:
         if len(arrays) > len(self._input_names):
             raise TypeError(f"{len(arrays)} arrays are given, but the inputs are {self._input_names}")
         for name, array in zip(self._input_names, arrays, strict=False):
@@ -98,16 +119,50 @@ class Model:
                 raise TypeError(f"the input {name!r} is given twice")
             named[name] = array
         with self._starting:
-            session = self._session = self._session or self.session()
-        results = session.run(named)
-        names = self._output_names
-        return results[names[0]] if len(names) == 1 else tuple(results[name] for name in names)
+            session = self._session = self._session or self.session(shared_variables=True)
+        return session.run(named)
 
     def __reduce__(self) -> tuple[Callable[[Source], "Model"], tuple[Source]]:
-        return Model, (self._source,)
+        return type(self), (self._source,)
 
     def __repr__(self) -> str:
-        return f"<thaw.Model {self._input_names} -> {self._output_names}>"
+        return f"<thaw.{type(self).__name__} {self._input_names} -> {self._output_names}>"
+
+
+class Signature(Model):
+    """A model whose call returns a dict, as a signature's does in TensorFlow."""
+
+    def __call__(self, /, *arrays: ArrayLike, **named: ArrayLike) -> dict[str, Array]:
+        return self._run(arrays, named)
+
+
+class _Signatures(Mapping[str, Signature]):
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._module = model._native.module()
+        self._names = self._module.signatures() if self._module else []
+
+    def __getitem__(self, name: str) -> Signature:
+        if not self._module or name not in self._names:
+            raise KeyError(name)
+        model = self._model
+        with model._starting:
+            if name not in model._signatures:
+                source = replace(model._source, signature=name, inputs=[], outputs=[], shapes={})
+                model._signatures[name] = Signature(source, self._module.model(source.native_options(), []))
+            return model._signatures[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"<thaw signatures {self._names}>"
 
 
 def load(

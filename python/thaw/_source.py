@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from . import _native
 from ._custom_op import CustomOp
@@ -12,6 +12,7 @@ from ._custom_op import CustomOp
 FilePath = str | os.PathLike[str]
 Content = bytes | bytearray | memoryview
 Names = str | Sequence[str]
+Opened = TypeVar("Opened", _native.Model, _native.Module)
 
 
 class LoadOptions(TypedDict, total=False):
@@ -91,8 +92,8 @@ class Source:
             raise TypeError("a path is needed here, for the model and for its config")
         return self.model
 
-    def load(self) -> _native.Model:
+    def open(self, kind: type[Opened]) -> Opened:
         if isinstance(self.model, bytes):
             config = self.config if isinstance(self.config, bytes) else b""
-            return _native.Model.from_bytes(self.model, self.native_options(), config)
-        return _native.Model.from_file(self.path(), self.native_options())
+            return kind.from_bytes(self.model, self.native_options(), config)
+        return kind.from_file(self.path(), self.native_options())

@@ -1,15 +1,14 @@
 """TensorFlow 1's Session, for scripts that feed and fetch the tensors of a finished model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _model
-from ._native import Error
+from . import _model, _native
 from ._source import Content, FilePath, LoadOptions, Source
 
 if TYPE_CHECKING:
@@ -20,9 +19,16 @@ __all__ = ["Session"]
 _MOST_CUTS = 16
 
 
-def _mapped(fetches: Any, function: Callable[[str], Any]) -> Any:
-    """The same nesting of lists, tuples and dicts, with `function` applied to each name."""
-    if isinstance(fetches, str):
+@dataclass(frozen=True)
+class _Operation:
+    """A node that is run for what it does, and not for a tensor."""
+
+    name: str
+
+
+def _mapped(fetches: Any, function: Callable[[str | _Operation], Any]) -> Any:
+    """The same nesting of lists, tuples and dicts, with `function` applied to each fetch."""
+    if isinstance(fetches, str | _Operation):
         return function(fetches)
     if isinstance(fetches, Mapping):
         return {key: _mapped(value, function) for key, value in fetches.items()}
@@ -37,15 +43,16 @@ class _Graph:
         """A tensor is its name here. One that the model lacks is an error at the run."""
         return name
 
+    def get_operation_by_name(self, name: str) -> _Operation:
+        return _Operation(name)
+
 
 class _Cut:
     """The part of the model that lies between some feeds and some fetches."""
 
-    def __init__(self, source: Source, feeds: tuple[str, ...], fetches: tuple[str, ...]) -> None:
-        model = _model.Model(replace(source, inputs=list(feeds), outputs=list(fetches)))
+    def __init__(self, model: _model.Model) -> None:
         self._dtypes = {tensor.name: tensor.dtype for tensor in model.inputs}
-        self._session = model.session()
-        self.is_stateful = model._native.is_stateful()
+        self._session = model.session(shared_variables=True)
 
     def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, Any]:
         # TensorFlow casts whatever is fed, and gives scalars as NumPy's scalars.
@@ -54,33 +61,38 @@ class _Cut:
 
 
 class Session:
-    """Takes the options of `thaw.load`. The model is read for each new set of feeds and fetches, at its first run."""
+    """Takes the options of `thaw.load`. The model is cut for each new set of feeds and fetches, at its first run."""
 
     def __init__(self, path: FilePath | Content, **options: "Unpack[LoadOptions]") -> None:
         self.graph = _Graph()
         source = Source.of(path, options)
-        self._cut = lru_cache(_MOST_CUTS)(lambda feeds, fetches: _Cut(source, feeds, fetches))
-        self._keeper_of_variables: _Cut | None = None
+        module = self._module = cache(lambda: source.open(_native.Module))
+
+        @lru_cache(_MOST_CUTS)
+        def cut(feeds: frozenset[str], fetches: frozenset[str | _Operation]) -> _Cut:
+            outputs = {fetch for fetch in fetches if isinstance(fetch, str) and not module().is_target_only(fetch)}
+            targets = sorted(fetch if isinstance(fetch, str) else fetch.name for fetch in fetches - outputs)
+            part = replace(source, inputs=sorted(feeds), outputs=sorted(outputs))
+            return _Cut(_model.Model(part, module().model(part.native_options(), targets)))
+
+        self._cut = cut
 
     def run(self, fetches: Any, feed_dict: Mapping[str, ArrayLike] | None = None) -> Any:
-        """`fetches` is a name, or lists, tuples and dicts of names. The results are nested in the same way."""
-        names: set[str] = set()
-        _mapped(fetches, names.add)
-        if not names:
+        """`fetches` is a name or an operation, or lists, tuples and dicts of them. The results are nested in the same
+        way, with None for an operation and for a node that has no output.
+        """
+        wanted: set[str | _Operation] = set()
+        _mapped(fetches, wanted.add)
+        if not wanted:
             return fetches
         feeds = feed_dict or {}
-        cut = self._cut(tuple(sorted(feeds)), tuple(sorted(names)))
-        if self._keeper_of_variables not in (None, cut):
-            raise Error("a run has written variables, which a run with other feeds or fetches would not see")
-        results = cut.run(feeds)
-        if cut.is_stateful:
-            self._keeper_of_variables = cut
-        return _mapped(fetches, results.__getitem__)
+        results = self._cut(frozenset(feeds), frozenset(wanted)).run(feeds)
+        return _mapped(fetches, lambda fetch: results.get(fetch) if isinstance(fetch, str) else None)
 
     def close(self) -> None:
-        """Frees the weights."""
+        """Frees the weights, and forgets what runs have written."""
         self._cut.cache_clear()
-        self._keeper_of_variables = None
+        self._module.cache_clear()
 
     def __enter__(self) -> "Session":
         return self

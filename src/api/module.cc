@@ -8,13 +8,16 @@ namespace {
 std::shared_ptr<Module::Impl> open_module(const frontends::ModelData& data, const LoadOptions& options) {
   require(options.signature.empty() && options.inputs.empty() && options.outputs.empty() && options.shapes.empty(),
           ErrorKind::BadInput, "a module is opened whole: name the signature, inputs, outputs and shapes in a Cut");
-  return std::make_shared<Module::Impl>(data, options);
+  return std::make_shared<Module::Impl>(data.path, options, open_model(data, options));
 }
 
 }  // namespace
 
-Module::Impl::Impl(const frontends::ModelData& data, const LoadOptions& options)
-    : path(data.path), options(options), importer(open_model(data, options)), description(importer->describe()) {}
+Module::Impl::Impl(std::filesystem::path path, LoadOptions options, std::unique_ptr<frontends::Importer> importer)
+    : path(std::move(path)),
+      options(std::move(options)),
+      importer(std::move(importer)),
+      description(this->importer->describe()) {}
 
 Model Module::Impl::model(const Cut& cut) {
   LoadOptions with_cut = options;
@@ -30,6 +33,17 @@ Model Module::Impl::model(const Cut& cut) {
   model->module = shared_from_this();
   model->cut = cut;
   return Model::Impl::publish(model);
+}
+
+Model load_with_signatures(const frontends::ModelData& data, const LoadOptions& options) {
+  return reporting_memory([&] {
+    std::unique_ptr<frontends::Importer> importer = open_model(data, options);
+    // A module would keep a frozen graph's weights a second time, as they are in the file.
+    if (importer->describe().signatures.empty())
+      return Model::Impl::publish(build_model_of(data.path, std::move(importer), {options}));
+    return std::make_shared<Module::Impl>(data.path, options, std::move(importer))
+        ->model({options.signature, options.inputs, options.outputs, options.shapes});
+  });
 }
 
 Module Module::open(const std::filesystem::path& path, const LoadOptions& options) {

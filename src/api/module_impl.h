@@ -10,7 +10,7 @@ namespace thaw {
 
 struct Module::Impl : std::enable_shared_from_this<Impl> {
   /// The cut in the options is passed over.
-  Impl(const frontends::ModelData& data, const LoadOptions& options);
+  Impl(std::filesystem::path path, LoadOptions options, std::unique_ptr<frontends::Importer> importer);
 
   /// The variables that have been written by now are state in it, and all others that it only reads are constants.
   Model model(const Cut& cut);
@@ -26,5 +26,8 @@ struct Module::Impl : std::enable_shared_from_this<Impl> {
   std::shared_ptr<backends::PackedWeights> packed_weights_ = backends::make_packed_weights();
   std::shared_ptr<VariableStore> variables_ = std::make_shared<VariableStore>();
 };
+
+/// As Model::load, but where the file has signatures, the model is a cut of a module that gives the others.
+Model load_with_signatures(const frontends::ModelData& data, const LoadOptions& options);
 
 }  // namespace thaw

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <algorithm>
+
 #include "graph/graph.h"
 #include "ops/resize.h"
 #include "ops/slice.h"
@@ -22,7 +24,9 @@ struct Geometry {
 
   /// The pixels from a window's first tap to its last.
   int64_t reach(int64_t axis) const { return (kernel[axis] - 1) * window.dilations[axis] + 1; }
-  bool is_dilated() const { return window.dilations != Ints(kernel.size(), 1); }
+  bool is_dilated() const {
+    return std::ranges::any_of(window.dilations, [](int64_t step) { return step != 1; });
+  }
   /// Whether runtimes agree on what SAME means for it. They differ on dilations, and on windows that skip pixels.
   bool is_plain_same() const;
   bool operator==(const Geometry&) const = default;

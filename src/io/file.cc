@@ -42,6 +42,11 @@ bool is_web_page(std::string head) {
 
 }  // namespace
 
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored);
+}
+
 Stream open_for_reading(const fs::path& path) {
   Stream stream(std::fopen(path.c_str(), "rbe"));
   struct stat status {};
@@ -112,7 +117,8 @@ std::string InputFile::tail() const { return read(size_ - std::min(size_, kEndBy
 
 void refuse_failed_download(std::string_view head) {
   require(!head.empty(), "the file is empty. If it was downloaded, fetch it again.");
-  std::string opening = as_utf8(std::string(head.substr(0, kEndBytes)));
+  if (head.starts_with(kUtf8Mark)) head.remove_prefix(kUtf8Mark.size());
+  std::string opening(head.substr(0, kEndBytes));
   require(!opening.starts_with("version https://git-lfs"),
           "this is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`.");
   require(!is_web_page(std::move(opening)), "this is an HTML page. Download the raw file instead.");

@@ -11,6 +11,9 @@
 
 namespace thaw::io {
 
+/// False also where the path cannot be looked at.
+bool is_folder(const std::filesystem::path& path);
+
 struct CloseStream {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };

@@ -99,14 +99,9 @@ Header parse_header(std::string_view dictionary) {
 Tensor read_strings(const ByteSource& source, const Header& header) {
   Tensor tensor(DType::String, header.shape);
   for (std::string& item : tensor.values<std::string>()) {
-    if (header.unicode) {
-      std::vector<std::uint32_t> codes(header.item_size / 4);
-      source(codes.data(), header.item_size);
-      for (const std::uint32_t code : codes) append_utf8(header.big_endian ? __builtin_bswap32(code) : code, item);
-    } else {
-      item.resize(header.item_size);
-      source(item.data(), item.size());
-    }
+    item.resize(header.item_size);
+    source(item.data(), item.size());
+    if (header.unicode) item = decode(item, header.big_endian ? "UTF-32BE" : "UTF-32LE");
     // NumPy pads with zeros. A lone string with zeros inside it is a binary file, whose last zeros are its own.
     const size_t length = item.find_last_not_of('\0') + 1;
     if (tensor.size() > 1 || item.find('\0') >= length) item.resize(length);

@@ -1,17 +1,23 @@
 #pragma once
 
-#include <cstdint>
+// The one place where bytes become text.
+
 #include <string>
 #include <string_view>
 
 namespace thaw::io {
 
-void append_utf8(std::uint32_t code, std::string& text);
+constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
+/// For a message about bytes that were not understood.
+constexpr std::string_view kEncodingAdvice = "Text must be UTF-8, or begin with a byte-order mark.";
 
-/// Whether text that begins so needs as_utf8. UTF-16 without a byte order mark is known by its mostly Latin letters.
-bool needs_recoding(std::string_view head);
+/// Text in this encoding, as iconv names it, in UTF-8. Refuses bytes that are not valid in it.
+std::string decode(std::string_view bytes, const char* encoding);
 
-/// Text as Windows programs save it, in UTF-8 and without its byte order mark. Other bytes stay as they are.
-std::string as_utf8(std::string bytes);
+bool has_byte_order_mark(std::string_view head);
+
+/// The content of a text file in UTF-8, with no byte-order mark. A mark says which encoding it is in; without one the
+/// bytes stay as they are. Refuses a NUL, which no text holds.
+std::string as_utf8(std::string_view bytes);
 
 }  // namespace thaw::io

@@ -4,7 +4,7 @@
 #include <climits>
 #include <set>
 
-#include "core/error.h"
+#include "core/concerning.h"
 #include "io/file.h"
 #include "io/unicode.h"
 
@@ -43,7 +43,7 @@ void visit_lines(std::string_view lines, const fs::path& list, const FileVisitor
     std::string_view line = lines.substr(0, lines.find('\n'));
     lines.remove_prefix(std::min(line.size() + 1, lines.size()));
     require(line.size() < PATH_MAX && line.find('\0') == std::string_view::npos,
-            "{}: this is no list of files, one a line", list.string());
+            "{}: this is no list of files, one a line. {}", list.string(), io::kEncodingAdvice);
     while (line.ends_with('\r')) line.remove_suffix(1);
     if (!line.empty()) for_each_file(line, visit);
   }
@@ -67,11 +67,11 @@ void for_each_listed_file(const fs::path& list, const FileVisitor& visit) {
   const io::Stream file = list == "-" ? nullptr : io::open_for_reading(list);
   std::FILE* const stream = file ? file.get() : stdin;
   std::string line = read_line(stream);
-  if (line == "\n") line += read_line(stream);  // In UTF-16, the zero byte is yet to come.
+  // A list without a mark is run line by line, as another program writes it.
+  if (io::has_byte_order_mark(line))
+    line = concerning(list.string(), [&] { return io::as_utf8(line + io::read_rest(stream, list)); });
   if (!line.empty()) io::refuse_failed_download(list, line);
-  // UTF-8 is run line by line, as another program writes it.
-  if (line.find('\0') != std::string::npos || line.starts_with("\xFF\xFE")) line += io::read_rest(stream, list);
-  for (line = io::as_utf8(std::move(line)); !line.empty(); line = read_line(stream)) visit_lines(line, list, visit);
+  for (; !line.empty(); line = read_line(stream)) visit_lines(line, list, visit);
   require(std::ferror(stream) == 0, "{}: cannot read this list of files", list.string());
 }
 

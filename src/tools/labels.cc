@@ -67,9 +67,10 @@ constexpr auto kReadings = std::to_array<Reading>(
 }  // namespace
 
 Labels read_labels(const std::filesystem::path& path) {
-  const std::string content = io::as_utf8(io::read_file(path));
-  io::refuse_failed_download(path, content);
+  const std::string bytes = io::read_file(path);
   return concerning(path.string(), [&] {
+    const std::string content = io::as_utf8(bytes);
+    io::refuse_failed_download(content);
     const auto numbered = frontends::parse_label_map(content);
     Labels labels = numbered ? Labels{*numbered} : parse_list(content);
     require(!labels.numbered.empty() || !labels.lines.empty(), "there are no labels in this file");

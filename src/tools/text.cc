@@ -33,7 +33,7 @@ std::string shell_word(std::string_view word) {
     return std::isalnum(letter) != 0 || std::string_view("_-+.,/:=").find(letter) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_safe)) return std::string(word);
-  // Only $'...' can spell what is not printable.
+  // Only $'...' can hold what is not printable.
   const bool is_printable = harmless(word) == word;
   std::string quoted;
   for (const char letter : word) {

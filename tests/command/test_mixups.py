@@ -6,8 +6,13 @@ import shutil
 import numpy as np
 from support import CASES, DEMO, PICTURES, CommandTest
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 RAMP = PICTURES / "ramp.bmp"
+
+
+def saved(text, encoding):
+    """As an editor saves it, with a byte-order mark unless it is plain UTF-8."""
+    return (text if encoding.startswith("utf-8") else "\ufeff" + text).encode(encoding)
 
 
 class CaseTest(CommandTest):
@@ -42,8 +47,21 @@ class Graphs(CommandTest):
         text = "\n# Écrit à la main.\n" + (self.folder / "model.pbtxt").read_text().replace("}\n", "}  # a node\n")
         for encoding in ENCODINGS:
             with self.subTest(encoding):
-                self.write("text.pb", text.replace("\n", "\r\n").encode(encoding))
+                self.write("text.pb", saved(text.replace("\n", "\r\n"), encoding))
                 self.assertEqual(self.results("text.pb", "a.npy", "b.npy")["out"].tolist(), [[3, 0, 2]])
+
+    def test_utf16_without_a_mark_is_not_guessed_at(self):
+        self.write_identity([-1, 3])
+        for encoding in ("utf-16-le", "utf-16-be"):
+            self.write("wide.pbtxt", (self.folder / "same.pbtxt").read_text().encode(encoding))
+            self.write("wide.txt", "a.npy\nb.npy\nb.npy\n".encode(encoding))
+            self.assert_refused(["run", "wide.pbtxt", "a.npy"], "wide.pbtxt", "byte-order mark")
+            self.assert_refused(["run", "same.pbtxt", "--list", "wide.txt"], "wide.txt", "byte-order mark")
+            self.assert_refused(["run", "same.pbtxt", "a.npy", "--labels", "wide.txt"], "wide.txt", "byte-order mark")
+
+    def test_text_that_belies_its_mark(self):
+        self.write("labels.txt", "a\nb\nc 🍮".encode("utf-16")[:-2])
+        self.assert_refused(["run", "model.pbtxt", "a.npy", "b.npy", "--labels", "labels.txt"], "not valid UTF-16")
 
     def test_a_model_from_a_pipe(self):
         done = self.thaw("run", "/dev/stdin", "a.npy", "b.npy", input=(self.folder / "model.pbtxt").read_text())
@@ -54,7 +72,7 @@ class Graphs(CommandTest):
         shutil.copy(self.folder / "a.npy", self.folder / "à b.npy")
         for encoding in ENCODINGS:
             for text in ("à b.npy\r\n\r\nb.npy\r\n", "\nà b.npy\nb.npy"):
-                self.write("list.txt", text.encode(encoding))
+                self.write("list.txt", saved(text, encoding))
                 lines = self.output("run", "same.pbtxt", "--list", "list.txt").splitlines()
                 self.assertEqual([json.loads(line)["file"] for line in lines], ["à b.npy", "b.npy"], encoding)
 
@@ -174,7 +192,7 @@ class Labels(CommandTest):
     """The model has three classes."""
 
     def labels(self, text, encoding="utf-8"):
-        self.write("labels.txt", text.encode(encoding))
+        self.write("labels.txt", saved(text, encoding))
         done = self.thaw("run", "model.pbtxt", "a.npy", "b.npy", "--labels", "labels.txt", "--json")
         by_class = sorted((each["class"], each["label"]) for each in json.loads(done.stdout)["top"])
         return [label for _, label in by_class], done.stderr

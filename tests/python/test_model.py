@@ -13,7 +13,7 @@ import ml_dtypes
 import numpy as np
 import onnx
 import thaw
-from graphs import ARITHMETIC, CASES, COUNTER, ENDLESS, TESTS, UPSCALER, identity, node, placeholder
+from graphs import ARITHMETIC, CASES, COUNTER, ENDLESS, TESTS, UPSCALER, constant, identity, node, placeholder, shape_of
 from numpy.testing import assert_array_equal
 
 sys.path.insert(0, str(TESTS / "conformance"))
@@ -218,6 +218,47 @@ class CustomOps(unittest.TestCase):
         self.assertEqual(self.load(lambda _, inputs: inner(inputs[0], 2))(1), 6)
 
 
+class Signatures(unittest.TestCase):
+    ONES = np.ones((1, 48), np.float32)
+
+    def setUp(self):
+        self.model = thaw.load(TESTS / "unit/api/data/encoder")
+
+    def test_they_are_a_mapping(self):
+        self.assertEqual(list(self.model.signatures), ["embed", "raise", "serving_default"])
+        self.assertIs(self.model.signatures["embed"], self.model.signatures["embed"])
+        self.assertRaises(KeyError, self.model.signatures.__getitem__, "absent")
+        self.assertEqual(dict(thaw.load(ARITHMETIC).signatures), {})
+
+    def test_a_call_gives_a_dict(self):
+        for results in (self.model.signatures["serving_default"](x=self.ONES), self.model.signatures["embed"](self.ONES)):
+            assert_array_equal(results["y"], 2 * self.ONES)
+
+    def test_they_see_each_others_writes(self):
+        model = thaw.load(TESTS / "unit/api/data/encoder", signature="raise")
+        embed = model.signatures["embed"]
+        self.assertEqual(embed(self.ONES)["count"], 0)
+        self.assertEqual(model(3.0), 3)
+        self.assertEqual(model.signatures["raise"](by=1.0), {"count": 4})
+        self.assertEqual(embed(self.ONES)["count"], 4)
+        self.assertEqual(embed.session().run({"x": self.ONES})["count"], 0)
+        model.session(shared_variables=True).reset()
+        self.assertEqual(embed(self.ONES)["count"], 0)
+
+    def test_one_is_pickled(self):
+        self.assertEqual(pickle.loads(pickle.dumps(self.model.signatures["raise"]))(2.0), {"count": 2})
+
+    def test_a_custom_op_names_its_outputs_for_the_function_of_a_plain_graph(self):
+        graph = placeholder("x") + node("y", "f", "x") + b"""library { function {
+            signature { name: 'f' input_arg { name: 'x' type: DT_FLOAT } output_arg { name: 'y' type: DT_FLOAT } }
+            node_def { name: 'both' op: 'Both' input: 'x' }
+            ret { key: 'y' value: 'both:negated:0' } } }"""
+        functions = (lambda _, x: [x[0], -x[0]], lambda _, x: [x[0].shape] * 2, lambda _, x: x * 2)
+        both = thaw.CustomOp(*functions, output_names=["same", "negated"])
+        self.assertEqual(thaw.load(graph, custom_ops={"Both": both})(3.0), -3)
+        self.assertRaisesRegex(thaw.Error, "output_names", thaw.load, graph, custom_ops={"Both": thaw.CustomOp(*functions)})
+
+
 class Compat(unittest.TestCase):
     def test_fetches_keep_their_nesting(self):
         with thaw.compat.Session(ARITHMETIC) as session:
@@ -236,10 +277,25 @@ class Compat(unittest.TestCase):
         self.assertEqual(thaw.compat.Session(identity("UINT8")).run("y:0", {"x:0": 2.75}), 2)
         self.assertEqual(thaw.compat.Session(identity("STRING")).run("y:0", {"x:0": b"a\0"}), b"a\0")
 
-    def test_written_variables_are_kept_and_never_read_stale(self):
+    def test_every_cut_sees_the_written_variables(self):
         session = thaw.compat.Session(**COUNTER)
+        start = session.run("beta1_power:0")
         self.assertEqual([session.run("total:0", {"x:0": 2}) for _ in range(2)], [2, 4])
-        self.assertRaisesRegex(thaw.Error, "variables", session.run, "beta1_power:0")
+        self.assertAlmostEqual(session.run("beta1_power:0"), start + 4, 5)
+        session.close()
+        self.assertEqual(session.run("beta1_power:0"), start)
+
+    def test_operations_are_run_for_what_they_do(self):
+        variable = node("v", "VariableV2", dtype="type: DT_FLOAT", shape=shape_of([]))
+        steps = node("start", "Assign", "v", "five") + node("init", "NoOp", "^start") + node("up", "AssignAdd", "v", "x")
+        session = thaw.compat.Session(placeholder("x") + constant("five", 5) + variable + steps)
+        self.assertRaisesRegex(thaw.Error, "'v'", session.run, "v:0")
+        self.assertIsNone(session.run("init"))
+        up = session.graph.get_operation_by_name("up")
+        self.assertEqual(session.run([up, "five:0"], {"x:0": 2}), [None, 5])
+        self.assertEqual(session.run("v:0"), 7)
+        session.run("init")
+        self.assertEqual(session.run("v:0"), 5)
 
     def test_an_unknown_option_is_refused(self):
         self.assertRaisesRegex(TypeError, "'graph'", thaw.compat.Session, ARITHMETIC, graph=None)

@@ -31,6 +31,10 @@ std::unique_ptr<runtime::Backend> make_backend(const SessionOptions& options, Pa
                               std::move(host));
 }
 
+bool is_device_name(const std::string& name) {
+  return name == "cpu" || name == "reference" || opencl::device_number(name);
+}
+
 std::vector<DeviceDescription> describe_devices() {
   std::vector<DeviceDescription> devices = {{"cpu", text("tuned kernels; cores: {}", runtime::usable_cores())},
                                             {"reference", "the plain kernels that define each op"}};

@@ -18,6 +18,9 @@ std::shared_ptr<PackedWeights> make_packed_weights();
 std::unique_ptr<runtime::Backend> make_backend(const SessionOptions& options, PackedWeights& weights,
                                                std::function<void()> on_idle);
 
+/// Whether it has the form of a device's name. The device may be absent.
+bool is_device_name(const std::string& name);
+
 struct DeviceDescription {
   /// What SessionOptions::device takes.
   std::string name;

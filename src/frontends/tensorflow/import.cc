@@ -18,21 +18,21 @@ class Attempt {
 
   /// False if it met a written variable that it had taken for a constant until then.
   bool translate(const Body& body) {
-    Symbols feeds = add_feeds();
+    Bindings feeds = add_feeds();
     if (request_.trace) scope_.tracer.emplace(*request_.trace).add_feeds(endpoints_.feeds, feeds);
     add_state(feeds);
-    Symbols arguments;
+    Bindings arguments;
     for (size_t i = 0; i < feeds.size(); ++i) {
       if (endpoints_.feeds[i].site == 0) arguments.push_back(feeds[i]);
     }
     scope_.fetched.resize(endpoints_.fetches.size());
-    const Symbols outer_results = scope_.translate(body, arguments);
+    const Bindings outer_results = scope_.translate(body, arguments);
     if (!scope_.knows_all_state()) return false;
 
     auto outer_result = outer_results.begin();
     for (size_t i = 0; i < endpoints_.fetches.size(); ++i) {
       const Endpoint& fetch = endpoints_.fetches[i];
-      const std::optional<Symbol> result = fetch.site == 0 ? *outer_result++ : scope_.fetched[i];
+      const std::optional<Binding> result = fetch.site == 0 ? *outer_result++ : scope_.fetched[i];
       require(result.has_value(), ErrorKind::BadInput,
               "'{}' cannot be fetched: it lies in a branch or a loop, or in a call that is not made", fetch.name);
       results_.push_back(*result);
@@ -42,11 +42,11 @@ class Attempt {
   }
 
   frontends::Imported finish() && {
-    for (Symbol& result : results_) result = scope_.resolve(result);
+    for (Binding& result : results_) result = scope_.resolve(result);
     add_written_variables();
     if (const Obstacle* obstacle = translation_.join(results_)) throw explain(*obstacle);
     Values outputs;
-    for (const Symbol& result : results_) outputs.push_back(result.value);
+    for (const Binding& result : results_) outputs.push_back(result.value);
     imported_.graph->set_outputs(outputs);
     for (size_t i = 0; i < endpoints_.fetches.size(); ++i) {
       imported_.outputs.push_back(endpoints_.fetches[i].name);
@@ -59,24 +59,24 @@ class Attempt {
   }
 
  private:
-  Symbols add_feeds() {
-    Symbols symbols;
+  Bindings add_feeds() {
+    Bindings bindings;
     for (const Feed& feed : endpoints_.feeds) {
       try {
-        symbols.push_back({imported_.graph->add_input(feed.name, feed_type(translation_.source(), feed))});
+        bindings.push_back({imported_.graph->add_input(feed.name, feed_type(translation_.source(), feed))});
         imported_.inputs.push_back({feed.name, feed.spellings});
-        if (!feed.is_named) unnamed_inputs_.push_back(symbols.back().value);
+        if (!feed.is_named) unnamed_inputs_.push_back(bindings.back().value);
       } catch (const Error& error) {
         require(!feed.is_named, error.kind(), "cannot feed '{}': {}", feed.name, error.what());
-        symbols.push_back({.obstacle = translation_.add(Obstacle::of(feed.node->name, feed.node->op, error))});
+        bindings.push_back({.obstacle = translation_.add(Obstacle::of(feed.node->name, feed.node->op, error))});
       }
     }
-    return symbols;
+    return bindings;
   }
 
-  void add_state(const Symbols& feeds) {
+  void add_state(const Bindings& feeds) {
     for (Variable* variable : translation_.written()) {
-      Symbol value = variable->feed ? feeds[*variable->feed] : scope_.read(*variable);
+      Binding value = variable->feed ? feeds[*variable->feed] : scope_.read(*variable);
       if (!variable->feed && (value.value || request_.changed_variables.contains(variable->id.key())))
         value = {imported_.graph->add_input(variable->id.name, Type::of(variable->dtype, variable->shape))};
       scope_.state.push_back(value);
@@ -87,7 +87,7 @@ class Attempt {
   void add_written_variables() {
     for (size_t i = 0; i < first_state_.size(); ++i) {
       const Variable& variable = *translation_.written()[i];
-      const Symbol& last = scope_.state[i];
+      const Binding& last = scope_.state[i];
       if (last.value == first_state_[i].value && last.obstacle == first_state_[i].obstacle) continue;
       // One that starts with no value only passes a tensor on within a run, unless another cut may come to read it.
       const bool is_for_others = request_.weights && last.value && !variable.is(Variable::Kind::TensorArray);
@@ -140,8 +140,8 @@ class Attempt {
   frontends::Imported imported_{std::make_unique<Graph>()};
   Scope scope_;
   Values unnamed_inputs_;
-  Symbols first_state_;
-  Symbols results_;
+  Bindings first_state_;
+  Bindings results_;
 };
 
 }  // namespace

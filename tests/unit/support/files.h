@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "thaw/error.h"
@@ -45,6 +46,17 @@ testing::AssertionResult refuses(const Action& action, const std::string& words)
     return testing::AssertionFailure() << "the message is: " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";
+}
+
+/// The kind of the Error that `action` throws.
+template <class Action>
+std::optional<ErrorKind> kind_of(const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error.kind();
+  }
+  return std::nullopt;
 }
 
 }  // namespace thaw

@@ -61,7 +61,7 @@ void CallTree::add_calls(size_t parent, const SourceNode& caller, const Source& 
     while (above != 0 && sites_[above].function != name) above = sites_[above].parent;
     if (above != 0) continue;  // It is recursive, which its translation refuses.
 
-    Site site{
+    CallSite site{
         parent, &caller, name, &function->second.nodes, sites_[parent].outermost_region, sites_[parent].depth + 1};
     if (!site.outermost_region && !is_plain_call(caller, name)) site.outermost_region = sites_.size();
     for (const SourceNode& node : *site.nodes) places_.push_back({sites_.size(), &node});

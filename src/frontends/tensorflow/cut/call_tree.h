@@ -21,7 +21,7 @@ namespace thaw::tf {
 class CallTree {
  public:
   /// One call of a function. The first stands for the graph itself.
-  struct Site {
+  struct CallSite {
     size_t parent = 0;
     const SourceNode* caller = nullptr;
     std::string function;
@@ -42,7 +42,7 @@ class CallTree {
   CallTree(const Source& source, const std::vector<std::string>& outputs, const Limits& limits);
 
   /// Each comes after its parent.
-  const Site& site(size_t index) const { return sites_[index]; }
+  const CallSite& site(size_t index) const { return sites_[index]; }
   /// The call of a function by the node that is printed as `caller`.
   std::optional<size_t> site_of(const std::string& caller, const std::string& function) const;
 
@@ -56,7 +56,7 @@ class CallTree {
   std::string spelling(const Place& place, int kind) const;
   void name_nodes();
 
-  std::vector<Site> sites_;
+  std::vector<CallSite> sites_;
   std::vector<Place> places_;
   std::map<std::pair<std::string, std::string>, size_t> by_caller_;
 };

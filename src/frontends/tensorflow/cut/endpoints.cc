@@ -66,7 +66,7 @@ class Resolver {
   Endpoint resolve_result(const std::string& name, const Keys& keys) const {
     Endpoint endpoint = resolve(name, keys);
     if (const std::optional<size_t> region = calls_.site(endpoint.site).outermost_region) {
-      const CallTree::Site& site = calls_.site(*region);
+      const CallTree::CallSite& site = calls_.site(*region);
       fail("'{}' lies in a branch or a loop, and cannot be fetched. Fetch a result of '{}' ({})", name,
            printed({site.parent, site.caller}), site.caller->op);
     }

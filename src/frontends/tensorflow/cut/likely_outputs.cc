@@ -60,17 +60,17 @@ class Finder {
     const auto is_layer = [&](size_t i) {
       return fed_[i] && !aside_[i] && has_any(op(i), {"Conv", "MatMul", "Einsum", "LSTM", "GRU"});
     };
-    const Links::Marks judges = comparisons_with_labels(links_.upstream(is_layer));
-    const Links::Marks judged = links_.downstream([&](size_t i) { return judges[i]; });
+    const Links::Marks losses = comparisons_with_labels(links_.upstream(is_layer));
+    const Links::Marks after_loss = links_.downstream([&](size_t i) { return losses[i]; });
     const Links::Marks predicted = links_.downstream(is_layer, [&](size_t i) {
-      return judged[i] || is_housekeeping(nodes_[i]) || is_any(op(i), {"Shape", "ShapeN", "Size", "Rank"});
+      return after_loss[i] || is_housekeeping(nodes_[i]) || is_any(op(i), {"Shape", "ShapeN", "Size", "Rank"});
     });
     const auto is_for_display = [&](size_t reader) { return is_any(op(reader), {"ScalarSummary", "ImageSummary"}); };
 
     std::set<size_t> results;
     for (size_t i = 0; i < nodes_.size(); ++i) {
       if (predicted[i] && is_last(i) && std::ranges::none_of(links_.readers(i), is_for_display)) results.insert(i);
-      if (!judges[i]) continue;
+      if (!losses[i]) continue;
       for (const Edge& input : links_.inputs(i)) {
         if (predicted[input.node]) results.insert(before_the_loss(input.node, i, predicted));
       }
@@ -110,18 +110,18 @@ class Finder {
     };
     const Links::Marks is_summed = links_.upstream([&](size_t i) { return is_any(op(i), {"Mean", "Sum", "L2Loss"}); });
 
-    Links::Marks judges(nodes_.size());
+    Links::Marks losses(nodes_.size());
     for (size_t i = 0; i < nodes_.size(); ++i) {
       const bool compares = is_any(op(i), {"Sub", "SquaredDifference", "Mul", "Equal"}) && is_summed[i] &&
                             !reaches_layer[i] && std::ranges::any_of(links_.inputs(i), is_label);
-      judges[i] = (compares && !aside_[i]) || has_any(op(i), {"CrossEntropy", "InTopK", "CTCLoss"});
+      losses[i] = (compares && !aside_[i]) || has_any(op(i), {"CrossEntropy", "InTopK", "CTCLoss"});
     }
-    return judges;
+    return losses;
   }
 
   /// Steps back over what was only done to suit the comparison.
-  size_t before_the_loss(size_t node, size_t judge, const Links::Marks& predicted) const {
-    const std::string_view scope = outer_scope(nodes_[judge].name);
+  size_t before_the_loss(size_t node, size_t loss, const Links::Marks& predicted) const {
+    const std::string_view scope = outer_scope(nodes_[loss].name);
     for (size_t steps = 0; steps < nodes_.size(); ++steps) {
       const bool is_adapter =
           is_any(op(node), {"Log", "LogSoftmax", "ArgMax", "Cast", "Maximum", "Minimum"}) ||

@@ -65,13 +65,13 @@ class Attrs {
   PartialShape shape(std::string_view name) const;
   Tensor tensor(std::string_view name) const;
   FunctionRef function(std::string_view name) const;
-  /// A string that is one of `spellings`, which are in the order of the enumerators.
+  /// A string that is one of `choices`, which are in the order of the enumerators.
   template <class Enum>
-  Enum choice(std::string_view name, std::initializer_list<std::string_view> spellings, std::string otherwise) const {
-    const std::string spelled = string(name, std::move(otherwise));
-    const auto* found = std::find(spellings.begin(), spellings.end(), spelled);
-    require(found != spellings.end(), ErrorKind::Unsupported, "the {} '{}' is not supported", name, spelled);
-    return static_cast<Enum>(found - spellings.begin());
+  Enum choice(std::string_view name, std::initializer_list<std::string_view> choices, std::string otherwise) const {
+    const std::string chosen = string(name, std::move(otherwise));
+    const auto* found = std::find(choices.begin(), choices.end(), chosen);
+    require(found != choices.end(), ErrorKind::Unsupported, "the {} '{}' is not supported", name, chosen);
+    return static_cast<Enum>(found - choices.begin());
   }
 
   // Lists are empty where absent.

@@ -45,12 +45,12 @@ void take_attr(const std::string& name, proto::AttrValue& value, const File& fil
   }
 }
 
-/// A NUL would end every message that quotes the name, and TensorFlow allows none, so it is spelled out.
+/// A NUL would end every message that quotes the name, and TensorFlow allows none, so it is escaped.
 std::string take_name(std::string& name) {
   if (name.find('\0') == std::string::npos) return std::move(name);
-  std::string spelled;
-  for (const char letter : name) letter == '\0' ? spelled += "\\x00" : spelled += letter;
-  return spelled;
+  std::string escaped;
+  for (const char letter : name) letter == '\0' ? escaped += "\\x00" : escaped += letter;
+  return escaped;
 }
 
 std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Node>& messages, const File& file) {

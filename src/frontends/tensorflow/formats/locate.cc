@@ -65,11 +65,6 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, ignored);
 }
 
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
 bool has_index(const fs::path& prefix) { return is_file(fs::path(prefix) += kIndex); }
 
 Names names_in(const fs::path& folder) {
@@ -77,7 +72,7 @@ Names names_in(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {
-    // macOS puts a "._" twin beside each file of an archive.
+    // macOS puts a "._" file beside each file of an archive.
     if (std::string name = entry->path().filename(); !name.starts_with("._")) names.insert(std::move(name));
   }
   return names;
@@ -188,7 +183,7 @@ ModelPaths with_graph(const fs::path& prefix) {
 
 ModelPaths locate_model(const fs::path& given) {
   const fs::path path = widened(given);
-  if (is_folder(path)) {
+  if (io::is_folder(path)) {
     if (const fs::path file = saved_model_in(path); !file.empty()) return {file, path / kSavedVariables};
     if (const Names prefixes = checkpoints_in(path); !prefixes.empty())
       return with_graph(choose_checkpoint(path, prefixes));
@@ -202,10 +197,10 @@ ModelPaths locate_model(const fs::path& given) {
 fs::path checkpoint_prefix(const fs::path& given) {
   if (has_index(given)) return given;
   const fs::path path = widened(given);
-  const fs::path folder = is_folder(path) ? path : path.parent_path();
+  const fs::path folder = io::is_folder(path) ? path : path.parent_path();
   if (const fs::path file = saved_model_in(folder); !file.empty() && (path == folder || path == file))
     return folder / kSavedVariables;
-  if (is_folder(path)) return choose_checkpoint(path, checkpoints_in(path));
+  if (io::is_folder(path)) return choose_checkpoint(path, checkpoints_in(path));
   return prefix_in(path).value_or(without(path, kMeta));
 }
 

@@ -97,7 +97,8 @@ proto::MetaGraph& choose_graph(proto::SavedModel& model, const std::vector<std::
     require(needed == 0, "the file is truncated: it has {} bytes, but needs at least {}. Fetch it again.",
             content.size(), needed);
   }
-  require(is_text(bytes), "this is no TensorFlow graph, meta graph or SavedModel, or it is damaged");
+  require(is_text(bytes), "this is no TensorFlow graph, meta graph or SavedModel, or it is damaged. {}",
+          io::kEncodingAdvice);
   const std::string_view word = first_word(bytes);
   require(word != "item", "this is a label map, not a graph");
   require(word != "model", "this is the configuration of a training pipeline, not a graph");
@@ -107,7 +108,7 @@ proto::MetaGraph& choose_graph(proto::SavedModel& model, const std::vector<std::
 
 /// Variables are looked for beside `path`, if there is one.
 Source parse(Content content, const std::vector<std::string>& tags, const std::filesystem::path& path) {
-  const std::string recoded = io::needs_recoding(content.bytes) ? io::as_utf8(std::string(content.bytes)) : "";
+  const std::string recoded = io::has_byte_order_mark(content.bytes) ? io::as_utf8(content.bytes) : "";
   if (!recoded.empty()) content.bytes = recoded;
   // A Git LFS pointer opens with "version", as a text graph may.
   if (is_text(content.bytes)) io::refuse_failed_download(content.bytes);
@@ -150,7 +151,7 @@ Source read_model(const std::filesystem::path& path, const std::vector<std::stri
     file = std::make_shared<const io::InputFile>(name);
     bytes = file->read(0, std::min(file->size(), kHeadBytes));
   }
-  if (!file || (file->size() <= kMostBytes && (is_text(bytes) || io::needs_recoding(bytes)))) {
+  if (!file || (file->size() <= kMostBytes && (is_text(bytes) || io::has_byte_order_mark(bytes)))) {
     file.reset();
     bytes = io::read_file(name);
   }

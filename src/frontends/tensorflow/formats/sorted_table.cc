@@ -16,7 +16,7 @@ constexpr std::string_view kMagic = "\x57\xFB\x80\x8B\x24\x75\x47\xDB";
 constexpr std::uint64_t kTrailerSize = 5;
 constexpr char kUncompressed = 0;
 constexpr char kSnappy = 1;
-/// TensorFlow spells out every 16th key, so all keys together are at most 16 times as long as their block.
+/// TensorFlow stores every 16th key whole, so all keys together are at most 16 times as long as their block.
 constexpr std::uint64_t kMostGrowthOfKeys = 32;
 
 struct Handle {

@@ -9,7 +9,7 @@
 #include "frontends/importer.h"
 #include "frontends/tensorflow/formats/attrs.h"
 
-// A model as its file spells it: nothing here is checked yet.
+// A model as its file holds it: nothing here is checked yet.
 namespace thaw::tf {
 
 struct SourceNode {

@@ -12,8 +12,8 @@ namespace thaw::tf {
 struct Loader::Program {
   enum class Stage : std::uint8_t { Restore, Init, Done, StrayTables };
   struct Fill {
-    Symbol keys;
-    Symbol values;
+    Binding keys;
+    Binding values;
     Stage stage;
   };
 
@@ -33,8 +33,8 @@ struct Loader::Program {
   /// Null where the file does not say which tensor takes it.
   Value* prefix = nullptr;
   /// The state before the first node.
-  Symbols unwritten;
-  std::map<Variable::Id, Symbol> values;
+  Bindings unwritten;
+  std::map<Variable::Id, Binding> values;
   std::map<Variable::Id, std::vector<Fill>> fills;
   std::map<Variable::Id, TableContents> tables;
 };
@@ -64,12 +64,12 @@ void Loader::load() {
 void Loader::translate_program(const Body& restore, bool takes_prefix, const Body& init) {
   program_ = std::make_unique<Program>(translation_);
   Program& program = *program_;
-  Symbols& state = program.scope.state;
+  Bindings& state = program.scope.state;
   for (Variable* variable : translation_.written()) {
     const auto read = [this, variable] { return translation_.initial_value(*variable); };
     state.push_back(variable->is(Variable::Kind::TensorArray)
                         ? program.scope.read(*variable)
-                        : Symbol{program.add_input(variable->node, Type::of(variable->dtype, variable->shape), read)});
+                        : Binding{program.add_input(variable->node, Type::of(variable->dtype, variable->shape), read)});
   }
   program.unwritten = state;
 
@@ -77,8 +77,8 @@ void Loader::translate_program(const Body& restore, bool takes_prefix, const Bod
     program.prefix = program.add_input("", {DType::String, Dims{}},
                                        []() -> Tensor { fail("a model may not compute with its checkpoint's path"); });
   }
-  program.scope.translate(restore, takes_prefix ? Symbols{{program.prefix}} : Symbols{});
-  const Symbols restored = state;
+  program.scope.translate(restore, takes_prefix ? Bindings{{program.prefix}} : Bindings{});
+  const Bindings restored = state;
 
   program.stage = Program::Stage::Init;
   program.scope.translate(init, {});
@@ -92,12 +92,12 @@ void Loader::translate_program(const Body& restore, bool takes_prefix, const Bod
   program.stage = Program::Stage::Done;
 }
 
-Tensor Loader::evaluate(Symbol symbol) {
-  if (symbol.obstacle) {
-    const frontends::Untranslatable cause = explain(*symbol.obstacle);
+Tensor Loader::evaluate(Binding binding) {
+  if (binding.obstacle) {
+    const frontends::Untranslatable cause = explain(*binding.obstacle);
     fail(cause.kind(), "its value comes from the model's restore op or init op, where {}", cause.what());
   }
-  return program_->evaluator.evaluate(*symbol.value);
+  return program_->evaluator.evaluate(*binding.value);
 }
 
 Tensor Loader::loaded_value(const Variable& variable) {
@@ -132,7 +132,7 @@ std::optional<TableContents> Loader::table_contents(const Variable& table) {
 
 bool Loader::is_initialized(const Variable& variable, Scope& scope) {
   if (saved_.entry_of(variable)) return true;
-  const Symbols& state = program_->scope.state;
+  const Bindings& state = program_->scope.state;
   if (!variable.place || *variable.place >= state.size()) return false;
   const Value* value = state[*variable.place].value;
   const bool is_written = value != program_->unwritten[*variable.place].value;
@@ -142,13 +142,13 @@ bool Loader::is_initialized(const Variable& variable, Scope& scope) {
   return is_written;
 }
 
-void Loader::fill_table(const Variable& table, Symbol keys, Symbol values, Scope& scope) {
+void Loader::fill_table(const Variable& table, Binding keys, Binding values, Scope& scope) {
   if (&scope != &program_->scope)
     keys = {.obstacle = translation_.add({table.node, "_Table", "it is filled in a branch or a loop"})};
   program_->fills[table.id].push_back({keys, values, program_->stage});
 }
 
-bool Loader::is_own_checkpoint(Symbol path, Scope& scope) const {
+bool Loader::is_own_checkpoint(Binding path, Scope& scope) const {
   return program_->stage == Program::Stage::Restore && &scope == &program_->scope &&
          (!program_->prefix || path.value == program_->prefix);
 }

@@ -29,9 +29,9 @@ class Loader {
   /// What a variable holds before that program writes it.
   Tensor saved_value(const Variable& variable) { return saved_.read(variable); }
   bool is_initialized(const Variable& variable, Scope& scope);
-  void fill_table(const Variable& table, Symbol keys, Symbol values, Scope& scope);
+  void fill_table(const Variable& table, Binding keys, Binding values, Scope& scope);
   /// Whether a Restore op with this path reads the model's checkpoint.
-  bool is_own_checkpoint(Symbol path, Scope& scope) const;
+  bool is_own_checkpoint(Binding path, Scope& scope) const;
   Value* restored(const CheckpointEntry& entry, DType dtype);
 
  private:
@@ -39,7 +39,7 @@ class Loader {
 
   void load();
   void translate_program(const Body& restore, bool takes_prefix, const Body& init);
-  Tensor evaluate(Symbol symbol);
+  Tensor evaluate(Binding binding);
 
   const Source& source_;
   SavedVariables saved_;

@@ -8,7 +8,7 @@
 namespace thaw::tf {
 namespace {
 
-/// TensorFlow spells a slice as "SIZE... START,LENGTH:-", and the whole tensor as nothing.
+/// TensorFlow writes a slice as "SIZE... START,LENGTH:-", and the whole tensor as nothing.
 CheckpointEntry entry_of(const std::string& key, const std::string& slice) {
   CheckpointEntry entry{key};
   std::istringstream extents(slice.substr(slice.rfind(' ') + 1));
@@ -32,12 +32,12 @@ std::span<const std::string> strings_at(const Context& c, size_t input, size_t c
 
 Results translate_restore(Context& context) {
   Loader& loader = context.scope().translation().loader();
-  require(loader.is_own_checkpoint(context.symbol(0), context.scope()),
+  require(loader.is_own_checkpoint(context.binding(0), context.scope()),
           "it reads another file than the model's checkpoint, and a model may not touch files");
   const std::vector<DataType> types = context.attrs().data_types(context.op() == "RestoreV2" ? "dtypes" : "dt");
   const std::span<const std::string> keys = strings_at(context, 1, types.size());
   const auto slices = context.op() == "Restore" ? std::span<const std::string>() : strings_at(context, 2, types.size());
-  Symbols results;
+  Bindings results;
   for (size_t i = 0; i < types.size(); ++i) {
     // What cannot be read does no harm to the other variables.
     try {

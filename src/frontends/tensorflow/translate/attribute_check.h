@@ -12,7 +12,7 @@ namespace thaw::tf {
 
 /// For a node that has been translated. Refuses an attribute that was not asked for, unless it has its default. That of
 /// an attribute which TensorFlow's registry lacks is taken to be zero, false or empty.
-void check_unread_attributes(const Context& context, const Symbols& outputs);
+void check_unread_attributes(const Context& context, const Bindings& outputs);
 
 /// Those of TensorFlow's attributes of an op that its translator must ask for.
 std::vector<std::string> attributes_to_read(std::string_view op);

@@ -30,34 +30,34 @@ class Call {
 };
 
 Callee callee(const FunctionRef& function) {
-  return [=](Scope& scope, const Symbols& arguments) {
+  return [=](Scope& scope, const Bindings& arguments) {
     const Call call(scope, function);
     return scope.translate(scope.translation().body_of_call(function), arguments);
   };
 }
 
-Symbols with_state(const Symbols& symbols, const Scope& scope) { return ops::joined(symbols, scope.state); }
+Bindings with_state(const Bindings& bindings, const Scope& scope) { return ops::joined(bindings, scope.state); }
 
-Values values_among(const Symbols& symbols) {
+Values values_among(const Bindings& bindings) {
   Values values;
-  for (const Symbol& symbol : symbols) {
-    if (symbol.value) values.push_back(symbol.value);
+  for (const Binding& binding : bindings) {
+    if (binding.value) values.push_back(binding.value);
   }
   return values;
 }
 
-/// Empties those of the last symbols at which `is_idle` is true.
-Symbols without_idle(Symbols symbols, const std::vector<bool>& is_idle) {
+/// Empties those of the last bindings at which `is_idle` is true.
+Bindings without_idle(Bindings bindings, const std::vector<bool>& is_idle) {
   for (size_t i = 0; i < is_idle.size(); ++i) {
-    if (is_idle[i]) symbols[symbols.size() - is_idle.size() + i] = {};
+    if (is_idle[i]) bindings[bindings.size() - is_idle.size() + i] = {};
   }
-  return symbols;
+  return bindings;
 }
 
 /// A callee, translated into a graph of its own. Arguments and results end with the state.
 struct Region {
   /// An argument that `varies` keeps only its dtype.
-  Region(Scope& outer, const Callee& callee, Symbols given, const std::vector<bool>& varies = {})
+  Region(Scope& outer, const Callee& callee, Bindings given, const std::vector<bool>& varies = {})
       : scope(outer.translation(), *graph), arguments(std::move(given)) {
     for (size_t i = 0; i < arguments.size(); ++i) {
       Value*& value = arguments[i].value;
@@ -66,7 +66,7 @@ struct Region {
     }
     scope.builder().set_name(outer.builder().name());
     const int64_t own = std::ssize(arguments) - std::ssize(outer.state);
-    const Symbols before = scope.state = part(arguments, own);
+    const Bindings before = scope.state = part(arguments, own);
     results = callee(scope, part(arguments, 0, own));
     results = with_state(results, scope);
     for (size_t i = 0; i < before.size(); ++i)
@@ -78,7 +78,7 @@ struct Region {
     const Value* value = arguments[arguments.size() - writes.size() + place].value;
     if (writes[place] || !value) return writes[place];
     const auto own_results = std::span(results).first(results.size() - writes.size());
-    return !value->uses().empty() || std::ranges::count(own_results, value, &Symbol::value) > 0;
+    return !value->uses().empty() || std::ranges::count(own_results, value, &Binding::value) > 0;
   }
 
   /// Takes the places of the state at which `is_idle` is true out of the graph.
@@ -95,8 +95,8 @@ struct Region {
 
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
   Scope scope;
-  Symbols arguments;
-  Symbols results;
+  Bindings arguments;
+  Bindings results;
   /// For each place of the state.
   std::vector<bool> writes;
 };
@@ -112,7 +112,7 @@ std::vector<bool> drop_idle_state(Region& first, Region& second) {
 }
 
 /// Moves the last results into the scope's state, where one of the regions writes that.
-Symbols take_state(const Symbols& results, Scope& scope, const Region& first, const Region& second) {
+Bindings take_state(const Bindings& results, Scope& scope, const Region& first, const Region& second) {
   const int64_t own = std::ssize(results) - std::ssize(scope.state);
   for (size_t i = 0; i < scope.state.size(); ++i) {
     if (first.writes[i] || second.writes[i]) scope.state[i] = results[own + i];
@@ -121,29 +121,29 @@ Symbols take_state(const Symbols& results, Scope& scope, const Region& first, co
 }
 
 /// Gives the values among `results` the outputs of a node with these regions.
-Symbols emit_with_regions(Scope& scope, const Op& op, const Values& inputs, Region& first, Region& second,
-                          Symbols results) {
+Bindings emit_with_regions(Scope& scope, const Op& op, const Values& inputs, Region& first, Region& second,
+                           Bindings results) {
   Regions regions;
   regions.push_back(std::move(first.graph));
   regions.push_back(std::move(second.graph));
   const Values outputs = scope.builder().emit_all(op, inputs, std::move(regions));
   auto output = outputs.begin();
-  for (Symbol& result : results) {
+  for (Binding& result : results) {
     if (result.value) result.value = *output++;
   }
   return take_state(results, scope, first, second);
 }
 
 /// What one branch cannot compute is refused only in a run that takes it.
-Symbol join_branches(std::array<Region, 2>& branches, size_t index) {
-  Symbol& a = branches[0].results[index];
-  Symbol& b = branches[1].results[index];
+Binding join_branches(std::array<Region, 2>& branches, size_t index) {
+  Binding& a = branches[0].results[index];
+  Binding& b = branches[1].results[index];
   if (a.variable && a.variable == b.variable) return a;
   a = branches[0].scope.resolve(a);
   b = branches[1].scope.resolve(b);
   if (a.obstacle && b.obstacle) return {.obstacle = branches[0].scope.translation().join({a, b})};
   for (Region& branch : branches) {
-    Symbol& result = branch.results[index];
+    Binding& result = branch.results[index];
     if (!result.obstacle) continue;
     const Type type = (a.value ? a : b).value->type.without_shape();
     result = {branch.scope.builder().emit(ops::Refusal{Error(explain(*result.obstacle)), type}, {})};
@@ -152,31 +152,31 @@ Symbol join_branches(std::array<Region, 2>& branches, size_t index) {
 }
 
 Results translate_if(Context& c) {
-  const Symbol condition = c.symbol(0);
+  const Binding condition = c.binding(0);
   return emit_if(c.scope(), condition, callee(c.attrs().function("then_branch")),
-                 callee(c.attrs().function("else_branch")), part(c.symbols(), 1));
+                 callee(c.attrs().function("else_branch")), part(c.bindings(), 1));
 }
 
 /// Takes the index and then the arguments. The last branch is also the default, so the search ends there.
 Callee choose_among(const std::vector<FunctionRef>& branches, int64_t first, int64_t end) {
-  return [&branches, first, end](Scope& scope, const Symbols& symbols) {
-    if (end - first == 1) return callee(branches[first])(scope, part(symbols, 1));
+  return [&branches, first, end](Scope& scope, const Bindings& bindings) {
+    if (end - first == 1) return callee(branches[first])(scope, part(bindings, 1));
     const int64_t middle = (first + end) / 2;
-    Symbol below = scope.resolve(symbols[0]);
+    Binding below = scope.resolve(bindings[0]);
     if (below.value) {
       using enum ops::Binary::Kind;
       const Expr index(scope.builder(), below.value);
       below.value =
           binary(And, binary(GreaterEqual, index, 0), binary(Less, index, static_cast<double>(middle))).value();
     }
-    return emit_if(scope, below, choose_among(branches, first, middle), choose_among(branches, middle, end), symbols);
+    return emit_if(scope, below, choose_among(branches, first, middle), choose_among(branches, middle, end), bindings);
   };
 }
 
 Results translate_case(Context& c) {
   const std::vector<FunctionRef> branches = c.attrs().functions("branches");
   require(!branches.empty() && c.input_count() > 0, "it has no branches, or no index");
-  return choose_among(branches, 0, std::ssize(branches))(c.scope(), c.symbols());
+  return choose_among(branches, 0, std::ssize(branches))(c.scope(), c.bindings());
 }
 
 bool passes_on(const Body& body, size_t index) {
@@ -186,10 +186,10 @@ bool passes_on(const Body& body, size_t index) {
 
 /// Makes the body's results fit its arguments. Where it cannot compute one, the loop cannot give it or read it either:
 /// then the argument becomes an obstacle, and the result is false.
-bool close_loop(Region& body, Symbols& arguments, const std::vector<bool>& varies) {
+bool close_loop(Region& body, Bindings& arguments, const std::vector<bool>& varies) {
   bool is_closed = true;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    Symbol& result = body.results[i];
+    Binding& result = body.results[i];
     if (!varies[i]) result = body.arguments[i];
     if (arguments[i].variable) {
       require(result.variable == arguments[i].variable || result.obstacle, "a loop exchanges one variable for another");
@@ -205,9 +205,9 @@ bool close_loop(Region& body, Symbols& arguments, const std::vector<bool>& varie
 
 /// `varies` is false for the values that the step only passes on. Absent where the test writes a variable, which a
 /// While's condition cannot.
-std::optional<Symbols> emit_while(Scope& scope, const Callee& test, const Callee& step, const Symbols& given,
-                                  std::vector<bool> varies) {
-  Symbols arguments = with_state(given, scope);
+std::optional<Bindings> emit_while(Scope& scope, const Callee& test, const Callee& step, const Bindings& given,
+                                   std::vector<bool> varies) {
+  Bindings arguments = with_state(given, scope);
   varies.resize(arguments.size(), true);
   for (;;) {
     Region body(scope, step, arguments, varies);
@@ -218,9 +218,9 @@ std::optional<Symbols> emit_while(Scope& scope, const Callee& test, const Callee
     Region condition(scope, test, arguments, varies);
     require(condition.results.size() == scope.state.size() + 1, "its condition must give one value");
     if (std::ranges::count(condition.writes, true) > 0) return std::nullopt;
-    const Symbol goes_on = condition.scope.resolve(condition.results[0]);
+    const Binding goes_on = condition.scope.resolve(condition.results[0]);
     if (goes_on.obstacle) {
-      for (Symbol& argument : arguments) argument = {.obstacle = scope.translation().join({goes_on, argument})};
+      for (Binding& argument : arguments) argument = {.obstacle = scope.translation().join({goes_on, argument})};
       return take_state(arguments, scope, condition, body);
     }
     condition.graph->set_outputs({goes_on.value});
@@ -232,16 +232,16 @@ std::optional<Symbols> emit_while(Scope& scope, const Callee& test, const Callee
 
 /// The test runs before the loop and at the end of each step, and its results are further values of the loop. The first
 /// is its answer, and the step takes any others.
-Symbols emit_rotated_while(Scope& scope, const Callee& test, const Callee& step, const Symbols& given,
-                           const std::vector<bool>& varies) {
+Bindings emit_rotated_while(Scope& scope, const Callee& test, const Callee& step, const Bindings& given,
+                            const std::vector<bool>& varies) {
   const int64_t count = std::ssize(given);
-  const auto tested = [&](Scope& inner, const Symbols& values) {
-    Symbols results = ops::joined(values, test(inner, values));
+  const auto tested = [&](Scope& inner, const Bindings& values) {
+    Bindings results = ops::joined(values, test(inner, values));
     results.at(count) = inner.resolve(results.at(count));
     return results;
   };
-  const Callee answer = [&](Scope&, const Symbols& values) { return Symbols{values[count]}; };
-  const Callee step_and_test = [&](Scope& inner, const Symbols& values) {
+  const Callee answer = [&](Scope&, const Bindings& values) { return Bindings{values[count]}; };
+  const Callee step_and_test = [&](Scope& inner, const Bindings& values) {
     return tested(inner, step(inner, ops::joined(part(values, 0, count), part(values, count + 1))));
   };
   return part(emit_while(scope, answer, step_and_test, tested(scope, given), varies).value(), 0, count);
@@ -252,7 +252,7 @@ Results translate_while(Context& c) {
   const FunctionRef body = c.attrs().function("body");
   const Body& definition = scope.translation().body_of(body);
   require(definition.results.size() == c.input_count(), "its body must give {} values", c.input_count());
-  Symbols given = c.symbols();
+  Bindings given = c.bindings();
   std::vector<bool> varies(given.size());
   for (size_t i = 0; i < given.size(); ++i) {
     varies[i] = !passes_on(definition, i);
@@ -261,17 +261,17 @@ Results translate_while(Context& c) {
   }
   const FunctionRef condition = c.attrs().function("cond");
   const bool feeds_step = condition.body && condition.body->results.size() > 1;  // See loop_halves.h.
-  const std::optional<Symbols> results =
+  const std::optional<Bindings> results =
       feeds_step ? std::nullopt : emit_while(scope, callee(condition), callee(body), given, varies);
   return results ? *results : emit_rotated_while(scope, callee(condition), callee(body), given, varies);
 }
 
 Results translate_assert(Context& c) {
   // A check that cannot be computed does not change the outputs.
-  const Symbol condition = c.scope().resolve(c.symbol(0));
+  const Binding condition = c.scope().resolve(c.binding(0));
   if (!condition.value) return {};
   std::vector<std::string> words;
-  for (const Value* value : values_among(c.symbols())) {
+  for (const Value* value : values_among(c.bindings())) {
     const Tensor* data = value->constant();
     if (data && data->dtype() == DType::String && data->size() == 1) words.push_back(*data->data<std::string>());
   }
@@ -281,20 +281,19 @@ Results translate_assert(Context& c) {
 
 }  // namespace
 
-Symbols emit_if(Scope& scope, Symbol condition, const Callee& then, const Callee& otherwise, const Symbols& given) {
+Bindings emit_if(Scope& scope, Binding condition, const Callee& then, const Callee& otherwise, const Bindings& given) {
   condition = scope.resolve(condition);
   if (const Tensor* known = condition.value ? condition.value->constant() : nullptr) {
     return (ops::is_true(*known) ? then : otherwise)(scope, given);
   }
-  const Symbols arguments = with_state(given, scope);
+  const Bindings arguments = with_state(given, scope);
   std::array<Region, 2> branches{Region(scope, then, arguments), Region(scope, otherwise, arguments)};
   require(branches[0].results.size() == branches[1].results.size(), "its branches give different numbers of results");
-  Symbols results(branches[0].results.size());
+  Bindings results(branches[0].results.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    results[i] =
-        condition.value
-            ? join_branches(branches, i)
-            : Symbol{.obstacle = scope.translation().join({condition, branches[0].results[i], branches[1].results[i]})};
+    results[i] = condition.value ? join_branches(branches, i)
+                                 : Binding{.obstacle = scope.translation().join(
+                                               {condition, branches[0].results[i], branches[1].results[i]})};
   }
   if (!condition.value) return take_state(results, scope, branches[0], branches[1]);
   const std::vector<bool> is_idle = drop_idle_state(branches[0], branches[1]);
@@ -303,23 +302,23 @@ Symbols emit_if(Scope& scope, Symbol condition, const Callee& then, const Callee
   return emit_with_regions(scope, ops::If{}, inputs, branches[0], branches[1], without_idle(results, is_idle));
 }
 
-Results translate_direct_call(Context& context) { return callee({context.op()})(context.scope(), context.symbols()); }
+Results translate_direct_call(Context& context) { return callee({context.op()})(context.scope(), context.bindings()); }
 
 void add_call_ops(Table& table) {
-  table.add_symbolic("PartitionedCall StatefulPartitionedCall BatchFunction",
-                     [](Context& c) { return callee(c.attrs().function("f"))(c.scope(), c.symbols()); });
-  table.add_symbolic("If StatelessIf", translate_if);
-  table.add_symbolic("Case StatelessCase", translate_case);
-  table.add_symbolic("While StatelessWhile", translate_while);
+  table.add_with_bindings("PartitionedCall StatefulPartitionedCall BatchFunction",
+                          [](Context& c) { return callee(c.attrs().function("f"))(c.scope(), c.bindings()); });
+  table.add_with_bindings("If StatelessIf", translate_if);
+  table.add_with_bindings("Case StatelessCase", translate_case);
+  table.add_with_bindings("While StatelessWhile", translate_while);
   table.add("DeviceIndex", [](Context& c) {
     const std::vector<std::string> devices = c.attrs().strings("device_names");
     return c.constant(scalar_tensor(static_cast<int32_t>(std::ranges::find(devices, "CPU") - devices.begin())));
   });
-  table.add_symbolic("Assert", translate_assert);
-  table.add_symbolic("NoOp ControlTrigger PrintV2", [](Context&) { return Results(); });
-  table.add_symbolic("Identity RefIdentity PlaceholderWithDefault Print",
-                     [](Context& c) { return Symbols{c.symbol(0)}; });
-  table.add_symbolic("IdentityN", [](Context& c) { return c.symbols(); });
+  table.add_with_bindings("Assert", translate_assert);
+  table.add_with_bindings("NoOp ControlTrigger PrintV2", [](Context&) { return Results(); });
+  table.add_with_bindings("Identity RefIdentity PlaceholderWithDefault Print",
+                          [](Context& c) { return Bindings{c.binding(0)}; });
+  table.add_with_bindings("IdentityN", [](Context& c) { return c.bindings(); });
   table.add("_Refusal", [](Context& c) -> Results { throw Error(c.attrs().string("reason")); });
 }
 

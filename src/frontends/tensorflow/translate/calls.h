@@ -7,9 +7,9 @@
 namespace thaw::tf {
 
 /// Translates something that takes arguments into a scope, and gives its results.
-using Callee = std::function<Symbols(Scope&, const Symbols&)>;
+using Callee = std::function<Bindings(Scope&, const Bindings&)>;
 
 /// The results of one of the two. Where the condition is constant, the other is not translated.
-Symbols emit_if(Scope& scope, Symbol condition, const Callee& then, const Callee& otherwise, const Symbols& given);
+Bindings emit_if(Scope& scope, Binding condition, const Callee& then, const Callee& otherwise, const Bindings& given);
 
 }  // namespace thaw::tf

@@ -13,13 +13,15 @@ template <Binary::Kind kKind>
 Results equality(Context& c) {
   const Exprs operands = c.inputs(0, 2);
   if (c.attrs().flag("incompatible_shape_error", true)) return emit(Binary{kKind}, operands);
-  const Callee compare = [](Scope& scope, const Symbols& given) {
-    return Results(emit(Binary{kKind}, {{scope.builder(), given[0].value}, {scope.builder(), given[1].value}})).symbols;
+  const Callee compare = [](Scope& scope, const Bindings& given) {
+    return Results(emit(Binary{kKind}, {{scope.builder(), given[0].value}, {scope.builder(), given[1].value}}))
+        .bindings;
   };
-  const Callee differ = [](Scope& scope, const Symbols&) {
-    return Symbols{{scope.builder().constant(scalar_tensor(kKind == NotEqual))}};
+  const Callee differ = [](Scope& scope, const Bindings&) {
+    return Bindings{{scope.builder().constant(scalar_tensor(kKind == NotEqual))}};
   };
-  return emit_if(c.scope(), {emit(ops::Broadcastable{}, operands).value()}, compare, differ, Results(operands).symbols);
+  return emit_if(c.scope(), {emit(ops::Broadcastable{}, operands).value()}, compare, differ,
+                 Results(operands).bindings);
 }
 
 }  // namespace

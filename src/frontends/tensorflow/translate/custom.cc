@@ -129,7 +129,7 @@ Results translate_custom_op(Context& context) {
     require(declared.size() == op.dtypes.size(), ErrorKind::BadInput, "it has {} outputs, but the custom op gives {}",
             declared.size(), op.dtypes.size());
   }
-  Symbols outputs;
+  Bindings outputs;
   for (Value* value : context.scope().builder().emit_all(std::move(op), inputs)) outputs.push_back({value});
   return outputs;
 }

@@ -3,7 +3,7 @@
 #include "ops/expr.h"
 
 // Many of TensorFlow's maxima start from the lowest finite number of their dtype, and minima from the highest. The
-// 16-bit floats are computed in float32, so theirs must be spelled out.
+// 16-bit floats are computed in float32, so theirs must be written out.
 namespace thaw::tf {
 
 enum class Extreme : std::uint8_t { Maximum, Minimum };

@@ -59,7 +59,7 @@ InnerCuts::InnerCuts(const Source& source, const Endpoints& endpoints) : endpoin
 
   std::map<size_t, std::set<std::string>> whole;
   for (const auto& [index, parts] : wanted) {
-    const CallTree::Site& site = calls().site(index);
+    const CallTree::CallSite& site = calls().site(index);
     Names required = parts.nodes;
     Body body;
     if (index == 0) {

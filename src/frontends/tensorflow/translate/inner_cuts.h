@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "frontends/tensorflow/cut/endpoints.h"
-#include "frontends/tensorflow/translate/symbol.h"
+#include "frontends/tensorflow/translate/binding.h"
 
 namespace thaw::tf {
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/spending.h"
+#include "frontends/tensorflow/control_flow/recover.h"
 #include "frontends/tensorflow/formats/op_registry.h"
 #include "frontends/tensorflow/translate/attribute_check.h"
 #include "frontends/tensorflow/translate/table.h"
@@ -28,7 +29,7 @@ bool is_handle(DataType type) {
 
 }  // namespace
 
-Symbol Scope::read(Variable& variable) {
+Binding Scope::read(Variable& variable) {
   if (variable.place && *variable.place < state.size()) return state[*variable.place];
   try {
     return {builder_.constant(translation_.initial_value(variable))};
@@ -37,14 +38,14 @@ Symbol Scope::read(Variable& variable) {
   }
 }
 
-void Scope::write(Variable& variable, Symbol value) {
+void Scope::write(Variable& variable, Binding value) {
   translation_.note_written(variable);
   if (*variable.place < state.size()) state[*variable.place] = value;
 }
 
 /// A node's outputs, or the obstacle that stands for however many it has.
 struct Scope::Outcome {
-  Symbols outputs;
+  Bindings outputs;
   const Obstacle* obstacle = nullptr;
   Attrs::Names asked_attributes;
   /// Whether the obstacle is the node's own.
@@ -55,17 +56,17 @@ struct Scope::Outcome {
   std::set<size_t> fed;
 };
 
-Symbols Scope::translate(const Body& body, const Symbols& arguments) {
+Bindings Scope::translate(const Body& body, const Bindings& arguments) {
   constexpr int64_t kEdgesAsCostlyAsNode = 8;
   const Nesting nesting;
   count_nodes(std::ssize(body.nodes));
   const std::string caller = builder_.name();
   std::vector<Outcome> outcomes;
   outcomes.reserve(body.nodes.size());
-  const auto symbols_at = [&](const std::vector<Edge>& edges) {
-    Symbols symbols;
-    for (const Edge& edge : edges) symbols.push_back(output_of(body.nodes[edge.node], outcomes[edge.node], edge.port));
-    return symbols;
+  const auto bindings_at = [&](const std::vector<Edge>& edges) {
+    Bindings bindings;
+    for (const Edge& edge : edges) bindings.push_back(output_of(body.nodes[edge.node], outcomes[edge.node], edge.port));
+    return bindings;
   };
   for (const BodyNode& node : body.nodes) {
     throw_if_stopped();
@@ -74,7 +75,7 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
         static_cast<size_t>(node.attrs->integer("index")) < arguments.size()) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
     } else {
-      const Symbols inputs = symbols_at(node.inputs);
+      const Bindings inputs = bindings_at(node.inputs);
       Outcome& outcome = outcomes.emplace_back(translate_and_trace(node, inputs));
       if (const InnerCuts::Ports* ports = translation_.endpoints_at(node)) feed_and_fetch(node, *ports, outcome);
       for (size_t i = 0; outcome.has_failed && i < inputs.size(); ++i) {
@@ -86,15 +87,15 @@ Symbols Scope::translate(const Body& body, const Symbols& arguments) {
   }
   builder_.set_name(caller);
 
-  return symbols_at(body.results);
+  return bindings_at(body.results);
 }
 
-Symbol Scope::output_of(const BodyNode& node, const Outcome& outcome, size_t port) {
-  Symbol symbol = port < outcome.outputs.size() ? outcome.outputs[port] : Symbol{.obstacle = outcome.obstacle};
-  if (!symbol.value && !symbol.variable && !symbol.obstacle)
-    symbol.obstacle = translation_.add({translation_.printed_name(node), node.op, text("it has no output {}", port)});
-  if (outcome.traced && !outcome.fed.contains(port)) symbol.origin = {*outcome.traced, port};
-  return symbol;
+Binding Scope::output_of(const BodyNode& node, const Outcome& outcome, size_t port) {
+  Binding binding = port < outcome.outputs.size() ? outcome.outputs[port] : Binding{.obstacle = outcome.obstacle};
+  if (!binding.value && !binding.variable && !binding.obstacle)
+    binding.obstacle = translation_.add({translation_.printed_name(node), node.op, text("it has no output {}", port)});
+  if (outcome.traced && !outcome.fed.contains(port)) binding.origin = {*outcome.traced, port};
+  return binding;
 }
 
 void Scope::feed_and_fetch(const BodyNode& node, const InnerCuts::Ports& ports, Outcome& outcome) {
@@ -106,13 +107,13 @@ void Scope::feed_and_fetch(const BodyNode& node, const InnerCuts::Ports& ports, 
   }
   for (const auto& [port, fetch] : ports.fetched) {
     if (fetch >= fetched.size()) continue;
-    const Symbol output = output_of(node, outcome, port);
+    const Binding output = output_of(node, outcome, port);
     fetched[fetch] = resolve(output);
     fetched[fetch]->origin = output.origin;
   }
 }
 
-Scope::Outcome Scope::translate_and_trace(const BodyNode& node, const Symbols& inputs) {
+Scope::Outcome Scope::translate_and_trace(const BodyNode& node, const Bindings& inputs) {
   if (!tracer) return translate(node, inputs);
   tracer->enter(node);
   Outcome outcome = translate(node, inputs);
@@ -120,18 +121,18 @@ Scope::Outcome Scope::translate_and_trace(const BodyNode& node, const Symbols& i
   return outcome;
 }
 
-Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
+Scope::Outcome Scope::translate(const BodyNode& node, const Bindings& inputs) {
   const Table::Entry* entry = find_translator(node.op, translation_);
-  Symbols symbols = inputs;
-  if (entry && !entry->takes_symbols) {
-    for (Symbol& symbol : symbols) symbol = resolve(symbol);
-    if (const Obstacle* obstacle = translation_.join(symbols)) return {.obstacle = obstacle};
+  Bindings bindings = inputs;
+  if (entry && !entry->takes_bindings) {
+    for (Binding& binding : bindings) binding = resolve(binding);
+    if (const Obstacle* obstacle = translation_.join(bindings)) return {.obstacle = obstacle};
   }
   Obstacle failure{translation_.printed_name(node), node.op};
   try {
-    Context context(*this, node, symbols);
+    Context context(*this, node, bindings);
     if (entry) {
-      Symbols outputs = entry->translator(context).symbols;
+      Bindings outputs = entry->translator(context).bindings;
       if (entry->is_builtin) check_unread_attributes(context, outputs);
       return {std::move(outputs), nullptr, std::move(context).asked_attributes()};
     }
@@ -141,7 +142,7 @@ Scope::Outcome Scope::translate(const BodyNode& node, const Symbols& inputs) {
   } catch (const Error& error) {
     failure = Obstacle::of(failure.node, node.op, error);
   }
-  if (const Obstacle* earlier = translation_.join(symbols)) failure.causes = {earlier};
+  if (const Obstacle* earlier = translation_.join(bindings)) failure.causes = {earlier};
   return {.obstacle = translation_.add(std::move(failure)), .has_failed = true};
 }
 

@@ -6,13 +6,13 @@
 
 namespace thaw::tf {
 
-Symbol Context::symbol(size_t index) const {
+Binding Context::binding(size_t index) const {
   require(index < inputs_.size(), "it needs at least {} inputs, but has {}", index + 1, inputs_.size());
   return inputs_[index];
 }
 
 Expr Context::input(size_t index) const {
-  const Symbol resolved = scope_.resolve(symbol(index));
+  const Binding resolved = scope_.resolve(binding(index));
   if (resolved.obstacle) throw explain(*resolved.obstacle);
   return {scope_.builder(), resolved.value};
 }
@@ -77,8 +77,8 @@ const Table& builtin_translators() {
 
 const Table::Entry* find_translator(const std::string& op, const Translation& translation) {
   static const Table::Entry kCustom{.translator = translate_custom_op, .is_builtin = false};
-  static const Table::Entry kCall{.translator = translate_direct_call, .takes_symbols = true, .is_builtin = false};
-  static const Table::Entry kRestore{.translator = translate_restore, .takes_symbols = true, .is_builtin = false};
+  static const Table::Entry kCall{.translator = translate_direct_call, .takes_bindings = true, .is_builtin = false};
+  static const Table::Entry kRestore{.translator = translate_restore, .takes_bindings = true, .is_builtin = false};
   if (translation.custom_ops().contains(op)) return &kCustom;
   if (translation.source().library.contains(op)) return &kCall;
   if (translation.is_loading() && is_restore(op)) return &kRestore;

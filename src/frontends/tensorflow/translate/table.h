@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "frontends/tensorflow/cut/body.h"
-#include "frontends/tensorflow/translate/symbol.h"
+#include "frontends/tensorflow/translate/binding.h"
 
 namespace thaw::tf {
 
@@ -22,7 +22,7 @@ using ops::stack;
 /// constant may not be so yet: write what is right for any, and folding will make it as cheap as it can be.
 class Context {
  public:
-  Context(Scope& scope, const BodyNode& node, const Symbols& inputs)
+  Context(Scope& scope, const BodyNode& node, const Bindings& inputs)
       : scope_(scope), node_(node), inputs_(inputs), attrs_(node.attrs->watched(asked_)) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -42,15 +42,15 @@ class Context {
   /// For an input that becomes an attribute. Refuses one that is not constant.
   Ints constant_ints(size_t index) const;
 
-  // For the translators that take symbols.
-  const Symbols& symbols() const { return inputs_; }
-  Symbol symbol(size_t index) const;
+  // For the translators that take bindings.
+  const Bindings& bindings() const { return inputs_; }
+  Binding binding(size_t index) const;
   Scope& scope() const { return scope_; }
 
  private:
   Scope& scope_;
   const BodyNode& node_;
-  const Symbols& inputs_;
+  const Bindings& inputs_;
   Attrs::Names asked_;
   Attrs attrs_;
 };
@@ -62,15 +62,15 @@ class Table {
  public:
   struct Entry {
     Translator translator;
-    bool takes_symbols = false;
-    /// False where the attributes are not thaw's to judge.
+    bool takes_bindings = false;
+    /// False where the attributes are not thaw's to check.
     bool is_builtin = true;
   };
 
   /// `ops` holds one op type, or several with spaces between them.
   void add(std::string_view ops, const Translator& translator) { add(ops, Entry{translator}); }
   /// For ops that also take variables, and inputs that cannot be computed.
-  void add_symbolic(std::string_view ops, const Translator& translator) { add(ops, Entry{translator, true}); }
+  void add_with_bindings(std::string_view ops, const Translator& translator) { add(ops, Entry{translator, true}); }
   /// For TensorFlow ops that are one canonical op with the same inputs.
   void add_same(std::string_view ops, const Op& op, size_t input_count);
 

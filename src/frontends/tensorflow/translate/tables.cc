@@ -8,7 +8,7 @@ namespace thaw::tf {
 namespace {
 
 Variable* table_at(const Context& c) {
-  Variable* table = c.symbol(0).variable;
+  Variable* table = c.binding(0).variable;
   return table && table->is(Variable::Kind::Table) ? table : nullptr;
 }
 
@@ -28,7 +28,7 @@ Results declare(Context& c) {
   Variable::Id id = Variable::Id::of(c.op(), c.name(), c.attrs());
   const bool shares_by_node = c.attrs().flag("use_node_name_sharing", false);
   if (!shares_by_node && c.attrs().string("shared_name", "").empty()) id.name = translation.unique_name(c.name());
-  return Symbols{{.variable = &translation.declare({id, c.name(), c.attrs().dtype("value_dtype")})}};
+  return Bindings{{.variable = &translation.declare({id, c.name(), c.attrs().dtype("value_dtype")})}};
 }
 
 /// A table that cannot be filled is refused only where it is read.
@@ -36,8 +36,8 @@ Results fill(Context& c) {
   Variable* table = table_at(c);
   if (!table) return {};
   Scope& scope = c.scope();
-  const Symbol keys = scope.resolve(c.symbol(1));
-  const Symbol values = scope.resolve(c.symbol(2));
+  const Binding keys = scope.resolve(c.binding(1));
+  const Binding values = scope.resolve(c.binding(2));
   if (scope.translation().is_loading()) {
     scope.translation().loader().fill_table(*table, keys, values, scope);
   } else if (!table->contents && keys.value && keys.value->constant() && values.value && values.value->constant()) {
@@ -48,7 +48,7 @@ Results fill(Context& c) {
 
 Results find(Context& c) {
   const TableContents table = contents_of(c);
-  if (const Obstacle* obstacle = c.scope().translation().join(c.symbols())) return Symbols{{.obstacle = obstacle}};
+  if (const Obstacle* obstacle = c.scope().translation().join(c.bindings())) return Bindings{{.obstacle = obstacle}};
   const Expr positions = emit(ops::FindKey{}, {c.input(1), c.constant(table.keys)});
   return gather(concat({c.constant(table.values), reshape(c.input(2), {1})}, 0), positions);
 }
@@ -68,10 +68,10 @@ Results as_string(Context& c) {
 
 void add_table_ops(Table& table) {
   table.add("HashTable HashTableV2", declare);
-  table.add_symbolic("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill);
-  table.add_symbolic("LookupTableFind LookupTableFindV2", find);
-  table.add_symbolic("LookupTableSize LookupTableSizeV2",
-                     [](Context& c) { return c.constant(scalar_tensor(contents_of(c).keys.size())); });
+  table.add_with_bindings("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill);
+  table.add_with_bindings("LookupTableFind LookupTableFindV2", find);
+  table.add_with_bindings("LookupTableSize LookupTableSizeV2",
+                          [](Context& c) { return c.constant(scalar_tensor(contents_of(c).keys.size())); });
   table.add("AsString", as_string);
 }
 

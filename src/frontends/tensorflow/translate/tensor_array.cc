@@ -19,25 +19,25 @@ Results declare(Context& c) {
   Variable& array = translation.declare(
       {{.kind = Variable::Kind::TensorArray, .name = translation.unique_name(c.name())}, c.name(), DType::List});
   c.scope().write(array, {list.value()});
-  return Symbols{{.variable = &array}, {c.constant(scalar_tensor(0.0F)).value()}};
+  return Bindings{{.variable = &array}, {c.constant(scalar_tensor(0.0F)).value()}};
 }
 
 /// `compute` gets the list. Where the op `writes`, its result is the new one.
 Translator with_list(bool writes, Results (*compute)(Context&, Expr)) {
   return [=](Context& c) -> Results {
     Scope& scope = c.scope();
-    Variable* array = c.symbol(0).variable;
+    Variable* array = c.binding(0).variable;
     require(!array || array->is(Variable::Kind::TensorArray), "its handle is that of no TensorArray");
-    const Symbol flow = c.symbol(c.input_count() - 1);
-    Symbols inputs;
-    for (const Symbol& symbol : c.symbols()) inputs.push_back(scope.resolve(symbol));
+    const Binding flow = c.binding(c.input_count() - 1);
+    Bindings inputs;
+    for (const Binding& binding : c.bindings()) inputs.push_back(scope.resolve(binding));
     const Obstacle* obstacle = scope.translation().join(inputs);
     // Concat has two outputs.
-    Symbols results =
-        obstacle ? Symbols(2, {.obstacle = obstacle}) : compute(c, c.input(array ? 0 : c.input_count() - 1)).symbols;
+    Bindings results =
+        obstacle ? Bindings(2, {.obstacle = obstacle}) : compute(c, c.input(array ? 0 : c.input_count() - 1)).bindings;
     if (!array || !writes) return results;
     scope.write(*array, results[0]);
-    return Symbols{flow};
+    return Bindings{flow};
   };
 }
 
@@ -64,13 +64,13 @@ Results length(Context& /*c*/, Expr list) { return emit(ops::ListLength{}, {list
 
 void add_tensor_array_ops(Table& table) {
   table.add("TensorArrayV3", declare);
-  table.add_symbolic("TensorArrayWriteV3", with_list(true, write));
-  table.add_symbolic("TensorArrayScatterV3", with_list(true, scatter));
-  table.add_symbolic("TensorArraySplitV3", with_list(true, split_into));
-  table.add_symbolic("TensorArrayReadV3 TensorArrayGatherV3", with_list(false, read));
-  table.add_symbolic("TensorArrayConcatV3", with_list(false, join_elements));
-  table.add_symbolic("TensorArraySizeV3", with_list(false, length));
-  table.add_symbolic("TensorArrayCloseV3", [](Context&) { return Results(); });
+  table.add_with_bindings("TensorArrayWriteV3", with_list(true, write));
+  table.add_with_bindings("TensorArrayScatterV3", with_list(true, scatter));
+  table.add_with_bindings("TensorArraySplitV3", with_list(true, split_into));
+  table.add_with_bindings("TensorArrayReadV3 TensorArrayGatherV3", with_list(false, read));
+  table.add_with_bindings("TensorArrayConcatV3", with_list(false, join_elements));
+  table.add_with_bindings("TensorArraySizeV3", with_list(false, length));
+  table.add_with_bindings("TensorArrayCloseV3", [](Context&) { return Results(); });
 }
 
 }  // namespace thaw::tf

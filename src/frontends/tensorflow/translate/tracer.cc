@@ -7,12 +7,12 @@
 namespace thaw::tf {
 namespace {
 
-std::vector<Type> types_of(const Symbols& symbols) {
+std::vector<Type> types_of(const Bindings& bindings) {
   std::vector<Type> types;
-  for (const Symbol& symbol : symbols) {
-    if (symbol.obstacle) break;
-    types.push_back(symbol.value ? symbol.value->type.without_content()
-                                 : Type::of(symbol.variable->dtype, symbol.variable->shape));
+  for (const Binding& binding : bindings) {
+    if (binding.obstacle) break;
+    types.push_back(binding.value ? binding.value->type.without_content()
+                                  : Type::of(binding.variable->dtype, binding.variable->shape));
   }
   return types;
 }
@@ -33,20 +33,20 @@ int64_t parameters_of(const frontends::TracedNode& node) {
 
 }  // namespace
 
-void Tracer::add_feeds(const std::vector<Feed>& feeds, Symbols& symbols) {
+void Tracer::add_feeds(const std::vector<Feed>& feeds, Bindings& bindings) {
   for (size_t i = 0; i < feeds.size(); ++i) {
-    symbols[i].origin = {trace_.size(), 0};
-    trace_.push_back({.name = feeds[i].name, .op = "Placeholder", .outputs = types_of({symbols[i]}), .is_fed = true});
+    bindings[i].origin = {trace_.size(), 0};
+    trace_.push_back({.name = feeds[i].name, .op = "Placeholder", .outputs = types_of({bindings[i]}), .is_fed = true});
   }
 }
 
-void Tracer::mark_fetches(const Symbols& symbols) {
-  for (const Symbol& symbol : symbols) {
-    if (symbol.origin) trace_[symbol.origin->node].is_fetched = true;
+void Tracer::mark_fetches(const Bindings& bindings) {
+  for (const Binding& binding : bindings) {
+    if (binding.origin) trace_[binding.origin->node].is_fetched = true;
   }
 }
 
-std::optional<size_t> Tracer::leave(const Symbols& inputs, const Symbols& outputs, bool has_failed,
+std::optional<size_t> Tracer::leave(const Bindings& inputs, const Bindings& outputs, bool has_failed,
                                     const Attrs::Names& asked_attributes) {
   const auto [node, size_before] = entered_.back();
   entered_.pop_back();
@@ -57,7 +57,7 @@ std::optional<size_t> Tracer::leave(const Symbols& inputs, const Symbols& output
   traced.name += node->name;
   traced.is_unsupported = has_failed;
   traced.parameters = parameters_of(traced);
-  for (const Symbol& input : inputs) {
+  for (const Binding& input : inputs) {
     if (input.origin) traced.inputs.push_back(*input.origin);
   }
   trace_.push_back(std::move(traced));

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "frontends/tensorflow/cut/endpoints.h"
-#include "frontends/tensorflow/translate/symbol.h"
+#include "frontends/tensorflow/translate/binding.h"
 #include "frontends/trace.h"
 
 namespace thaw::tf {
@@ -13,13 +13,13 @@ class Tracer {
  public:
   explicit Tracer(frontends::Trace& trace) : trace_(trace) { trace_.clear(); }
 
-  /// Gives each symbol its origin.
-  void add_feeds(const std::vector<Feed>& feeds, Symbols& symbols);
-  void mark_fetches(const Symbols& symbols);
+  /// Gives each binding its origin.
+  void add_feeds(const std::vector<Feed>& feeds, Bindings& bindings);
+  void mark_fetches(const Bindings& bindings);
 
   void enter(const BodyNode& node) { entered_.emplace_back(&node, trace_.size()); }
   /// The place of the node that was entered last. Absent for a call, since the nodes of its body stand for it.
-  std::optional<size_t> leave(const Symbols& inputs, const Symbols& outputs, bool has_failed,
+  std::optional<size_t> leave(const Bindings& inputs, const Bindings& outputs, bool has_failed,
                               const Attrs::Names& asked_attributes);
 
  private:

@@ -19,10 +19,10 @@ const Body& Translation::body_of(const FunctionRef& function) {
              cut_function(source_, found->second, found->second.results, required_nodes(found->second)));
 }
 
-const Obstacle* Translation::join(const Symbols& symbols) {
+const Obstacle* Translation::join(const Bindings& bindings) {
   std::vector<const Obstacle*> causes;
-  for (const Symbol& symbol : symbols) {
-    if (symbol.obstacle && (causes.empty() || causes.back() != symbol.obstacle)) causes.push_back(symbol.obstacle);
+  for (const Binding& binding : bindings) {
+    if (binding.obstacle && (causes.empty() || causes.back() != binding.obstacle)) causes.push_back(binding.obstacle);
   }
   if (causes.size() > 1) return add({.causes = std::move(causes)});
   return causes.empty() ? nullptr : causes[0];

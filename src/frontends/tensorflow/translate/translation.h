@@ -7,8 +7,8 @@
 
 #include "frontends/tensorflow/cut/body.h"
 #include "frontends/tensorflow/formats/source.h"
+#include "frontends/tensorflow/translate/binding.h"
 #include "frontends/tensorflow/translate/inner_cuts.h"
-#include "frontends/tensorflow/translate/symbol.h"
 
 namespace thaw::tf {
 
@@ -31,8 +31,8 @@ class Translation {
   const Body& body_of(const FunctionRef& function);
 
   const Obstacle* add(Obstacle obstacle) { return &obstacles_.emplace_back(std::move(obstacle)); }
-  /// One obstacle for all among the symbols, or null if there is none.
-  const Obstacle* join(const Symbols& symbols);
+  /// One obstacle for all among the bindings, or null if there is none.
+  const Obstacle* join(const Bindings& bindings);
 
   /// The one variable with this id.
   Variable& declare(const Variable& variable);

@@ -1,4 +1,4 @@
-#include "frontends/tensorflow/translate/symbol.h"
+#include "frontends/tensorflow/translate/binding.h"
 
 #include <algorithm>
 #include <array>
@@ -14,10 +14,23 @@ bool reaches_outside(std::string_view op) {
   return std::ranges::any_of(kParts, [&](std::string_view part) { return op.find(part) != std::string_view::npos; });
 }
 
+/// The nodes of one unsupported op, by name.
+using Nodes = std::map<std::string_view, const Obstacle*>;
+
+std::string describe(std::string_view op, const Nodes& nodes) {
+  const Obstacle& first = *nodes.begin()->second;
+  std::string line =
+      text("{}: {} {} '{}'", op, nodes.size(), nodes.size() == 1 ? "node," : "nodes, such as", first.node);
+  if (first.outputs > 1 && !first.gives_handle)
+    line += text(", with the results '{0}:0' to '{0}:{1}'", first.node, first.outputs - 1);
+  if (first.gives_handle) line += ", whose result is a handle or a variant, which cannot be fed";
+  return reaches_outside(op) ? line + " (a model may not touch files or run code)" : line;
+}
+
 }  // namespace
 
 frontends::Untranslatable explain(const Obstacle& obstacle) {
-  std::map<std::string_view, std::set<std::string_view>> unsupported;
+  std::map<std::string_view, Nodes> unsupported;
   const Obstacle* fault = nullptr;
   std::set<const Obstacle*> seen;
   for (std::vector pending{&obstacle}; !pending.empty();) {
@@ -28,7 +41,7 @@ frontends::Untranslatable explain(const Obstacle& obstacle) {
     if (!next->reason.empty()) {
       fault = fault ? fault : next;
     } else if (!next->op.empty()) {
-      unsupported[next->op].insert(next->node);
+      unsupported[next->op].emplace(next->node, next);
     }
   }
   std::string message;
@@ -41,8 +54,7 @@ frontends::Untranslatable explain(const Obstacle& obstacle) {
                              : "\nThe outputs also need ops that thaw does not support:";
   for (const auto& [op, nodes] : unsupported) {
     counts.emplace(op, nodes.size());
-    message += text("\n  {}: {} {} '{}'{}", op, nodes.size(), nodes.size() == 1 ? "node," : "nodes, such as",
-                    *nodes.begin(), reaches_outside(op) ? " (a model may not touch files or run code)" : "");
+    message += "\n  " + describe(op, nodes);
   }
   return {ErrorKind::Unsupported,
           message + "\nFeed their results as inputs, fetch tensors before them, or register custom ops.",

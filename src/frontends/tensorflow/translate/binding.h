@@ -32,7 +32,7 @@ struct Obstacle {
 frontends::Untranslatable explain(const Obstacle& obstacle);
 
 /// What a TensorFlow tensor became. Exactly one pointer is set.
-struct Symbol {
+struct Binding {
   Value* value = nullptr;
   Variable* variable = nullptr;
   const Obstacle* obstacle = nullptr;
@@ -40,18 +40,18 @@ struct Symbol {
   std::optional<frontends::TracedOutput> origin;
 };
 
-using Symbols = std::vector<Symbol>;
+using Bindings = std::vector<Binding>;
 
 /// A node's outputs, from whatever a translator has at hand.
 struct Results {
   Results() = default;
-  Results(ops::Expr value) : symbols{{value.value()}} {}
+  Results(ops::Expr value) : bindings{{value.value()}} {}
   Results(const ops::Exprs& values) {
-    for (const ops::Expr& value : values) symbols.push_back({value.value()});
+    for (const ops::Expr& value : values) bindings.push_back({value.value()});
   }
-  Results(Symbols symbols) : symbols(std::move(symbols)) {}
+  Results(Bindings bindings) : bindings(std::move(bindings)) {}
 
-  Symbols symbols;
+  Bindings bindings;
 };
 
 }  // namespace thaw::tf
