@@ -1,6 +1,8 @@
 #include "graph/rewriter.h"
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <unordered_map>
 
 #include "core/spending.h"
@@ -9,9 +11,9 @@
 namespace thaw {
 namespace {
 
-// A graph is right after any sweep, so patterns that undo each other cost time and nothing else.
+// A graph is right after any sweep, so patterns that undo each other cost a user time and nothing else.
 constexpr int kMostSweeps = 24;
-// Larger constants are seldom twins, and hashing them would cost a pass over the weights.
+// Larger constants are seldom equal, and hashing them would cost a pass over the weights.
 constexpr size_t kMostMergedBytes = 256;
 
 size_t hash_of(const Node& node) {
@@ -43,11 +45,14 @@ class Sweep {
     return changed_;
   }
 
+  /// The name of the pattern that fired last, if any did.
+  std::string_view last_pattern() const { return last_pattern_; }
+
  private:
   void visit(Graph::Position position) {
     Node& node = *position;
     if (node.as<Constant>()) {
-      merge_with_twin(node);
+      eliminate_if_duplicate(node);
       return;
     }
     if (!may_not_run_) {
@@ -56,14 +61,19 @@ class Sweep {
       return;
     }
     Rewriter rewriter(graph_, position);
-    if (fold_constants(node, rewriter) || merge_with_twin(node)) return;
+    if (fold_constants(node, rewriter) || eliminate_if_duplicate(node)) return;
     for (const Pattern& pattern : patterns_) {
       if (apply(pattern, node, rewriter)) {
         changed_ = true;
+        last_pattern_ = pattern.name;
         return;
       }
     }
-    for (const auto& region : node.regions()) changed_ = Sweep(*region, patterns_, true).run() || changed_;
+    for (const auto& region : node.regions()) {
+      Sweep inner(*region, patterns_, /*may_not_run=*/true);
+      if (inner.run()) changed_ = true;
+      if (!inner.last_pattern_.empty()) last_pattern_ = inner.last_pattern_;
+    }
   }
 
   static bool apply(const Pattern& pattern, Node& node, Rewriter& rewriter) {
@@ -97,13 +107,14 @@ class Sweep {
     return true;
   }
 
-  bool merge_with_twin(Node& node) {
+  /// Common subexpression elimination: the readers of a node read an earlier, equal one instead.
+  bool eliminate_if_duplicate(Node& node) {
     if (node.op().purity() == Purity::Volatile || !node.regions().empty()) return false;
     const size_t hash = hash_of(node);
     for (auto [entry, end] = seen_.equal_range(hash); entry != end; ++entry) {
-      const Node& twin = *entry->second;
-      if (!twin.is_erased() && twin.inputs() == node.inputs() && twin.op() == node.op()) {
-        return Rewriter::replace(node, twin.outputs());
+      const Node& earlier = *entry->second;
+      if (!earlier.is_erased() && earlier.inputs() == node.inputs() && earlier.op() == node.op()) {
+        return Rewriter::replace(node, earlier.outputs());
       }
     }
     seen_.emplace(hash, &node);
@@ -112,10 +123,19 @@ class Sweep {
 
   Graph& graph_;
   std::span<const Pattern> patterns_;
+  /// The graph is a branch or a loop's body, so a node whose inputs do not fit is no error yet.
   bool may_not_run_;
   bool changed_ = false;
+  std::string_view last_pattern_;
   std::unordered_multimap<size_t, const Node*> seen_;
 };
+
+/// The tests set THAW_STRICT_REWRITES. It aborts, since many of them accept an Error.
+void abort_if_strict(std::string_view pattern) {
+  if (pattern.empty() || std::getenv("THAW_STRICT_REWRITES") == nullptr) return;
+  std::fputs(text("thaw: the rewrite {} still fires after {} sweeps\n", pattern, kMostSweeps).c_str(), stderr);
+  std::abort();
+}
 
 }  // namespace
 
@@ -132,9 +152,13 @@ bool Rewriter::replace(Node& node, const Values& values) {
 
 void rewrite(Graph& graph, std::span<const Pattern> patterns) {
   graph.collect_garbage();
-  int sweeps = 0;
-  while (Sweep(graph, patterns, false).run()) {
-    if (++sweeps == kMostSweeps) patterns = {};  // One more sweep leaves the types fresh.
+  for (int sweeps = 1;; ++sweeps) {
+    Sweep sweep(graph, patterns, /*may_not_run=*/false);
+    if (!sweep.run()) return;
+    if (sweeps == kMostSweeps) {
+      abort_if_strict(sweep.last_pattern());
+      patterns = {};  // The sweeps that follow leave the types fresh.
+    }
   }
 }
 

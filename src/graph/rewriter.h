@@ -26,7 +26,7 @@ struct Pattern {
 };
 
 /// Sweeps over the graph and its regions until nothing changes. At each node it refreshes the types, folds constants,
-/// merges twins, and then tries the patterns in order.
+/// eliminates common subexpressions, and then tries the patterns in order.
 void rewrite(Graph& graph, std::span<const Pattern> patterns);
 
 }  // namespace thaw

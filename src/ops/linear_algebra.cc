@@ -15,43 +15,98 @@ void require_square(const Type& type) {
   agreed(type.dim(-2), type.dim(-1), "the sides of a square matrix");
 }
 
-Tensor copy_as_doubles(const Tensor& tensor) { return converted(tensor, DType::Float64).clone(); }
+/// A view of a matrix in row-major order.
+struct Matrix {
+  double* data = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
 
-/// Gauss-Jordan elimination with partial pivoting. It leaves the solution in `b`, and returns the determinant, or
-/// nothing for a singular matrix.
-std::optional<double> eliminate(double* a, int64_t size, double* b, int64_t columns) {
+  double* row(int64_t index) const { return data + index * columns; }
+  double& operator()(int64_t row_index, int64_t column) const { return row(row_index)[column]; }
+
+  void swap_rows(int64_t a, int64_t b) const { std::swap_ranges(row(a), row(a + 1), row(b)); }
+  void divide_row(int64_t index, double divisor) const {
+    for (int64_t column = 0; column < columns; ++column) row(index)[column] /= divisor;
+  }
+  /// row(target) -= factor * row(source)
+  void subtract_row(int64_t target, double factor, int64_t source) const {
+    for (int64_t column = 0; column < columns; ++column) row(target)[column] -= factor * row(source)[column];
+  }
+};
+
+/// A copy in float64, to work on in place, of the matrices in a tensor's last two axes.
+class Matrices {
+ public:
+  explicit Matrices(const Tensor& tensor)
+      : tensor_(converted(tensor, DType::Float64).clone()),
+        rows_(tensor.shape()[tensor.rank() - 2]),
+        columns_(tensor.shape().back()) {}
+
+  /// 0 where the matrices are empty.
+  int64_t count() const { return tensor_.size() == 0 ? 0 : tensor_.size() / (rows_ * columns_); }
+  Matrix operator[](int64_t index) { return {tensor_.data<double>() + index * rows_ * columns_, rows_, columns_}; }
+  const Tensor& tensor() const { return tensor_; }
+
+ private:
+  Tensor tensor_;
+  int64_t rows_;
+  int64_t columns_;
+};
+
+/// The row, from the diagonal down, whose element in this column is the largest in magnitude.
+int64_t pivot_row(const Matrix& a, int64_t column) {
+  int64_t best = column;
+  for (int64_t row = column + 1; row < a.rows; ++row) {
+    if (std::fabs(a(row, column)) > std::fabs(a(best, column))) best = row;
+  }
+  return best;
+}
+
+/// Gauss-Jordan elimination with partial pivoting. It leaves in `b` the x for which a x = b, and returns the
+/// determinant, or nothing for a singular matrix. `b` may have no columns.
+std::optional<double> eliminate(const Matrix& a, const Matrix& b) {
   double determinant = 1;
-  for (int64_t k = 0; k < size; ++k) {
-    count_work(size * (size + columns));
-    int64_t best = k;
-    for (int64_t row = k + 1; row < size; ++row)
-      best = std::fabs(a[row * size + k]) > std::fabs(a[best * size + k]) ? row : best;
-    const double pivot = a[best * size + k];
-    if (pivot == 0) return std::nullopt;
-    determinant *= best == k ? pivot : -pivot;
-    for (const auto& [matrix, width] : {std::pair(b, columns), std::pair(a, size)}) {
-      if (best != k) std::swap_ranges(matrix + best * width, matrix + (best + 1) * width, matrix + k * width);
-      for (int64_t j = 0; j < width; ++j) matrix[k * width + j] /= pivot;
+  for (int64_t k = 0; k < a.rows; ++k) {
+    count_work(a.rows * (a.columns + b.columns));
+    if (const int64_t best = pivot_row(a, k); best != k) {
+      a.swap_rows(k, best);
+      b.swap_rows(k, best);
+      determinant = -determinant;
     }
-    for (int64_t row = 0; row < size; ++row) {
-      const double factor = row == k ? 0 : a[row * size + k];
-      for (int64_t j = 0; j < size; ++j) a[row * size + j] -= factor * a[k * size + j];
-      for (int64_t j = 0; j < columns; ++j) b[row * columns + j] -= factor * b[k * columns + j];
+    const double pivot = a(k, k);
+    if (pivot == 0) return std::nullopt;
+    determinant *= pivot;
+    a.divide_row(k, pivot);
+    b.divide_row(k, pivot);
+    for (int64_t row = 0; row < a.rows; ++row) {
+      if (row == k) continue;
+      const double factor = a(row, k);
+      a.subtract_row(row, factor, k);
+      b.subtract_row(row, factor, k);
     }
   }
   return determinant;
 }
 
-void factorize(double* a, int64_t size) {
-  for (int64_t row = 0; row < size; ++row) {
+/// Writes the Cholesky factor over the lower triangle. False if the matrix is not positive definite.
+bool factorize(const Matrix& a) {
+  for (int64_t row = 0; row < a.rows; ++row) {
     count_work(row * row);
-    for (int64_t column = 0; column <= row; ++column) {
-      double rest = a[row * size + column];
-      for (int64_t k = 0; k < column; ++k) rest -= a[row * size + k] * a[column * size + k];
-      if (column == row && rest <= 0) return std::fill_n(a, size * size, NAN), void();
-      a[row * size + column] = column == row ? std::sqrt(rest) : rest / a[column * size + column];
-    }
+    const auto remainder_at = [&](int64_t column) {
+      double remainder = a(row, column);
+      for (int64_t k = 0; k < column; ++k) remainder -= a(row, k) * a(column, k);
+      return remainder;
+    };
+    for (int64_t column = 0; column < row; ++column) a(row, column) = remainder_at(column) / a(column, column);
+    const double square = remainder_at(row);
+    if (square <= 0) return false;
+    a(row, row) = std::sqrt(square);
   }
+  return true;
+}
+
+void clear_upper_triangle(const Matrix& a) {
+  for (int64_t row = 0; row < a.rows; ++row) std::fill(a.row(row) + row + 1, a.row(row + 1), 0);
 }
 
 }  // namespace
@@ -66,15 +121,10 @@ OutputTypes Solve::infer(const Operands& in) {
 }
 
 void Solve::evaluate(Inputs in, Outputs out) {
-  Tensor a = copy_as_doubles(in[0]);
-  Tensor b = copy_as_doubles(in[1]);
-  const int64_t size = a.shape().back();
-  const int64_t columns = b.shape().back();
-  for (int64_t row = 0; row * size < a.size(); row += size) {
-    require(eliminate(a.data<double>() + row * size, size, b.data<double>() + row * columns, columns).has_value(),
-            "the matrix is not invertible");
-  }
-  convert(b, out[0]);
+  Matrices a(in[0]);
+  Matrices b(in[1]);
+  for (int64_t i = 0; i < a.count(); ++i) require(eliminate(a[i], b[i]).has_value(), "the matrix is not invertible");
+  convert(b.tensor(), out[0]);
 }
 
 OutputTypes Determinant::infer(const Operands& in) {
@@ -83,12 +133,10 @@ OutputTypes Determinant::infer(const Operands& in) {
 }
 
 void Determinant::evaluate(Inputs in, Outputs out) {
-  Tensor a = copy_as_doubles(in[0]);
-  const int64_t size = a.shape().back();
-  std::vector<double> results(out[0].size());
-  for (int64_t i = 0; i < std::ssize(results); ++i)
-    results[i] = eliminate(a.data<double>() + i * size * size, size, nullptr, 0).value_or(0);
-  convert(vector_tensor(results), out[0]);
+  Matrices a(in[0]);
+  std::vector<double> determinants(out[0].size());
+  for (int64_t i = 0; i < std::ssize(determinants); ++i) determinants[i] = eliminate(a[i], Matrix{}).value_or(0);
+  convert(vector_tensor(determinants), out[0]);
 }
 
 OutputTypes Cholesky::infer(const Operands& in) {
@@ -97,12 +145,13 @@ OutputTypes Cholesky::infer(const Operands& in) {
 }
 
 void Cholesky::evaluate(Inputs in, Outputs out) {
-  Tensor a = copy_as_doubles(in[0]);
-  const int64_t size = a.shape().back();
-  for (int64_t start = 0; start < a.size(); start += size * size) factorize(a.data<double>() + start, size);
-  for (int64_t row = 0; row * size < a.size(); ++row)
-    std::fill(a.data<double>() + row * size + row % size + 1, a.data<double>() + (row + 1) * size, 0);
-  convert(a, out[0]);
+  Matrices matrices(in[0]);
+  for (int64_t i = 0; i < matrices.count(); ++i) {
+    const Matrix a = matrices[i];
+    if (!factorize(a)) std::fill(a.row(0), a.row(a.rows), NAN);
+    clear_upper_triangle(a);
+  }
+  convert(matrices.tensor(), out[0]);
 }
 
 }  // namespace thaw::ops

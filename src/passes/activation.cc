@@ -1,4 +1,4 @@
-// Activations that Keras and TensorFlow spell out.
+// Activations that Keras and TensorFlow write as several ops.
 #include <algorithm>
 #include <cmath>
 #include <numbers>

@@ -93,7 +93,7 @@ bool shorten_cast(Node& node, Rewriter& rewriter) {
 }
 
 // Floor(1 + RandomUniform), RandomUniform >= 0  ->  ones: the mask of a dropout that keeps everything.
-bool drop_idle_dropout(Node& node, Rewriter& rewriter) {
+bool drop_noop_dropout(Node& node, Rewriter& rewriter) {
   const Value* mask = only_output(node);
   const auto [compared, rate] = inputs_of(mask, GreaterEqual);
   const Value* noise = scalar_of(rate) == 0 ? compared : without_added(input_of(mask, Unary::Kind::Floor), 1);
@@ -111,7 +111,7 @@ std::vector<Pattern> arithmetic_patterns() {
           {"find_affine", find_affine},
           {"decide_select", decide_select},
           {"shorten_cast", shorten_cast},
-          {"drop_idle_dropout", drop_idle_dropout}};
+          {"drop_noop_dropout", drop_noop_dropout}};
 }
 
 }  // namespace thaw::passes

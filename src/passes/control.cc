@@ -1,4 +1,4 @@
-// Branches that are decided, and what an If or a While computes in vain.
+// Branches on constants, and dead code in an If or a While.
 #include "ops/control.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// A list that only hands out the rows of a tensor gives way to the tensor.
+// A list that is only read for the rows of a tensor is replaced by the tensor.
 #include "ops/list.h"
 
 #include "ops/control.h"

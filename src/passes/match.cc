@@ -76,8 +76,7 @@ bool keeps_shape(const Value* x, const Value* other) {
 }
 
 bool is_elementwise(const Node& node) {
-  return node.as<Unary>() || node.as<Binary>() || node.as<ops::Clamp>() || node.as<ops::PRelu>() ||
-         node.as<ops::Affine>() || node.as<ops::Select>() || node.as<ops::Cast>();
+  return node.is<Unary, Binary, ops::Clamp, ops::PRelu, ops::Affine, ops::Select, ops::Cast>();
 }
 
 }  // namespace thaw::passes

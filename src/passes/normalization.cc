@@ -1,4 +1,4 @@
-// Normalizations that Keras and TensorFlow spell out.
+// Normalizations that Keras and TensorFlow write as several ops.
 #include <cmath>
 
 #include "ops/normalize.h"

@@ -15,7 +15,7 @@ bool has(const std::string& labels, char label) { return labels.find(label) != s
 bool repeats(const std::string& labels) { return std::set<char>(labels.begin(), labels.end()).size() < labels.size(); }
 
 template <class Test>
-std::string those(std::string labels, const Test& test) {
+std::string filtered(std::string labels, const Test& test) {
   std::erase_if(labels, [&](char label) { return !test(label); });
   return labels;
 }
@@ -35,18 +35,19 @@ struct Labelled {
 
   /// Sums over the axes that `needed` lacks.
   Labelled summed_to(const std::string& needed) const {
-    const Ints axes = axes_of(those(labels, [&](char label) { return !has(needed, label); }));
-    return {reduce(ops::Reduce::Kind::Sum, value, axes), those(labels, [&](char label) { return has(needed, label); })};
+    const Ints axes = axes_of(filtered(labels, [&](char label) { return !has(needed, label); }));
+    return {reduce(ops::Reduce::Kind::Sum, value, axes),
+            filtered(labels, [&](char label) { return has(needed, label); })};
   }
 
   Expr as_matrices(const std::string& batch, const std::string& rows, const std::string& columns) const {
     const auto size = [&](const std::string& merged) {
       return reduce(ops::Reduce::Kind::Prod, sizes_of(merged), {0}, true);
     };
-    const Expr turned = arranged(batch + rows + columns);
+    const Expr transposed = arranged(batch + rows + columns);
     return rows.size() == 1 && columns.size() == 1
-               ? turned
-               : reshape(turned, concat({sizes_of(batch), size(rows), size(columns)}, 0));
+               ? transposed
+               : reshape(transposed, concat({sizes_of(batch), size(rows), size(columns)}, 0));
   }
 };
 
@@ -65,10 +66,10 @@ bool einsum_to_matmul(Node& node, Rewriter& rewriter) {
 
   const Labelled a = input(0).summed_to(output + terms.inputs[1]);
   const Labelled b = input(1).summed_to(output + terms.inputs[0]);
-  const std::string batch = those(output, [&](char label) { return has(a.labels, label) && has(b.labels, label); });
-  const std::string rows = those(a.labels, [&](char label) { return !has(b.labels, label); });
-  const std::string columns = those(b.labels, [&](char label) { return !has(a.labels, label); });
-  const std::string inner = those(a.labels, [&](char label) { return !has(output, label); });
+  const std::string batch = filtered(output, [&](char label) { return has(a.labels, label) && has(b.labels, label); });
+  const std::string rows = filtered(a.labels, [&](char label) { return !has(b.labels, label); });
+  const std::string columns = filtered(b.labels, [&](char label) { return !has(a.labels, label); });
+  const std::string inner = filtered(a.labels, [&](char label) { return !has(output, label); });
   Expr result = matmul(a.as_matrices(batch, rows, inner), b.as_matrices(batch, inner, columns));
   if (rows.size() != 1 || columns.size() != 1) {
     const Expr batch_sizes = gather(shape_of(result), result.ints(iota(std::ssize(batch))));

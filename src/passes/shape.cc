@@ -1,4 +1,4 @@
-// Moves that move nothing, and shapes that need not be computed.
+// Data movement that moves nothing, and shapes that need not be computed.
 #include "ops/shape.h"
 
 #include <algorithm>
@@ -19,8 +19,7 @@ bool keeps_order(const Node& node) {
     return strides && std::ranges::all_of(*strides, [](int64_t stride) { return stride > 0; });
   }
   if (node.as<ops::Slice>()) return is_all(node.input(1), 0);
-  return node.as<ops::Tile>() || node.as<ops::Pad>() || node.as<ops::Broadcast>() || node.as<ops::Split>() ||
-         node.as<ops::Reduce>() || node.as<ops::Resize>();
+  return node.is<ops::Tile, ops::Pad, ops::Broadcast, ops::Split, ops::Reduce, ops::Resize>();
 }
 
 bool is_reshape(const Value* value) { return value->producer().op().is_view() && !value->made_by<ops::EnsureShape>(); }
@@ -45,7 +44,7 @@ bool may_read_axes(const Node& reshape) {
 }
 
 // A view, slice, pad, tile or reduction that keeps every element  ->  x, or Reshape(x)
-bool drop_idle_move(Node& node, Rewriter& rewriter) {
+bool drop_noop_move(Node& node, Rewriter& rewriter) {
   if (node.as<ops::Concat>() && node.inputs().size() == 2) return Rewriter::replace(node, node.input(1));
   if (node.output_count() != 1 || (!node.op().is_view() && !keeps_order(node))) return false;
   Value* x = node.input(0);
@@ -87,7 +86,7 @@ bool resize_by_factor(Node& node, Rewriter& rewriter) {
 
 std::vector<Pattern> shape_patterns() {
   return {
-      {"drop_idle_move", drop_idle_move}, {"shorten_reshape", shorten_reshape}, {"resize_by_factor", resize_by_factor}};
+      {"drop_noop_move", drop_noop_move}, {"shorten_reshape", shorten_reshape}, {"resize_by_factor", resize_by_factor}};
 }
 
 }  // namespace thaw::passes

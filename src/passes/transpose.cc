@@ -67,9 +67,8 @@ class Sinker {
     if (!is_transposed(node_.input(0), sinking_)) return false;
     if (node_.as<ops::ShapeOf>()) return replace(node_, gather(emit(node_.op(), {data(0)}), input(0).ints(order_)));
     if (node_.as<ops::Reduce>()) return node_.input(1)->constant() && sink_reduce();
-    if (node_.as<ops::Split>() || node_.as<ops::Reverse>())
-      return node_.input(1)->constant() && finish_with({data(0), axes_at(1)});
-    if (node_.as<ops::Pad>() || node_.as<ops::Tile>()) return finish_with({data(0), for_each_axis(1)});
+    if (node_.is<ops::Split, ops::Reverse>()) return node_.input(1)->constant() && finish_with({data(0), axes_at(1)});
+    if (node_.is<ops::Pad, ops::Tile>()) return finish_with({data(0), for_each_axis(1)});
     if (node_.as<ops::Slice>()) return finish_with({data(0), for_each_axis(1), for_each_axis(2)});
     if (const auto* op = node_.as<ops::StridedSlice>()) return sink_strided_slice(*op);
     if (const auto* op = node_.as<ops::Softmax>())

@@ -16,7 +16,7 @@ namespace {
 using enum Binary::Kind;
 
 /// Whether the value is a finite constant that varies, if at all, along the last axis of `x` alone.
-bool is_per_channel(const Value* value, const Value* x) {
+bool is_channel_constant(const Value* value, const Value* x) {
   const Tensor* constant = value->constant();
   if (!constant || constant->dtype() != DType::Float32 || !keeps_shape(x, value)) return false;
   return (constant->rank() == 0 || constant->size() == constant->shape().back()) &&
@@ -24,24 +24,24 @@ bool is_per_channel(const Value* value, const Value* x) {
 }
 
 /// A Conv, ConvTranspose or MatMul with constant float32 weights, and its bias, which for a MatMul is an Add after it.
-struct Layer {
+struct LinearOp {
   const Node* node = nullptr;
   Value* bias = nullptr;
   /// The axis of the weights that counts the output channels.
   int64_t channel_axis = -1;
 
   /// Absent unless one reader alone sees the layer's result.
-  static std::optional<Layer> ending_in(const Value* value) {
+  static std::optional<LinearOp> ending_in(const Value* value) {
     if (!value->has_one_reader() || value->dtype() != DType::Float32) return std::nullopt;
     if (const auto [product, bias] = inputs_of(value, Add); product) {
-      std::optional<Layer> layer =
-          product->made_by<ops::MatMul>() && is_per_channel(bias, product) ? ending_in(product) : std::nullopt;
+      std::optional<LinearOp> layer =
+          product->made_by<ops::MatMul>() && is_channel_constant(bias, product) ? ending_in(product) : std::nullopt;
       if (layer) layer->bias = bias;
       return layer;
     }
     const Node& node = value->producer();
     const auto bias_at = [&](size_t index) { return index < node.inputs().size() ? node.input(index) : nullptr; };
-    Layer layer;
+    LinearOp layer;
     if (node.as<ops::Conv>()) layer = {&node, bias_at(2)};
     if (const auto* op = node.as<ops::ConvTranspose>())
       layer = {&node, bias_at(op->bias_input()), op->groups == 1 ? -2 : 0};
@@ -95,10 +95,11 @@ Tensor scaled_along(const Tensor& weights, int64_t axis, const Tensor& scale) {
 }
 
 // Conv(x, w, b) * scale + shift  ->  Conv(x, w * scale, b * scale + shift)
-bool fold_into_layer(Node& node, Rewriter& rewriter) {
+bool fold_into_weights(Node& node, Rewriter& rewriter) {
   const auto [x, scale, shift, is_inverse] = adjustment_at(node);
-  const std::optional<Layer> layer = x ? Layer::ending_in(x) : std::nullopt;
-  if (!layer || (scale && (!is_per_channel(scale, x) || !layer->can_scale())) || (shift && !is_per_channel(shift, x)))
+  const std::optional<LinearOp> layer = x ? LinearOp::ending_in(x) : std::nullopt;
+  if (!layer || (scale && (!is_channel_constant(scale, x) || !layer->can_scale())) ||
+      (shift && !is_channel_constant(shift, x)))
     return false;
   if (layer->is_matmul() && !scale && !layer->bias) return false;
   // Nine ones over 9 are 1, and nine ninths are not.
@@ -129,14 +130,14 @@ bool fold_into_layer(Node& node, Rewriter& rewriter) {
 bool move_before_view(Node& node, Rewriter& rewriter) {
   if (!is_elementwise(node) || node.as<ops::Cast>() || !node.input(0)->has_one_reader()) return false;
   const Node& view = node.input(0)->producer();
-  if (!view.op().is_view() || !Layer::ending_in(view.input(0))) return false;
+  if (!view.op().is_view() || !LinearOp::ending_in(view.input(0))) return false;
   Values inputs = node.inputs();
   inputs[0] = view.input(0);
   if (!node.input(0)->type.has_rank() || node.input(0)->type.rank() == 0 ||
       inputs[0]->type.dim(-1) != node.input(0)->type.dim(-1))
     return false;
   if (!std::all_of(inputs.begin() + 1, inputs.end(),
-                   [&](const Value* value) { return is_per_channel(value, node.input(0)); }))
+                   [&](const Value* value) { return is_channel_constant(value, node.input(0)); }))
     return false;
   for (size_t i = 1; i < inputs.size(); ++i) {
     if (inputs[i]->type.rank() > 1) inputs[i] = reshape({rewriter, inputs[i]}, {-1}).value();
@@ -149,7 +150,7 @@ bool move_before_view(Node& node, Rewriter& rewriter) {
 }  // namespace
 
 std::vector<Pattern> weight_patterns() {
-  return {{"fold_into_layer", fold_into_layer}, {"move_before_view", move_before_view}};
+  return {{"fold_into_weights", fold_into_weights}, {"move_before_view", move_before_view}};
 }
 
 }  // namespace thaw::passes

@@ -100,7 +100,7 @@ bool find_dilated_conv(Node& node, Rewriter& rewriter) {
 }
 
 // ConvTranspose(x, w, Pack(n, h * stride + c, ...))  ->  ConvTranspose<growth = c>(x, w)
-bool fix_deconv_growth(Node& node, Rewriter& rewriter) {
+bool drop_deconv_shape(Node& node, Rewriter& rewriter) {
   const auto* deconv = node.as<ops::ConvTranspose>();
   if (!deconv || deconv->growth || !node.input(0)->type.has_rank()) return false;
   Dims growth;
@@ -116,7 +116,7 @@ bool fix_deconv_growth(Node& node, Rewriter& rewriter) {
 }
 
 // FedMaxPool(x, constants)  ->  MaxPool(x)
-bool fix_pool_window(Node& node, Rewriter& rewriter) {
+bool fold_pool_window(Node& node, Rewriter& rewriter) {
   const auto* pool = node.as<ops::FedMaxPool>();
   if (!pool || !node.input(1)->constant() || !node.input(2)->constant()) return false;
   return Rewriter::replace(
@@ -129,8 +129,8 @@ std::vector<Pattern> window_patterns() {
   return {{"fold_pad_into_conv", fold_pad_into_conv},
           {"fold_pad_into_max_pool", fold_pad_into_max_pool},
           {"find_dilated_conv", find_dilated_conv},
-          {"fix_deconv_growth", fix_deconv_growth},
-          {"fix_pool_window", fix_pool_window}};
+          {"drop_deconv_shape", drop_deconv_shape},
+          {"fold_pool_window", fold_pool_window}};
 }
 
 }  // namespace thaw::passes

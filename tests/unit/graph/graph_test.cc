@@ -55,7 +55,7 @@ TEST_F(Graphs, ShapeArithmeticIsTrackedWithUnknownSizes) {
   EXPECT_EQ(to_int(*dim_of(x, 2).constant()), 3);
 }
 
-TEST_F(Graphs, ASweepMergesTwinsAndDropsWhatIsNotNeeded) {
+TEST_F(Graphs, ASweepMergesEqualNodesAndDropsWhatIsNotNeeded) {
   const Expr x = input(std::nullopt);
   unary(ops::Unary::Kind::Exp, x);
   graph.set_outputs({((x + 2) * (x + 2)).value()});

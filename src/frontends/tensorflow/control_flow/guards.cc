@@ -1,6 +1,7 @@
 #include "frontends/tensorflow/control_flow/guards.h"
 
 #include <algorithm>
+
 #include "core/spending.h"
 
 namespace thaw::tf {
@@ -94,7 +95,7 @@ void Guards::open_branches(size_t index) {
     ports.at(*taken) = outside;
     return;
   }
-  const auto [first, is_new] = choices_.try_emplace({outside, predicate}, index);
+  const auto [first, is_new] = first_switches_.try_emplace({outside, predicate}, index);
   if (!is_new) {
     require(port_count(index) == port_count(first->second), "node '{}' has too many branches", body_.nodes[index].name);
     ports = of_ports_[first->second];
@@ -102,7 +103,7 @@ void Guards::open_branches(size_t index) {
   }
   for (size_t port = 0; port < port_count(index); ++port) {
     ports.push_back(guards_.size());
-    guards_.push_back({.parent = outside, .choice = index, .port = port});
+    guards_.push_back({.parent = outside, .first_switch = index, .port = port});
   }
 }
 
@@ -113,8 +114,8 @@ std::optional<size_t> Guards::known_port(size_t index, Edge predicate) const {
   }
   for (Id id = of_node_[index]; id != kRoot; id = guards_[id].parent) {
     const Guard& guard = guards_[id];
-    if (!guard.is_loop && origin(body_.nodes[guard.choice].inputs[1]) == predicate &&
-        port_count(guard.choice) == last + 1) {
+    if (!guard.is_loop && origin(body_.nodes[guard.first_switch].inputs[1]) == predicate &&
+        port_count(guard.first_switch) == last + 1) {
       return guard.port;
     }
   }

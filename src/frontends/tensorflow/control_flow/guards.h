@@ -34,8 +34,8 @@ class Guards {
   struct Guard {
     Id parent = kRoot;
     bool is_loop = false;
-    /// For a branch: the first Switch of its choice, and the port of that Switch that leads here.
-    size_t choice = 0;
+    /// For a branch: the first Switch on its predicate, and the port of that Switch that leads here.
+    size_t first_switch = 0;
     size_t port = 0;
     /// For a loop: its Merge nodes, and its LoopCond nodes, of which there should be one.
     std::vector<size_t> merges;
@@ -74,7 +74,7 @@ class Guards {
   std::vector<Role> roles_;
   std::vector<Id> of_node_;
   std::map<size_t, std::vector<Id>> of_ports_;
-  std::map<std::pair<Id, Edge>, size_t> choices_;  // The first Switch on a predicate within a guard.
+  std::map<std::pair<Id, Edge>, size_t> first_switches_;  // By guard and predicate.
   std::map<std::string, Id> loops_;
 };
 

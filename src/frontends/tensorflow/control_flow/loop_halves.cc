@@ -25,30 +25,35 @@ std::vector<bool> work_before(const Body& body, size_t last) {
 
 }  // namespace
 
-LoopHalves split_loop(Body nodes, Edge condition, std::vector<Edge> next_values) {
+LoopHalves split_loop(Body nodes, Edge predicate, std::vector<Edge> next_values) {
   const size_t value_count = next_values.size();
   nodes.results = std::move(next_values);
-  nodes.required = {condition.node};  // Sorting puts it, and all that it needs, first.
-  Body step = sorted(std::move(nodes));
-  Body test{.nodes = step.nodes, .results = {{step.required[0], condition.port}}};
-  const std::vector<bool> is_in_test = work_before(step, step.required[0]);
+  nodes.required = {predicate.node};  // Sorting puts it, and all that it needs, first.
+  Body body = sorted(std::move(nodes));
+  const size_t last_of_condition = body.required[0];
+  body.required.clear();
+  Body condition{.nodes = body.nodes, .results = {{last_of_condition, predicate.port}}};
+  const std::vector<bool> is_in_condition = work_before(body, last_of_condition);
 
+  // What the body reads of the condition becomes a result of the one, and an argument of the other.
+  const size_t first_new_node = body.nodes.size();
   std::map<Edge, size_t> arguments;
   const auto redirect = [&](Edge& edge) {
-    if (!is_in_test[edge.node]) return;
-    const auto [argument, is_new] = arguments.try_emplace(edge, is_in_test.size() + arguments.size());
-    if (is_new) test.results.push_back(edge);
+    if (!is_in_condition[edge.node]) return;
+    const auto [argument, is_new] = arguments.try_emplace(edge, first_new_node + arguments.size());
+    if (is_new) condition.results.push_back(edge);
     edge = {argument->second, 0};
   };
-  for (size_t i = step.required[0] + 1; i < step.nodes.size(); ++i) {
-    std::ranges::for_each(step.nodes[i].inputs, redirect);
-    std::erase_if(step.nodes[i].controls, [&](size_t control) { return is_in_test[control]; });
+  for (size_t i = last_of_condition + 1; i < body.nodes.size(); ++i) {
+    std::ranges::for_each(body.nodes[i].inputs, redirect);
+    std::erase_if(body.nodes[i].controls, [&](size_t control) { return is_in_condition[control]; });
   }
-  std::ranges::for_each(step.results, redirect);
-  for (size_t i = 1; i < test.results.size(); ++i)
-    step.nodes.push_back(BodyNode::argument(test.nodes[test.results[i].node].name, value_count + i - 1));
-  step.required.clear();
-  return {sorted(std::move(test)), sorted(std::move(step))};
+  std::ranges::for_each(body.results, redirect);
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& name = condition.nodes[condition.results[i + 1].node].name;
+    body.nodes.push_back(BodyNode::argument(name, value_count + i));
+  }
+  return {sorted(std::move(condition)), sorted(std::move(body))};
 }
 
 }  // namespace thaw::tf

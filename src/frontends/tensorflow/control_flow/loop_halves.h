@@ -7,14 +7,14 @@
 namespace thaw::tf {
 
 struct LoopHalves {
-  /// Gives the condition, and then what the step reads of its work.
-  Body test;
+  /// Gives the predicate, and then those of its values that the body reads.
+  Body condition;
   /// Takes the loop's values, and then those further results.
-  Body step;
+  Body body;
 };
 
-/// Parts the nodes of a loop of Switch and Merge. There the step may read any node of the test, which runs only once,
-/// and must not run again in case it writes a variable or draws a random number.
-LoopHalves split_loop(Body nodes, Edge condition, std::vector<Edge> next_values);
+/// Splits the nodes of a loop of Switch and Merge. There the body may read any node of the condition, which runs once a
+/// step, and must not run again in case it writes a variable or draws a random number.
+LoopHalves split_loop(Body nodes, Edge predicate, std::vector<Edge> next_values);
 
 }  // namespace thaw::tf

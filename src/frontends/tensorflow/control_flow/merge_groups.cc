@@ -39,6 +39,7 @@ MergeGroups::MergeGroups(const Body& body, const Guards& guards) {
   }
 }
 
+// Union-find, with path halving.
 size_t MergeGroups::leader(size_t merge) {
   while (leaders_[merge] != merge) merge = leaders_[merge] = leaders_[leaders_[merge]];
   return merge;

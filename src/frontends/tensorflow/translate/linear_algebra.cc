@@ -10,42 +10,62 @@ namespace {
 
 using enum ops::Binary::Kind;
 
-/// True where row and column of a matrix of this side compare so.
-Expr mask(ops::Binary::Kind comparison, Expr matrices) {
-  const Expr positions = range_to(dim_of(matrices, -1));
-  return binary(comparison, expand_dims(positions, 1), positions);
+/// A boolean matrix as large as each of these, true where comparison(row, column) holds.
+Expr compare_row_to_column(ops::Binary::Kind comparison, Expr matrices) {
+  const Expr columns = range_to(dim_of(matrices, -1));
+  const Expr rows = expand_dims(columns, 1);
+  return binary(comparison, rows, columns);
 }
 
-Expr solve(const Context& c, Expr a, Expr b) {
-  if (c.attrs().flag("adjoint", false)) {
-    const Expr axes = range_to(rank_of(a));
-    a = emit(ops::Transpose{}, {a, concat({slice(axes, 0, -2), slice(axes, -1), slice(axes, -2, -1)}, 0)});
-  }
-  const Expr batch = emit(ops::BroadcastShapes{}, {slice(shape_of(a), 0, -2), slice(shape_of(b), 0, -2)});
-  const auto stretched = [&](Expr x) { return broadcast_to(x, concat({batch, slice(shape_of(x), -2)}, 0)); };
-  return emit(ops::Solve{}, {stretched(a), stretched(b)});
+Expr swap_last_two_axes(Expr x) {
+  const Expr axes = range_to(rank_of(x));
+  const Expr order = concat({slice(axes, 0, -2), slice(axes, -1), slice(axes, -2, -1)}, 0);
+  return emit(ops::Transpose{}, {x, order});
 }
 
+Expr batch_shape(Expr matrices) { return slice(shape_of(matrices), 0, -2); }
+
+Expr broadcast_to_batch(Expr matrices, Expr batch) {
+  const Expr matrix_shape = slice(shape_of(matrices), -2);
+  return broadcast_to(matrices, concat({batch, matrix_shape}, 0));
+}
+
+/// The x for which matrices x = right_sides. Solve takes no complex numbers, so an adjoint is a transpose.
+Expr solve(const Context& c, Expr matrices, Expr right_sides) {
+  if (c.attrs().flag("adjoint", false)) matrices = swap_last_two_axes(matrices);
+  const Expr batch = emit(ops::BroadcastShapes{}, {batch_shape(matrices), batch_shape(right_sides)});
+  return emit(ops::Solve{}, {broadcast_to_batch(matrices, batch), broadcast_to_batch(right_sides, batch)});
+}
+
+Results matrix_inverse(Context& c) {
+  const Expr matrices = c.input(0);
+  const Expr identity = cast(compare_row_to_column(Equal, matrices), matrices.dtype());
+  return solve(c, matrices, identity);
+}
+
+/// The other triangle is not read, whatever it holds.
+Results triangular_solve(Context& c) {
+  const Expr matrices = c.input(0);
+  const Expr in_triangle = compare_row_to_column(c.attrs().flag("lower", true) ? GreaterEqual : LessEqual, matrices);
+  return solve(c, select(in_triangle, matrices, 0), c.input(1));
+}
+
+/// Element i is a[i + 1] * b[i + 2] - a[i + 2] * b[i + 1], with the indices taken modulo 3.
 Results cross(Context& c) {
-  const auto turned = [&](size_t input, const Ints& order) {
-    const Expr x = c.input(input);
-    emit_all(ops::Assert{"Cross takes vectors of three"}, {binary(Equal, dim_of(x, -1), 3)});
-    return gather(x, x.ints(order), -1);
-  };
-  return turned(0, {1, 2, 0}) * turned(1, {2, 0, 1}) - turned(0, {2, 0, 1}) * turned(1, {1, 2, 0});
+  const Expr a = c.input(0);
+  const Expr b = c.input(1);
+  for (const Expr x : {a, b}) emit_all(ops::Assert{"Cross takes vectors of three"}, {binary(Equal, dim_of(x, -1), 3)});
+  const auto next = [](Expr x) { return gather(x, x.ints({1, 2, 0}), -1); };
+  const auto after_next = [](Expr x) { return gather(x, x.ints({2, 0, 1}), -1); };
+  return next(a) * after_next(b) - after_next(a) * next(b);
 }
 
 }  // namespace
 
 void add_linear_algebra_ops(Table& table) {
   table.add("MatrixSolve", [](Context& c) { return solve(c, c.input(0), c.input(1)); });
-  table.add("MatrixInverse",
-            [](Context& c) { return solve(c, c.input(0), cast(mask(Equal, c.input(0)), c.input(0).dtype())); });
-  table.add("MatrixTriangularSolve", [](Context& c) {
-    const Expr triangle =
-        select(mask(c.attrs().flag("lower", true) ? GreaterEqual : LessEqual, c.input(0)), c.input(0), 0);
-    return solve(c, triangle, c.input(1));
-  });
+  table.add("MatrixInverse", matrix_inverse);
+  table.add("MatrixTriangularSolve", triangular_solve);
   table.add_same("MatrixDeterminant", ops::Determinant{}, 1);
   table.add_same("Cholesky", ops::Cholesky{}, 1);
   table.add("Cross", cross);

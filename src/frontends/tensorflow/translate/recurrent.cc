@@ -1,4 +1,4 @@
-// The block cells and beam search, spelled out, so that they share the kernels of every other recurrent network.
+// The block cells and beam search, as canonical ops, so that they share the kernels of every other recurrent network.
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/gather.h"
 #include "ops/list.h"
@@ -7,102 +7,231 @@
 namespace thaw::tf {
 namespace {
 
+using enum ops::Binary::Kind;
 using enum ops::Unary::Kind;
 
-constexpr size_t kLstmOutputs = 7;
-constexpr size_t kCellOutput = 1;
-constexpr size_t kHiddenOutput = 6;
+/// Hands out a loop's values one after another, to fill the fields of a struct.
+class Unpacker {
+ public:
+  explicit Unpacker(const Exprs& values) : values_(values) {}
 
-/// `in` is x, the cell state, the hidden state, the weights, three peepholes and the bias.
-/// Gives the input gate, the cell state, the forget and output gates, the candidate, tanh(cell state) and the hidden
-/// state.
-Exprs lstm_step(const Context& c, const Exprs& in) {
-  const bool is_v2 = c.op().ends_with("V2");
-  const double limit = c.attrs().real("cell_clip", is_v2 ? 0 : 3);
-  const auto with_peephole = [&](Expr gate, Expr cell, size_t weights) {
-    return c.attrs().flag("use_peephole", false) ? gate + cell * in[weights] : gate;
-  };
-  const Exprs gates = split(matmul(concat({in[0], in[2]}, 1), in[3]) + in[7], 1, 4);
-  const Expr forget_sum = is_v2 ? gates[1] : gates[2] + c.attrs().real("forget_bias", 1);
-  const Expr input = unary(Sigmoid, with_peephole(gates[0], in[1], 4));
-  const Expr forget = unary(Sigmoid, with_peephole(forget_sum, in[1], 5));
-  const Expr candidate = unary(Tanh, gates[is_v2 ? 2 : 1]);
-  Expr cell = candidate * input + in[1] * forget;
-  if (limit > 0) cell = emit(ops::Clamp{-limit, limit}, {cell});
-  const Expr output = unary(Sigmoid, with_peephole(gates[3], cell, 6));
-  const Expr squashed = unary(Tanh, cell);
-  return {input, cell, forget, output, candidate, squashed, squashed * output};
+  Expr next() { return values_.at(position_++); }
+  Exprs rest() const { return ops::part(values_, position_); }
+
+ private:
+  const Exprs& values_;
+  int64_t position_ = 0;
+};
+
+/// The inputs of LSTMBlockCell, in its order.
+struct LstmInputs {
+  Expr x;
+  Expr cell_state;
+  Expr hidden_state;
+  Expr weights;
+  Expr input_peephole;
+  Expr forget_peephole;
+  Expr output_peephole;
+  Expr bias;
+
+  static LstmInputs unpack(Unpacker& from) {
+    return {from.next(), from.next(), from.next(), from.next(), from.next(), from.next(), from.next(), from.next()};
+  }
+  Exprs pack() const {
+    return {x, cell_state, hidden_state, weights, input_peephole, forget_peephole, output_peephole, bias};
+  }
+};
+
+/// The outputs of LSTMBlockCell, in its order.
+struct LstmOutputs {
+  static constexpr size_t kCount = 7;
+
+  Expr input_gate;
+  Expr cell_state;
+  Expr forget_gate;
+  Expr output_gate;
+  Expr candidate;
+  Expr tanh_of_cell_state;
+  Expr hidden_state;
+
+  Exprs pack() const {
+    return {input_gate, cell_state, forget_gate, output_gate, candidate, tanh_of_cell_state, hidden_state};
+  }
+};
+
+/// The four gates before their peepholes and activations.
+struct GateSums {
+  Expr input;
+  Expr forget;
+  Expr candidate;
+  Expr output;
+};
+
+bool is_v2(const Context& c) { return c.op().ends_with("V2"); }
+
+GateSums gate_sums(const Context& c, const LstmInputs& in) {
+  const Exprs quarters = split(matmul(concat({in.x, in.hidden_state}, 1), in.weights) + in.bias, 1, 4);
+  if (is_v2(c)) return {.input = quarters[0], .forget = quarters[1], .candidate = quarters[2], .output = quarters[3]};
+  const double forget_bias = c.attrs().real("forget_bias", 1);
+  return {.input = quarters[0], .forget = quarters[2] + forget_bias, .candidate = quarters[1], .output = quarters[3]};
 }
 
-/// The loop carries the op's nine inputs, then the step, then a list for each output. Steps not run leave zeros.
+LstmOutputs lstm_step(const Context& c, const LstmInputs& in) {
+  const double cell_clip = c.attrs().real("cell_clip", is_v2(c) ? 0 : 3);
+  const bool use_peephole = c.attrs().flag("use_peephole", false);
+  const auto gate = [&](Expr sum, Expr cell_state, Expr peephole) {
+    return unary(Sigmoid, use_peephole ? sum + cell_state * peephole : sum);
+  };
+
+  const GateSums sums = gate_sums(c, in);
+  const Expr input_gate = gate(sums.input, in.cell_state, in.input_peephole);
+  const Expr forget_gate = gate(sums.forget, in.cell_state, in.forget_peephole);
+  const Expr candidate = unary(Tanh, sums.candidate);
+  Expr cell_state = candidate * input_gate + in.cell_state * forget_gate;
+  if (cell_clip > 0) cell_state = emit(ops::Clamp{-cell_clip, cell_clip}, {cell_state});
+  const Expr output_gate = gate(sums.output, cell_state, in.output_peephole);
+  const Expr squashed = unary(Tanh, cell_state);
+  return {input_gate, cell_state, forget_gate, output_gate, candidate, squashed, squashed * output_gate};
+}
+
+Results lstm_block_cell(Context& c) {
+  const Exprs inputs = c.inputs(0, 8);
+  Unpacker unpacker(inputs);
+  return lstm_step(c, LstmInputs::unpack(unpacker)).pack();
+}
+
+/// What the loop of a BlockLSTM carries. It begins with the op's nine inputs.
+struct LstmLoop {
+  Expr step_limit;
+  /// Here x holds every step.
+  LstmInputs cell;
+  Expr step;
+  /// A list for each output of the cell.
+  Exprs histories;
+
+  static LstmLoop unpack(const Exprs& values) {
+    Unpacker from(values);
+    return {from.next(), LstmInputs::unpack(from), from.next(), from.rest()};
+  }
+  Exprs pack() const { return ops::joined(ops::joined({step_limit}, cell.pack()), ops::joined({step}, histories)); }
+};
+
+LstmLoop advance(const Context& c, LstmLoop loop) {
+  LstmInputs inputs = loop.cell;
+  inputs.x = gather(loop.cell.x, loop.step);
+  const LstmOutputs outputs = lstm_step(c, inputs);
+  const Exprs in_order = outputs.pack();
+  for (size_t i = 0; i < in_order.size(); ++i) {
+    loop.histories[i] = emit(ops::ListSet{}, {loop.histories[i], loop.step, in_order[i]});
+  }
+  loop.cell.cell_state = outputs.cell_state;
+  loop.cell.hidden_state = outputs.hidden_state;
+  loop.step = loop.step + 1;
+  return loop;
+}
+
+/// The steps beyond the limit are not run, and leave zeros.
 Results block_lstm(Context& c) {
-  constexpr size_t kStep = 9;
-  Exprs values = c.inputs(0, kStep);
-  const Expr steps = dim_of(values[1], 0);
-  const Expr state_shape = shape_of(values[2]);
-  values.push_back(values[0].scalar(0));
-  values.insert(values.end(), kLstmOutputs, emit(ops::ListReserve{values[1].dtype()}, {steps, state_shape}));
-  const Exprs ends = ops::loop(
-      values, [&](const Exprs& now) { return binary(ops::Binary::Kind::Less, now[kStep], now[0]); },
-      [&](Exprs now) {
-        const Exprs outputs = lstm_step(c, ops::joined({gather(now[1], now[kStep])}, ops::part(now, 2, kStep)));
-        for (size_t i = 0; i < kLstmOutputs; ++i)
-          now[kStep + 1 + i] = emit(ops::ListSet{}, {now[kStep + 1 + i], now[kStep], outputs[i]});
-        now[2] = outputs[kCellOutput];
-        now[3] = outputs[kHiddenOutput];
-        now[kStep] = now[kStep] + 1;
-        return now;
-      });
-  Exprs results = ops::part(ends, kStep + 1);
-  for (Expr& list : results) list = emit(ops::ListGet{}, {list, range_to(steps), state_shape});
+  const Exprs inputs = c.inputs(0, 9);
+  Unpacker unpacker(inputs);
+  const Expr step_limit = unpacker.next();
+  const LstmInputs cell = LstmInputs::unpack(unpacker);
+  const Expr steps = dim_of(cell.x, 0);
+  const Expr state_shape = shape_of(cell.cell_state);
+  const Expr no_history = emit(ops::ListReserve{cell.x.dtype()}, {steps, state_shape});
+  const LstmLoop start{step_limit, cell, step_limit.scalar(0), Exprs(LstmOutputs::kCount, no_history)};
+
+  const auto goes_on = [](const Exprs& values) {
+    const LstmLoop loop = LstmLoop::unpack(values);
+    return binary(Less, loop.step, loop.step_limit);
+  };
+  const auto step = [&](const Exprs& values) { return advance(c, LstmLoop::unpack(values)).pack(); };
+  const LstmLoop end = LstmLoop::unpack(ops::loop(start.pack(), goes_on, step));
+
+  Exprs results;
+  for (const Expr history : end.histories) {
+    results.push_back(emit(ops::ListGet{}, {history, range_to(steps), state_shape}));
+  }
   return results;
 }
 
-Results gru_step(Context& c) {
+Results gru_block_cell(Context& c) {
   const Expr x = c.input(0);
-  const Expr hidden = c.input(1);
-  const Exprs gates = split(unary(Sigmoid, matmul(concat({x, hidden}, 1), c.input(2)) + c.input(4)), 1, 2);
-  const Expr candidate = unary(Tanh, matmul(concat({x, hidden * gates[0]}, 1), c.input(3)) + c.input(5));
-  return Exprs{gates[0], gates[1], candidate, gates[1] * (hidden - candidate) + candidate};
+  const Expr hidden_state = c.input(1);
+  const Expr gate_weights = c.input(2);
+  const Expr candidate_weights = c.input(3);
+  const Expr gate_bias = c.input(4);
+  const Expr candidate_bias = c.input(5);
+
+  const Exprs gates = split(unary(Sigmoid, matmul(concat({x, hidden_state}, 1), gate_weights) + gate_bias), 1, 2);
+  const Expr reset_gate = gates[0];
+  const Expr update_gate = gates[1];
+  const Expr candidate =
+      unary(Tanh, matmul(concat({x, hidden_state * reset_gate}, 1), candidate_weights) + candidate_bias);
+  return Exprs{reset_gate, update_gate, candidate, update_gate * (hidden_state - candidate) + candidate};
 }
 
-/// (tokens[time, batch, beams], their parent beams, lengths[batch], end token): each beam of a search, followed back
-/// from its last step. All after its length or its first end token is the end token.
+/// What the loop of a GatherTree carries, from the last step to the first.
+struct BeamLoop {
+  Expr step;
+  /// [batch, beams]: the beam that each path runs through at this step.
+  Expr beams;
+  /// A list of the paths' tokens at each step.
+  Expr paths;
+  /// Both [time, batch, beams].
+  Expr tokens;
+  Expr parents;
+  /// [batch, 1]
+  Expr lengths;
+
+  static BeamLoop unpack(const Exprs& values) {
+    Unpacker from(values);
+    return {from.next(), from.next(), from.next(), from.next(), from.next(), from.next()};
+  }
+  Exprs pack() const { return {step, beams, paths, tokens, parents, lengths}; }
+};
+
+BeamLoop step_back(BeamLoop loop) {
+  const auto on_paths = [&](Expr table) {
+    return emit(ops::Gather{.batch_dims = 1}, {gather(table, loop.step), loop.beams, table.integer(1)});
+  };
+  loop.paths = emit(ops::ListSet{}, {loop.paths, loop.step, on_paths(loop.tokens)});
+  loop.beams = select(binary(Less, loop.step, loop.lengths), on_paths(loop.parents), loop.beams);
+  loop.step = loop.step - 1;
+  return loop;
+}
+
+/// Each beam of a search, followed back from its last step. All after its length or its first end token is the end
+/// token.
 Results gather_tree(Context& c) {
-  using enum ops::Binary::Kind;
-  enum : std::uint8_t { kStep, kBeams, kPath, kTokens, kParents, kLengths };
   const Expr tokens = c.input(0);
+  const Expr parents = c.input(1);
   const Expr lengths = expand_dims(cast(c.input(2), DType::Int64), 1);
+  const Expr end_token = c.input(3);
   const Expr steps = dim_of(tokens, 0);
   const Expr step_shape = slice(shape_of(tokens), 1);
+
   const Expr beams = broadcast_to(cast(range_to(dim_of(tokens, 2)), tokens.dtype()), step_shape);
-  const Exprs ends = ops::loop(
-      {steps - 1, beams, emit(ops::ListReserve{tokens.dtype()}, {steps, step_shape}), tokens, c.input(1), lengths},
-      [](const Exprs& now) { return binary(GreaterEqual, now[kStep], 0); },
-      [](Exprs now) {
-        const auto of_beams = [&](Expr all) {
-          return emit(ops::Gather{1}, {gather(all, now[kStep]), now[kBeams], all.integer(1)});
-        };
-        now[kPath] = emit(ops::ListSet{}, {now[kPath], now[kStep], of_beams(now[kTokens])});
-        now[kBeams] = select(binary(Less, now[kStep], now[kLengths]), of_beams(now[kParents]), now[kBeams]);
-        now[kStep] = now[kStep] - 1;
-        return now;
-      });
-  const Expr path = emit(ops::ListGet{}, {ends[kPath], range_to(steps), step_shape});
-  const Expr ends_so_far =
-      emit(ops::Cumulative{}, {cast(binary(Equal, path, c.input(3)), DType::Int32), path.integer(0)});
-  const Expr goes_on =
-      binary(And, binary(Equal, ends_so_far, 0), binary(Less, reshape(range_to(steps), {-1, 1, 1}), lengths));
-  return select(goes_on, path, c.input(3));
+  const Expr no_paths = emit(ops::ListReserve{tokens.dtype()}, {steps, step_shape});
+  const BeamLoop start{steps - 1, beams, no_paths, tokens, parents, lengths};
+  const auto goes_on = [](const Exprs& values) { return binary(GreaterEqual, BeamLoop::unpack(values).step, 0); };
+  const auto step = [](const Exprs& values) { return step_back(BeamLoop::unpack(values)).pack(); };
+  const BeamLoop end = BeamLoop::unpack(ops::loop(start.pack(), goes_on, step));
+  const Expr paths = emit(ops::ListGet{}, {end.paths, range_to(steps), step_shape});
+
+  const Expr is_end = cast(binary(Equal, paths, end_token), DType::Int32);
+  const Expr is_before_end = binary(Equal, emit(ops::Cumulative{}, {is_end, paths.integer(0)}), 0);
+  const Expr is_within_length = binary(Less, reshape(range_to(steps), {-1, 1, 1}), lengths);
+  return select(binary(And, is_before_end, is_within_length), paths, end_token);
 }
 
 }  // namespace
 
 void add_recurrent_ops(Table& table) {
   table.add("GatherTree Addons>GatherTree", gather_tree);
-  table.add("LSTMBlockCell", [](Context& c) { return lstm_step(c, c.inputs(0, 8)); });
+  table.add("LSTMBlockCell", lstm_block_cell);
   table.add("BlockLSTM BlockLSTMV2", block_lstm);
-  table.add("GRUBlockCell", gru_step);
+  table.add("GRUBlockCell", gru_block_cell);
 }
 
 }  // namespace thaw::tf
