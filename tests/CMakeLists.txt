@@ -104,3 +104,5 @@ if(THAW_WHEEL)
                    docs/command.md docs/inspect.md docs/library.md docs/moving.md docs/pictures.md docs/python.md
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
+
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/environment.cmake)

@@ -7,13 +7,29 @@ namespace {
 
 constexpr int64_t kMostPrintedElements = 8;
 
+/// With a point or an exponent, which tells it from an integer.
+std::string float_text(double number) {
+  const std::string digits = text("{:g}", number);
+  return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
+}
+
+std::string matrix_text(const Tensor& matrix) {
+  const Ints numbers = to_ints(matrix);
+  const int64_t columns = matrix.shape()[1];
+  std::vector<Ints> rows;
+  for (auto row = numbers.begin(); row != numbers.end(); row += columns) rows.emplace_back(row, row + columns);
+  return text("[{}]", join(rows, ","));
+}
+
+/// A scalar, or a few integers, in full. Any other constant is written as its type.
 std::string constant_text(const Tensor& tensor) {
-  const bool is_real = is_plain(tensor.dtype()) && !is_complex(tensor.dtype());
-  if (!is_real || tensor.rank() > (is_float(tensor.dtype()) ? 0 : 2) || tensor.size() > kMostPrintedElements) {
-    return to_string(tensor);
-  }
-  if (is_float(tensor.dtype())) return text("{:g}", to_double(tensor));
-  return tensor.rank() == 0 ? text("{}", to_int(tensor)) : to_string(to_ints(tensor));
+  const DType dtype = tensor.dtype();
+  if (tensor.rank() == 0 && is_float(dtype)) return float_text(to_double(tensor));
+  if (tensor.rank() == 0 && dtype == DType::Bool) return *tensor.data<bool>() ? "true" : "false";
+  if (!is_integer(dtype) || tensor.size() > kMostPrintedElements) return to_string(tensor);
+  if (tensor.rank() == 0) return text("{}", to_int(tensor));
+  if (tensor.rank() == 1) return to_string(to_ints(tensor));
+  return tensor.rank() == 2 && tensor.size() > 0 ? matrix_text(tensor) : to_string(tensor);
 }
 
 class Printer {
@@ -56,7 +72,8 @@ class Printer {
     const std::string attributes = node.op().describe();
     std::string line = text("{}{}{}{}({})", names_of(node.outputs()), types.empty() ? "" : " = ", node.op().name(),
                             attributes.empty() ? "" : "<" + attributes + ">", names_of(node.inputs()));
-    if (with_types_) line += text(" : {}  # {}", join(types, ", "), node.name());
+    if (with_types_ && !types.empty()) line += " : " + join(types, ", ");
+    if (with_types_ && !node.name().empty()) line += "  # " + node.name();
     for (const auto& region : node.regions()) {
       line += with_types_ ? text("\n{0}{{\n{1}\n{0}}}", indent, join(lines(*region, indent + "  "), "\n"))
                           : text(" {{{}}}", join(lines(*region, ""), "; "));

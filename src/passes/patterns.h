@@ -18,6 +18,9 @@ std::vector<Pattern> transpose_patterns();
 std::vector<Pattern> control_patterns();
 std::vector<Pattern> list_patterns();
 
+/// Those of all the families above, in the order in which simplify tries them.
+const std::vector<Pattern>& all_patterns();
+
 using OrderOfRank = Ints (*)(int64_t rank);
 /// Moves the transposes of this order towards the outputs, and cancels those that meet.
 std::vector<Pattern> sinking_patterns(OrderOfRank sinking);

@@ -4,7 +4,7 @@
 
 namespace thaw::passes {
 
-void simplify(Graph& graph) {
+const std::vector<Pattern>& all_patterns() {
   static const std::vector<Pattern> kPatterns = [] {
     std::vector<Pattern> all;
     // Transposes sink first, so that the others see channels-last neighbours.
@@ -15,7 +15,9 @@ void simplify(Graph& graph) {
     }
     return all;
   }();
-  rewrite(graph, kPatterns);
+  return kPatterns;
 }
+
+void simplify(Graph& graph) { rewrite(graph, all_patterns()); }
 
 }  // namespace thaw::passes

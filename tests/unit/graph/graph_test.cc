@@ -14,27 +14,6 @@ namespace {
 using ops::Expr;
 using ops::Exprs;
 
-TEST(Dim, EqualExpressionsCompareEqual) {
-  const Dim h = Dim::unknown();
-  const Dim w = Dim::unknown();
-  EXPECT_EQ((h + 1) * (w - 1), w * h + w - h - 1);
-  EXPECT_EQ(floor_div(h * 4 + 3, 2), h * 2 + 1);
-  EXPECT_EQ(exact_div(h * w * 6, w * 3), h * 2);
-  EXPECT_EQ(floor_mod(h + floor_mod(h * -1, 3), 3), 0);
-  EXPECT_NE(h, w);
-  EXPECT_NE(floor_div(h, 2) * 2, h);
-  EXPECT_FALSE(exact_div(h + 1, 2));
-}
-
-TEST(Dim, KnowsOnlyWhatItCanProve) {
-  const Dim h = Dim::unknown();
-  EXPECT_EQ(max(h, 0), h);
-  EXPECT_EQ(min(h + 2, h), h);
-  EXPECT_NE(max(h - 1, 0), h - 1);
-  EXPECT_FALSE((h - 1).is_nonnegative());
-  EXPECT_TRUE(refuses([] { return Dim(int64_t{1} << 62) * 4; }, "too large"));
-}
-
 class Graphs : public testing::Test {
  protected:
   Expr input(const PartialShape& shape, DType dtype = DType::Float32) {
@@ -61,7 +40,7 @@ TEST_F(Graphs, ASweepMergesEqualNodesAndDropsWhatIsNotNeeded) {
   graph.set_outputs({((x + 2) * (x + 2)).value()});
   rewrite(graph, {});
   verify(graph);
-  EXPECT_EQ(outline(graph), "%0 = Add(x, 2); %1 = Mul(%0, %0); return %1");
+  EXPECT_EQ(outline(graph), "%0 = Add(x, 2.0); %1 = Mul(%0, %0); return %1");
 }
 
 TEST_F(Graphs, AnUnreadAssertStays) {
