@@ -135,14 +135,4 @@ Offsets lay_out(std::span<const Lifetime> blocks) {
   return offsets;
 }
 
-std::byte* Buffer::at_least(size_t bytes) {
-  if (bytes > size_ || !memory_) {
-    memory_.reset();  // First, so that the old and the new never exist together.
-    size_ = 0;
-    memory_ = allocate_bytes(bytes);
-    size_ = bytes;
-  }
-  return static_cast<std::byte*>(memory_.get());
-}
-
 }  // namespace thaw::runtime

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -21,15 +20,5 @@ struct Offsets {
 
 /// Decides where blocks lie in one piece of memory. They must be in the order of their first steps.
 Offsets lay_out(std::span<const Lifetime> blocks);
-
-/// Memory that grows on demand, and loses its content when it does.
-class Buffer {
- public:
-  std::byte* at_least(size_t bytes);
-
- private:
-  std::shared_ptr<void> memory_;
-  size_t size_ = 0;
-};
 
 }  // namespace thaw::runtime

@@ -2,9 +2,9 @@
 
 #include <chrono>
 #include <functional>
-#include <map>
 
 #include "graph/graph.h"
+#include "ops/random.h"
 
 namespace thaw::runtime {
 
@@ -29,8 +29,7 @@ struct StepReport {
 /// What all the steps of a run share.
 struct RunContext {
   std::function<void(const StepReport&)> observer;
-  /// How far each seeded random op has gone through its sequence, by its id.
-  std::map<int64_t, std::uint64_t> random_positions;
+  ops::Random::Positions random_positions;
 };
 
 }  // namespace thaw::runtime

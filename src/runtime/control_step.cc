@@ -4,6 +4,7 @@
 #include "core/spending.h"
 #include "graph/inference.h"
 #include "ops/control.h"
+#include "runtime/buffer.h"
 #include "runtime/plan.h"
 #include "runtime/step.h"
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/buffer.h"
 #include "runtime/plan.h"
 
 namespace thaw::runtime {

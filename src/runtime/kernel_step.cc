@@ -2,6 +2,7 @@
 
 #include "graph/inference.h"
 #include "ops/random.h"
+#include "runtime/buffer.h"
 #include "runtime/step.h"
 
 namespace thaw::runtime {

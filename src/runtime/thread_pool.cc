@@ -44,23 +44,23 @@ int fork_depth() {
 
 }  // namespace
 
-class ThreadPool::Crew {
+class ThreadPool::WorkerThreads {
  public:
-  explicit Crew(int threads) : shares_(threads) {
+  explicit WorkerThreads(int threads) : shares_(threads) {
     try {
-      for (int thread = 1; thread < threads; ++thread) workers_.emplace_back([this, thread] { serve(thread); });
+      for (int thread = 1; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
     } catch (const std::system_error&) {
       return;  // The system has no more threads to give. Those that did start take over the shares of the rest.
     }
   }
 
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
+  WorkerThreads(const WorkerThreads&) = delete;
+  WorkerThreads& operator=(const WorkerThreads&) = delete;
 
-  ~Crew() {
+  ~WorkerThreads() {
     stopping_ = true;
     announce();
-    for (std::thread& worker : workers_) worker.join();
+    for (std::thread& worker : threads_) worker.join();
   }
 
   bool belongs_to_parent() const { return fork_depth_ != fork_depth(); }
@@ -137,12 +137,12 @@ class ThreadPool::Crew {
   std::atomic<int> sleepers_ = 0;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::vector<std::thread> workers_;
+  std::vector<std::thread> threads_;
 };
 
 ThreadPool::ThreadPool(int threads) : size_(std::max(threads, 1)) {}
 
-ThreadPool::~ThreadPool() { forget_crew_of_parent(); }
+ThreadPool::~ThreadPool() { forget_workers_of_parent(); }
 
 int64_t ThreadPool::parts_for(int64_t count, int64_t cost) const {
   constexpr int64_t kLeastCycles = 8000;
@@ -154,18 +154,18 @@ int64_t ThreadPool::parts_for(int64_t count, int64_t cost) const {
   return std::min(count, parts > size_ ? parts / size_ * size_ : parts);
 }
 
-void ThreadPool::heed_stop() { throw_if_stopped(); }
+void ThreadPool::check_for_stop() { throw_if_stopped(); }
 
 void ThreadPool::share(int64_t count, const void* task, Call call) {
-  forget_crew_of_parent();
-  if (!crew_) crew_ = std::make_unique<Crew>(size_);
-  crew_->run(count, task, call);
+  forget_workers_of_parent();
+  if (!workers_) workers_ = std::make_unique<WorkerThreads>(size_);
+  workers_->run(count, task, call);
   throw_if_stopped();
 }
 
-// A fork copies no threads: they cannot be joined, and one may have held the mutex. So the old crew is leaked.
-void ThreadPool::forget_crew_of_parent() {
-  if (crew_ && crew_->belongs_to_parent()) std::ignore = crew_.release();
+// A fork copies no threads: they cannot be joined, and one may have held the mutex. So the old workers are leaked.
+void ThreadPool::forget_workers_of_parent() {
+  if (workers_ && workers_->belongs_to_parent()) std::ignore = workers_.release();
 }
 
 }  // namespace thaw::runtime

@@ -28,7 +28,7 @@ class ThreadPool {
   void for_each(int64_t count, const Task& task) {
     if (count <= 1 || size_ == 1) {
       for (int64_t index = 0; index < count; ++index) {
-        if (index > 0) heed_stop();
+        if (index > 0) check_for_stop();
         task(index, 0);
       }
       return;
@@ -50,14 +50,14 @@ class ThreadPool {
 
  private:
   using Call = void (*)(const void* task, int64_t index, int thread);
-  class Crew;
+  class WorkerThreads;
 
-  static void heed_stop();
+  static void check_for_stop();
   void share(int64_t count, const void* task, Call call);
-  void forget_crew_of_parent();
+  void forget_workers_of_parent();
 
   int size_;
-  std::unique_ptr<Crew> crew_;
+  std::unique_ptr<WorkerThreads> workers_;
 };
 
 }  // namespace thaw::runtime

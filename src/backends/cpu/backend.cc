@@ -9,7 +9,7 @@ namespace {
 
 class CpuBackend final : public runtime::Backend {
  public:
-  CpuBackend(const Options& options, std::shared_ptr<WeightCache> weights)
+  CpuBackend(const Options& options, std::shared_ptr<PackedWeights> weights)
       : options_(options), workers_(options.threads), weights_(std::move(weights)) {}
 
   void lower(Graph& graph) override { fuse(graph, workers_.size()); }
@@ -32,12 +32,12 @@ class CpuBackend final : public runtime::Backend {
  private:
   Options options_;
   Workers workers_;
-  std::shared_ptr<WeightCache> weights_;
+  std::shared_ptr<PackedWeights> weights_;
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Backend> make_backend(const Options& options, std::shared_ptr<WeightCache> weights) {
+std::unique_ptr<runtime::Backend> make_backend(const Options& options, std::shared_ptr<PackedWeights> weights) {
   return std::make_unique<CpuBackend>(options, std::move(weights));
 }
 

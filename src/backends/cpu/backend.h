@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "backends/cpu/plan/weight_cache.h"
+#include "backends/cpu/plan/packed_weights.h"
 #include "runtime/backend.h"
 
 namespace thaw::cpu {
@@ -13,6 +13,6 @@ struct Options {
 };
 
 /// Backends that are given one cache share their packed weights.
-std::unique_ptr<runtime::Backend> make_backend(const Options& options, std::shared_ptr<WeightCache> weights);
+std::unique_ptr<runtime::Backend> make_backend(const Options& options, std::shared_ptr<PackedWeights> weights);
 
 }  // namespace thaw::cpu

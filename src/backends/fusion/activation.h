@@ -2,7 +2,9 @@
 
 #include <limits>
 
-namespace thaw::cpu {
+#include "backends/fusion/formula.h"
+
+namespace thaw::fusion {
 
 /// A clamp, such as ReLU or ReLU6, that a kernel applies in registers. NaN passes through it.
 struct Bounds {
@@ -16,4 +18,13 @@ struct Bounds {
   bool operator==(const Bounds&) const = default;
 };
 
-}  // namespace thaw::cpu
+/// What follows a sum of products and its bias: a clamp, then a formula of one input, which may have no steps.
+struct Activation {
+  Bounds bounds;
+  Formula formula;
+
+  bool is_identity() const { return *this == Activation(); }
+  bool operator==(const Activation&) const = default;
+};
+
+}  // namespace thaw::fusion

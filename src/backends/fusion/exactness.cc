@@ -1,4 +1,4 @@
-#include "backends/cpu/plan/exactness.h"
+#include "backends/fusion/exactness.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -14,7 +14,7 @@
 #include "ops/reduce.h"
 #include "ops/shape.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 namespace {
 
 using namespace ops;
@@ -25,11 +25,6 @@ enum class Sensitivity : std::uint8_t {
   AtZero,    ///< It divides, or its root or logarithm is taken.
   Anywhere,  ///< It is compared or rounded.
 };
-
-template <class... Ops>
-bool is_any(const Node& node) {
-  return (... || (node.as<Ops>() != nullptr));
-}
 
 bool may_hold_floats(const Value* value) {
   return is_float(value->dtype()) || is_complex(value->dtype()) || value->dtype() == DType::List;
@@ -64,10 +59,10 @@ bool only_bends(const Node& node) {
 
 /// What a node without regions asks of an input, whatever becomes of its results.
 Sensitivity sensitivity_of(const Node& node, size_t input) {
-  if (is_any<ShapeOf, ListLength>(node) || only_bends(node)) return Sensitivity::None;
+  if (node.is<ShapeOf, ListLength>() || only_bends(node)) return Sensitivity::None;
   // Comparisons, casts to integers, ArgMax, TopK, suppression and the like.
   if (!std::ranges::all_of(node.outputs(), may_hold_floats)) return Sensitivity::Anywhere;
-  if (is_any<FakeQuantize, FakeQuantizeScaled>(node)) return Sensitivity::Anywhere;
+  if (node.is<FakeQuantize, FakeQuantizeScaled>()) return Sensitivity::Anywhere;
   if (const auto* unary = node.as<Unary>()) return sensitivity_of(unary->kind);
   if (const auto* binary = node.as<Binary>()) return sensitivity_of(binary->kind, input);
   return node.as<L2Normalize>() ? Sensitivity::AtZero : Sensitivity::None;
@@ -75,7 +70,7 @@ Sensitivity sensitivity_of(const Node& node, size_t input) {
 
 /// Null unless the node is a product with constant float32 weights.
 const Tensor* weights_of(const Node& node) {
-  const Tensor* weights = is_any<Conv, ConvTranspose, MatMul>(node) ? node.input(1)->constant() : nullptr;
+  const Tensor* weights = node.is<Conv, ConvTranspose, MatMul>() ? node.input(1)->constant() : nullptr;
   return weights && weights->dtype() == DType::Float32 && weights->rank() > 0 ? weights : nullptr;
 }
 
@@ -148,9 +143,9 @@ class Analysis {
 
   /// Whether the node's results are rounded so much that nothing can count on its inputs being exact.
   bool hides_errors(const Node& node, Sensitivity sensitivity) const {
-    if (is_any<Conv, ConvTranspose, MatMul, Einsum>(node)) return !designed_.contains(&node);
+    if (node.is<Conv, ConvTranspose, MatMul, Einsum>()) return !designed_.contains(&node);
     // A normalization divides by a statistic of many elements, which is not zero where a few of them are.
-    return is_any<Softmax, Standardize, Lrn>(node) || (node.as<Reduce>() && sensitivity == Sensitivity::AtZero);
+    return node.is<Softmax, Standardize, Lrn>() || (node.as<Reduce>() && sensitivity == Sensitivity::AtZero);
   }
 
   void pass_back(const Value* value, Sensitivity sensitivity) {
@@ -172,4 +167,4 @@ class Analysis {
 
 Filters filters_that_may_round(const Graph& graph) { return Analysis(graph).filters_that_may_round(); }
 
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 
 /// Filters by the address of their weights, which stays the same when a rewrite copies a node or a region.
 using Filters = std::unordered_set<const void*>;
@@ -14,4 +14,4 @@ using Filters = std::unordered_set<const void*>;
 /// reaches a comparison or another discontinuity before the next trained layer.
 Filters filters_that_may_round(const Graph& graph);
 
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

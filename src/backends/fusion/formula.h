@@ -3,9 +3,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 
 enum class Function : std::uint8_t {
   // Of one argument.
@@ -36,12 +37,9 @@ enum class Function : std::uint8_t {
   Clamp,  ///< (x, low, high)
 };
 
-/// Elementwise arithmetic in several steps. It runs over pieces that stay in the first cache, so that a chain such as
-/// GELU or the gates of an LSTM passes over memory once. The last step gives the result.
+/// Elementwise arithmetic in several steps, so that a chain such as GELU or the gates of an LSTM passes over memory
+/// once. The last step gives the result.
 struct Formula {
-  static constexpr size_t kMostSteps = 12;
-  static constexpr size_t kMostInputs = 8;
-
   struct Argument {
     enum class Kind : std::uint8_t { Number, Input, Step };
     Kind kind = Kind::Number;
@@ -70,15 +68,10 @@ struct Formula {
     return Argument::step(steps.size() - 1);
   }
 
+  /// The reference for one element, given that element of each input. There must be a step. `step_results` is scratch.
+  float compute(std::span<const float> inputs, std::vector<float>& step_results) const;
+
   bool operator==(const Formula&) const = default;
 };
 
-/// Each input and the output hold `count` floats. The output may be one of the inputs.
-void evaluate(const Formula& formula, const float* const* inputs, float* output, int64_t count);
-
-/// Applies a formula of one input in place. One of no steps does nothing.
-inline void apply(const Formula& formula, float* values, int64_t count) {
-  if (!formula.steps.empty()) evaluate(formula, &values, values, count);
-}
-
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

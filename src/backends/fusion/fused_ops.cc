@@ -1,10 +1,15 @@
-#include "backends/cpu/plan/fused_ops.h"
+#include "backends/fusion/fused_ops.h"
 
 #include <algorithm>
 
+#include "core/spending.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "ops/rules.h"
+#include "ops/strided.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 
 OutputTypes Pointwise::infer(const Operands& in) {
   Type type = in[0].without_content();
@@ -12,12 +17,32 @@ OutputTypes Pointwise::infer(const Operands& in) {
   return {std::move(type)};
 }
 
-size_t Layer::bias_input() const {
+void Pointwise::evaluate(Inputs in, Outputs out) const {
+  count_work(out[0].size() * std::ssize(formula.steps));
+  const Shape& shape = out[0].shape();
+  std::vector<Tensor> stretched;
+  for (size_t i = 0; i < in.size(); ++i) {
+    stretched.push_back(uninitialized(DType::Float32, shape));
+    ops::gather_block(shape, in[i], ops::broadcast_layout(in[i].shape(), shape), stretched.back());
+  }
+  std::vector<float> elements(in.size());
+  std::vector<float> step_results;
+  for (int64_t place = 0; place < out[0].size(); ++place) {
+    for (size_t i = 0; i < in.size(); ++i) elements[i] = stretched[i].data<float>()[place];
+    out[0].data<float>()[place] = formula.compute(elements, step_results);
+  }
+}
+
+size_t FusedProduct::bias_input() const {
   const auto* transposed = product.as<ops::ConvTranspose>();
   return transposed ? transposed->bias_input() : 2;
 }
 
-std::string Layer::describe() const {
+bool FusedProduct::is_depthwise(const Shape& weights) const {
+  return product.is<ops::Conv>() && weights[weights.size() - 2] == 1;
+}
+
+std::string FusedProduct::describe() const {
   std::string description(product.name());
   if (has_residual) description += " residual";
   if (activation.bounds != Bounds()) description += " clamp";
@@ -25,40 +50,31 @@ std::string Layer::describe() const {
   return description;
 }
 
-OutputTypes SeparableBlock::infer(const Operands& /*in*/) const {
-  const int64_t channels = block.project.outputs > 0 ? block.project.outputs : block.depthwise.outputs;
-  const Windows& windows = block.windows;
-  return {{DType::Float32, Dims{windows.batch, windows.y.output, windows.x.output, channels}}};
+void FusedProduct::evaluate(Inputs in, Outputs out) const {
+  product.evaluate(in, out);
+  // A convolution has added its bias, and MatMul knows of none.
+  const Tensor* bias = product.is<ops::MatMul>() ? &in[bias_input()] : nullptr;
+  std::vector<float> step_results;
+  for (int64_t place = 0; place < out[0].size(); ++place) {
+    float& sum = out[0].data<float>()[place];
+    if (bias) sum += bias->data<float>()[place % bias->size()];
+    if (has_residual) sum += in[bias_input() + 1].data<float>()[place];
+    sum = std::min(std::max(sum, activation.bounds.low), activation.bounds.high);
+    if (!activation.formula.steps.empty()) sum = activation.formula.compute({&sum, 1}, step_results);
+  }
+}
+
+void LayerNorm::evaluate(Inputs in, Outputs out) const {
+  ops::Standardize{{-1}, epsilon}.evaluate(in, out);
+  for (int64_t place = 0; place < out[0].size(); ++place) {
+    const int64_t channel = place % in[1].size();
+    float& value = out[0].data<float>()[place];
+    value = value * in[1].data<float>()[channel] + in[2].data<float>()[channel];
+  }
 }
 
 bool is_last_axis(const Ints& axes, const Type& type) {
   return type.has_rank() && type.rank() > 0 && (axes == Ints{-1} || axes == Ints{type.rank() - 1});
 }
 
-bool is_supported(const ops::Window& window) {
-  const auto is_small = [](const Ints& sizes) {
-    return std::ranges::all_of(sizes, [](int64_t size) { return size <= 256; });
-  };
-  return window.rank() <= 3 && is_small(window.strides) && is_small(window.dilations) && is_small(window.before) &&
-         is_small(window.after);
-}
-
-bool has_operator(const Op& op) {
-  if (const auto* conv = op.as<ops::Conv>()) return is_supported(conv->window);
-  const auto* transposed = op.as<ops::ConvTranspose>();
-  return transposed != nullptr && is_supported(transposed->window) && transposed->groups == 1;
-}
-
-std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding) {
-  Windows windows{batch};
-  const std::array<WindowAxis*, 3> axes = {&windows.z, &windows.y, &windows.x};
-  const size_t rank = sliding.input.size();
-  if (rank > axes.size()) return std::nullopt;
-  for (size_t i = 0; i < rank; ++i) {
-    *axes[axes.size() - rank + i] = {sliding.input[i],   sliding.output[i],    sliding.kernel[i],
-                                     sliding.strides[i], sliding.dilations[i], sliding.before[i]};
-  }
-  return windows;
-}
-
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "backends/cpu/operators/separable.h"
+#include "backends/fusion/activation.h"
 #include "graph/op.h"
-#include "ops/conv.h"
-#include "ops/normalize.h"
 
-// The ops that exist only in backends' plans. All are float32, and each always has a kernel.
-namespace thaw::cpu {
+// The ops that stand for several canonical ones in a backend's plan. All are float32. Each has a reference kernel, so a
+// backend may decline one that it gets as another's fallback.
+namespace thaw::fusion {
 
 /// (inputs...): a formula over inputs that are broadcast.
 struct Pointwise {
@@ -15,12 +14,14 @@ struct Pointwise {
 
   std::string describe() const { return text("{} steps", formula.steps.size()); }
   static OutputTypes infer(const Operands& in);
+  void evaluate(Inputs in, Outputs out) const;
   bool operator==(const Pointwise&) const = default;
 };
 
 /// activation(product + bias + residual), where the product is a Conv, a ConvTranspose, or a MatMul with one matrix.
 /// The inputs are the product's, whose weights are constant, then a bias, then the residual if there is one.
-struct Layer {
+struct FusedProduct {
+  /// In a profile, users know it as a layer of their model.
   static constexpr std::string_view kName = "Layer";
   Op product;
   Activation activation;
@@ -29,35 +30,13 @@ struct Layer {
   bool may_round = false;
 
   size_t bias_input() const;
+  /// Whether it is a Conv in which each output channel reads one input channel.
+  bool is_depthwise(const Shape& weights) const;
 
   std::string describe() const;
   OutputTypes infer(const Operands& in) const { return product.infer(in); }
-  bool operator==(const Layer&) const = default;
-};
-
-/// (x, then the weights and bias of each stage that there is, then the residual if there is one), for known shapes.
-struct SeparableBlock {
-  static constexpr std::string_view kName = "SeparableBlock";
-  Separable block;
-  bool has_residual = false;
-
-  OutputTypes infer(const Operands& in) const;
-};
-
-/// (the inputs of each part in turn): a Concat along the channels, for known shapes, in which the parts that are layers
-/// write straight into their places.
-struct JoinedLayers {
-  static constexpr std::string_view kName = "JoinedLayers";
-  struct Part {
-    /// Absent for a tensor that is copied.
-    std::optional<Layer> layer;
-    size_t inputs = 1;
-    int64_t channels = 0;
-  };
-  std::vector<Part> parts;
-  Shape shape;
-
-  OutputTypes infer(const Operands&) const { return {Type::of(DType::Float32, shape)}; }
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const FusedProduct&) const = default;
 };
 
 /// (x, scale, shift): Standardize over the last axis, then an Affine along it.
@@ -66,19 +45,11 @@ struct LayerNorm {
   float epsilon = 0;
 
   static OutputTypes infer(const Operands& in) { return {in[0].without_content()}; }
+  void evaluate(Inputs in, Outputs out) const;
   bool operator==(const LayerNorm&) const = default;
 };
 
 /// Whether `axes` is the last axis of this type and no other.
 bool is_last_axis(const Ints& axes, const Type& type);
 
-/// Whether the convolution operators take this window. They write padding out, so it must not be absurdly wide.
-bool is_supported(const ops::Window& window);
-
-/// Whether this is a Conv or a ConvTranspose of a kind that the CPU's operators take.
-bool has_operator(const Op& op);
-
-/// The same windows over three axes. Absent where there are more.
-std::optional<Windows> windows_of(int64_t batch, const ops::Sliding& sliding);
-
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

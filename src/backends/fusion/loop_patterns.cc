@@ -1,21 +1,17 @@
 #include <algorithm>
 
-#include "backends/cpu/kernels/gemm.h"
-#include "backends/cpu/plan/fused_ops.h"
-#include "backends/cpu/plan/patterns.h"
+#include "backends/fusion/patterns.h"
 #include "ops/control.h"
 #include "ops/expr.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 namespace {
 
 using ops::While;
 
-/// With more rows than this in a step, its product is bound by arithmetic already.
-constexpr int64_t kMostRows = 4 * kTileRows;
 constexpr int64_t kMostHoistedFloats = 16 << 20;
 
 /// MatMul(x[step], w) or MatMul(Concat(x[step], others...), w) in a loop's body, where w is constant and the loop does
@@ -29,7 +25,7 @@ struct InputProduct {
   Values others;
   Tensor weights;
 
-  static std::optional<InputProduct> of(const Node& node, const Graph& body) {
+  static std::optional<InputProduct> of(const Node& node, const Graph& body, int64_t most_rows) {
     // A node that its shape rule refuses stays in a loop's body, with no rank, in case the loop never runs.
     const Type* result = node.op() == Op(ops::MatMul()) ? &node.output()->type : nullptr;
     if (!result || result->dtype != DType::Float32 || !result->has_rank()) return std::nullopt;
@@ -49,14 +45,14 @@ struct InputProduct {
     const auto place = static_cast<size_t>(std::ranges::find(body.inputs(), gather.input(0)) - body.inputs().begin());
     const std::optional<Shape> sequence = gather.input(0)->type.shape();
     if (place == body.inputs().size() || !While::is_invariant(body, place) || !sequence || sequence->size() != 3 ||
-        (*sequence)[2] > weights->shape()[0] || (*sequence)[1] > kMostRows ||
+        (*sequence)[2] > weights->shape()[0] || (*sequence)[1] > most_rows ||
         element_count(*sequence, 0, 2) > kMostHoistedFloats / weights->shape()[1]) {
       return std::nullopt;
     }
     return InputProduct{place, gather.input(1), (*sequence)[2], {parts.begin() + 1, parts.end()}, *weights};
   }
 
-  /// Rows [begin, end) of the weights, not copied, so that every plan finds them packed under the same address.
+  /// Rows [begin, end) of the weights, as a view, so that every plan and every cut finds them in the WeightCache.
   Tensor rows(int64_t begin, int64_t end) const {
     const auto owner = std::make_shared<Tensor>(weights);
     const int64_t columns = weights.shape()[1];
@@ -68,11 +64,12 @@ struct InputProduct {
 
 // While(x) { MatMul(Concat(x[i], h), w) }  ->  While(all = MatMul(x, top of w)) { all[i] + MatMul(h, rest of w) }
 // A step of a recurrent layer reads all its weights for a row or two. The input's share is done for all steps at once.
-bool hoist_input_products(Node& loop, Rewriter& rewriter) {
+bool hoist_input_products(Node& loop, Rewriter& rewriter, const Capabilities& capabilities) {
   if (!loop.as<While>()) return false;
+  const int64_t most_rows = capabilities.most_hoisted_rows;
   const Graph& original = loop.region(While::kBody);
   if (std::ranges::none_of(original.nodes(),
-                           [&](const Node& node) { return InputProduct::of(node, original).has_value(); })) {
+                           [&](const Node& node) { return InputProduct::of(node, original, most_rows).has_value(); })) {
     return false;
   }
   Regions regions;
@@ -81,7 +78,7 @@ bool hoist_input_products(Node& loop, Rewriter& rewriter) {
   Values arguments = loop.inputs();
   for (auto position = body.nodes().begin(); position != body.nodes().end(); ++position) {
     const std::optional<InputProduct> product =
-        position->is_erased() ? std::nullopt : InputProduct::of(*position, body);
+        position->is_erased() ? std::nullopt : InputProduct::of(*position, body, most_rows);
     if (!product) continue;
     rewriter.set_name(position->name());
     const ops::Expr sequence(rewriter, arguments[product->place]);
@@ -110,4 +107,4 @@ bool hoist_input_products(Node& loop, Rewriter& rewriter) {
   return Rewriter::replace(loop, results);
 }
 
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

@@ -1,11 +1,11 @@
-#include "backends/cpu/plan/fused_ops.h"
-#include "backends/cpu/plan/patterns.h"
+#include "backends/fusion/patterns.h"
 #include "ops/expr.h"
+#include "ops/normalize.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 
 // Softmax, Standardize or L2Normalize that has no kernel of its own  ->  the reductions and arithmetic that define it.
-bool spell_out_normalization(Node& node, Rewriter& rewriter) {
+bool decompose_normalization(Node& node, Rewriter& rewriter) {
   using enum ops::Unary::Kind;
   using enum ops::Reduce::Kind;
   if (node.inputs().size() != 1 || node.input(0)->dtype() != DType::Float32 || !node.input(0)->type.has_rank())
@@ -28,4 +28,19 @@ bool spell_out_normalization(Node& node, Rewriter& rewriter) {
   return result && Rewriter::replace(node, result->value());
 }
 
-}  // namespace thaw::cpu
+// Affine(Standardize(x), scale, shift), all along the last axis  ->  LayerNorm(x, scale, shift)
+bool fuse_layer_norm(Node& affine, Rewriter& rewriter) {
+  if (!affine.as<ops::Affine>()) return false;
+  const Value* normal = affine.input(0);
+  const auto* standardize = normal->made_by<ops::Standardize>();
+  if (!standardize || normal->dtype() != DType::Float32 || !normal->has_one_reader() ||
+      !is_channel_vector(affine.input(1), normal) || !is_channel_vector(affine.input(2), normal) ||
+      !is_last_axis(standardize->axes, normal->type)) {
+    return false;
+  }
+  const LayerNorm fused{static_cast<float>(standardize->epsilon)};
+  return Rewriter::replace(affine,
+                           rewriter.emit(fused, {normal->producer().input(0), affine.input(1), affine.input(2)}));
+}
+
+}  // namespace thaw::fusion

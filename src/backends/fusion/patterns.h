@@ -1,26 +1,32 @@
 #pragma once
 
-#include "backends/cpu/plan/exactness.h"
+#include "backends/fusion/exactness.h"
+#include "backends/fusion/fused_ops.h"
+#include "backends/fusion/fusion.h"
 #include "graph/rewriter.h"
 
 // The rewrites into fused ops. Each is drawn where it is defined, and fusion.cc gives their order.
-namespace thaw::cpu {
+namespace thaw::fusion {
 
-bool hoist_input_products(Node& loop, Rewriter& rewriter);
+bool hoist_input_products(Node& loop, Rewriter& rewriter, const Capabilities& capabilities);
 
-bool make_layer(Node& node, Rewriter& rewriter, const Filters& may_round);
-bool fuse_addition(Node& add, Rewriter& rewriter);
+bool make_fused_product(Node& node, Rewriter& rewriter, const Capabilities& capabilities, const Filters& may_round);
+bool fuse_addition(Node& add, Rewriter& rewriter, const Capabilities& capabilities);
 bool fuse_clamp(Node& clamp, Rewriter& rewriter);
 bool fuse_activation(Node& pointwise, Rewriter& rewriter);
+
+bool decompose_normalization(Node& node, Rewriter& rewriter);
 bool fuse_layer_norm(Node& affine, Rewriter& rewriter);
-bool join_layers(Node& concat, Rewriter& rewriter);
-bool fuse_separable(Node& last, Rewriter& rewriter, int threads);
-
-bool run_picture_by_picture(Node& last, Rewriter& rewriter);
-
-bool spell_out_normalization(Node& node, Rewriter& rewriter);
 
 bool make_pointwise(Node& node, Rewriter& rewriter);
-bool merge_pointwise(Node& node, Rewriter& rewriter);
+bool merge_pointwise(Node& node, Rewriter& rewriter, const Capabilities& capabilities);
 
-}  // namespace thaw::cpu
+/// The op that makes this value, if it is a FusedProduct and the value has one reader.
+inline const FusedProduct* unshared_product(const Value* value) {
+  return value->has_one_reader() ? value->made_by<FusedProduct>() : nullptr;
+}
+
+/// Whether `vector` is a constant with one number for each channel of `x`, and adds no axis to it.
+bool is_channel_vector(const Value* vector, const Value* x);
+
+}  // namespace thaw::fusion

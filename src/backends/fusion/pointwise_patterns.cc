@@ -1,19 +1,18 @@
 #include <algorithm>
 #include <numbers>
 
-#include "backends/cpu/plan/fused_ops.h"
-#include "backends/cpu/plan/patterns.h"
+#include "backends/fusion/patterns.h"
 #include "ops/elementwise.h"
 #include "ops/quantization.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 namespace {
 
 using Argument = Formula::Argument;
 using enum Function;
 
 // These append an op's steps to a formula, and give its result. They give nothing for an op that has no such steps.
-std::optional<Argument> spell(ops::Unary::Kind kind, Argument x, Formula& f) {
+std::optional<Argument> add_steps(ops::Unary::Kind kind, Argument x, Formula& f) {
   using Kind = ops::Unary::Kind;
   switch (kind) {
     case Kind::Abs: return f.add(Abs, x);
@@ -47,7 +46,7 @@ std::optional<Argument> spell(ops::Unary::Kind kind, Argument x, Formula& f) {
   }
 }
 
-std::optional<Argument> spell(ops::Binary::Kind kind, Argument x, Argument y, Formula& f) {
+std::optional<Argument> add_steps(ops::Binary::Kind kind, Argument x, Argument y, Formula& f) {
   using Kind = ops::Binary::Kind;
   switch (kind) {
     case Kind::Add: return f.add(Add, x, y);
@@ -66,7 +65,7 @@ std::optional<Argument> spell(ops::Binary::Kind kind, Argument x, Argument y, Fo
 }
 
 // Each step rounds by itself, as the reference does, since the last bit may decide a level.
-std::optional<Argument> spell(const ops::FakeQuantize& op, Argument x, Argument min, Argument max, Formula& f) {
+std::optional<Argument> add_steps(const ops::FakeQuantize& op, Argument x, Argument min, Argument max, Formula& f) {
   if (min.kind != Argument::Kind::Number || max.kind != Argument::Kind::Number || min.value >= max.value)
     return std::nullopt;
   const auto [low, high, step, per_unit, below_zero] = op.levels(min.value, max.value);
@@ -75,13 +74,13 @@ std::optional<Argument> spell(const ops::FakeQuantize& op, Argument x, Argument 
   return f.add(Multiply, f.add(Floor, f.add(Add, f.add(Subtract, units, below_zero), 0.5F)), step);
 }
 
-std::optional<Argument> spell(const Op& op, const std::vector<Argument>& in, Formula& f) {
-  if (const auto* unary = op.as<ops::Unary>()) return spell(unary->kind, in[0], f);
-  if (const auto* binary = op.as<ops::Binary>()) return spell(binary->kind, in[0], in[1], f);
+std::optional<Argument> add_steps(const Op& op, const std::vector<Argument>& in, Formula& f) {
+  if (const auto* unary = op.as<ops::Unary>()) return add_steps(unary->kind, in[0], f);
+  if (const auto* binary = op.as<ops::Binary>()) return add_steps(binary->kind, in[0], in[1], f);
   if (const auto* clamp = op.as<ops::Clamp>()) {
     return f.add(Clamp, in[0], static_cast<float>(clamp->low), static_cast<float>(clamp->high));
   }
-  if (const auto* quantize = op.as<ops::FakeQuantize>()) return spell(*quantize, in[0], in[1], in[2], f);
+  if (const auto* quantize = op.as<ops::FakeQuantize>()) return add_steps(*quantize, in[0], in[1], in[2], f);
   if (op.as<ops::PRelu>()) return f.add(LeakyRelu, in[0], in[1]);
   if (op.as<ops::Affine>()) return f.add(MultiplyAdd, in[0], in[1], in[2]);
   return std::nullopt;
@@ -136,23 +135,25 @@ bool make_pointwise(Node& node, Rewriter& rewriter) {
   for (Value* input : node.inputs()) {
     arguments.push_back(is_number(input, node) ? Argument(*input->constant()->data<float>()) : draft.read(input));
   }
-  if (!spell(node.op(), arguments, draft.formula)) return false;
+  if (!add_steps(node.op(), arguments, draft.formula)) return false;
   return Rewriter::replace(node, rewriter.emit(Pointwise{draft.formula}, draft.inputs));
 }
 
 // Pointwise(Pointwise(x...), y...)  ->  Pointwise(x..., y...), unless the inner one is read elsewhere too, or is
 // broadcast and would be computed many times over.
-bool merge_pointwise(Node& node, Rewriter& rewriter) {
+bool merge_pointwise(Node& node, Rewriter& rewriter, const Capabilities& capabilities) {
   if (!node.as<Pointwise>()) return false;
   for (const Value* inner : node.inputs()) {
     if (!inner->made_by<Pointwise>() || !inner->has_one_reader()) continue;
     if (node.inputs().size() > 1 && !same_shape(inner->type, node.output()->type)) continue;
     Draft draft;
     draft.append(node, inner, draft.append(inner->producer()));
-    if (draft.formula.steps.size() > Formula::kMostSteps || draft.inputs.size() > Formula::kMostInputs) continue;
+    if (draft.formula.steps.size() > capabilities.most_formula_steps ||
+        draft.inputs.size() > capabilities.most_formula_inputs)
+      continue;
     return Rewriter::replace(node, rewriter.emit(Pointwise{draft.formula}, draft.inputs));
   }
   return false;
 }
 
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

@@ -1,7 +1,7 @@
 option(THAW_OPENCL "Build the OpenCL backend, where OpenCL's headers are found" ON)
 find_path(OPENCL_HEADERS CL/cl.h)
 
-thaw_layer(opencl USES cpu io LINKS ${CMAKE_DL_LIBS})
+thaw_layer(opencl USES fusion io runtime LINKS ${CMAKE_DL_LIBS})
 
 if(NOT THAW_OPENCL OR NOT OPENCL_HEADERS)
   set_target_properties(thaw_opencl PROPERTIES SOURCES absent.cc)

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "backends/cpu/plan/fusion.h"
 #include "backends/opencl/device_backend.h"
 #include "backends/opencl/plan/partition.h"
+#include "backends/opencl/plan/roles.h"
 #include "backends/opencl/plan/segment.h"
 
 namespace thaw::opencl {
@@ -13,13 +13,13 @@ namespace {
 class DeviceBackend final : public runtime::Backend {
  public:
   DeviceBackend(const std::shared_ptr<Device>& device, const Tuning& tuning, const Options& options,
-                std::unique_ptr<runtime::Backend> host)
+                std::unique_ptr<runtime::Backend> fallback)
       : workspace_{Queue(device, tuning), std::make_shared<Buffer>(device), options.stores_halves},
         on_idle_(options.on_idle),
-        host_(std::move(host)) {}
+        fallback_(std::move(fallback)) {}
 
   void lower(Graph& graph) override {
-    cpu::fuse_layers(graph);
+    fusion::fuse(graph, capabilities());
     if (!partition(graph, workspace_.queue.device()) && on_idle_) std::exchange(on_idle_, nullptr)();
   }
 
@@ -27,12 +27,12 @@ class DeviceBackend final : public runtime::Backend {
 
   std::unique_ptr<runtime::Kernel> prepare(const runtime::KernelRequest& request) override {
     const auto* segment = request.node.as<Segment>();
-    return segment ? prepare_segment(*segment, request.inputs, workspace_) : host_->prepare(request);
+    return segment ? prepare_segment(*segment, request.inputs, workspace_) : fallback_->prepare(request);
   }
 
   void around_run(const runtime::RunContext& context, const std::function<void()>& run) override {
     workspace_.context = &context;
-    host_->around_run(context, run);
+    fallback_->around_run(context, run);
   }
 
   size_t peak_device_bytes() const override { return workspace_.queue.device()->peak_bytes(); }
@@ -40,7 +40,7 @@ class DeviceBackend final : public runtime::Backend {
  private:
   Workspace workspace_;
   std::function<void()> on_idle_;
-  std::unique_ptr<runtime::Backend> host_;
+  std::unique_ptr<runtime::Backend> fallback_;
 };
 
 /// The sessions on one device share it, and with it their programs and weights.
@@ -65,14 +65,14 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 std::unique_ptr<runtime::Backend> make_backend(const std::shared_ptr<Device>& device, const Tuning& tuning,
-                                               const Options& options, std::unique_ptr<runtime::Backend> host) {
-  return std::make_unique<DeviceBackend>(device, tuning, options, std::move(host));
+                                               const Options& options, std::unique_ptr<runtime::Backend> fallback) {
+  return std::make_unique<DeviceBackend>(device, tuning, options, std::move(fallback));
 }
 
 std::unique_ptr<runtime::Backend> make_backend(size_t number, const Options& options,
-                                               std::unique_ptr<runtime::Backend> host) {
+                                               std::unique_ptr<runtime::Backend> fallback) {
   const std::shared_ptr<Device> device = open_device(number);
-  return make_backend(device, Tuning::of(device->properties()), options, std::move(host));
+  return make_backend(device, Tuning::of(device->properties()), options, std::move(fallback));
 }
 
 }  // namespace thaw::opencl

@@ -28,8 +28,8 @@ struct Options {
   std::function<void()> on_idle;
 };
 
-/// A backend on the device with this number. `host` is a CPU backend, which runs what the device does not.
+/// A backend on the device with this number. `fallback` runs the nodes that the device does not.
 std::unique_ptr<runtime::Backend> make_backend(size_t number, const Options& options,
-                                               std::unique_ptr<runtime::Backend> host);
+                                               std::unique_ptr<runtime::Backend> fallback);
 
 }  // namespace thaw::opencl

@@ -8,7 +8,7 @@
 namespace thaw::backends {
 
 struct PackedWeights {
-  std::shared_ptr<cpu::WeightCache> cpu = std::make_shared<cpu::WeightCache>();
+  std::shared_ptr<cpu::PackedWeights> cpu = std::make_shared<cpu::PackedWeights>();
 };
 
 std::shared_ptr<PackedWeights> make_packed_weights() { return std::make_shared<PackedWeights>(); }
@@ -24,11 +24,11 @@ std::unique_ptr<runtime::Backend> make_backend(const SessionOptions& options, Pa
   require(opencl_device || options.precision == Precision::F32, ErrorKind::BadInput,
           "the device '{}' computes in f32 only", options.device);
   if (options.device == "reference") return std::make_unique<runtime::Backend>();
-  std::unique_ptr<runtime::Backend> host = cpu::make_backend(
+  std::unique_ptr<runtime::Backend> on_cpu = cpu::make_backend(
       {options.threads > 0 ? options.threads : runtime::usable_cores(), options.winograd}, weights.cpu);
-  if (!opencl_device) return host;
+  if (!opencl_device) return on_cpu;
   return opencl::make_backend(*opencl_device, {options.precision == Precision::F16, std::move(on_idle)},
-                              std::move(host));
+                              std::move(on_cpu));
 }
 
 bool is_device_name(const std::string& name) {

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/operators/convolution.h"
 #include "core/budget.h"
+#include "runtime/executor.h"
 #include "runtime/machine.h"
 #include "support/files.h"
 #include "support/harness.h"
@@ -105,8 +106,8 @@ TEST(Table, CountsAgainstTheLimitOnMemoryWhileItLives) {
   EXPECT_TRUE(refuses([&] { budget.govern([&] { make_direct(tall, {}); }); }, "memory_bytes"));
 }
 
-TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
-  WeightCache cache;
+TEST(PackedWeights, PacksOnceWhileSomeoneHoldsTheResult) {
+  PackedWeights cache;
   const Tensor source(DType::Float32, {4});
   int packed = 0;
   const auto get = [&](int64_t key) { return cache.get(source, {key}, 4, [&](float*) { ++packed; }); };
@@ -119,14 +120,29 @@ TEST(WeightCache, PacksOnceWhileSomeoneHoldsTheResult) {
   EXPECT_EQ(packed, 3);
 }
 
-TEST(WeightCache, WeightsThatComeAndGoTakeTheSamePlace) {
-  WeightCache cache;
+TEST(PackedWeights, WeightsThatComeAndGoTakeTheSamePlace) {
+  PackedWeights cache;
   const Tensor source(DType::Float32, {4});
   const auto get = [&](int64_t key) { return cache.get(source, {key}, 1000, [](float*) {}); };
   const auto lasting = get(0);
   get(1);
   const float* place = get(1).get();
   for (int i = 0; i < 100; ++i) ASSERT_EQ(get(1).get(), place);
+}
+
+// The input's share of the weights is hoisted out of the loop, so they are packed in two parts.
+TEST(PackedWeights, AreSharedByTwoGraphsEvenWhereAPatternSplitsThem) {
+  const Tensor weights = Trial(0).numbers({12, 7});
+  const auto packed = std::make_shared<PackedWeights>();
+  std::list<Trial> trials;
+  std::list<runtime::Executor> executors;
+  for (const int64_t steps : {9, 4}) {
+    Trial& trial = trials.emplace_back(steps);
+    trial.set_outputs({recurrent_layer(trial, trial.input(Shape{steps, 2, 5}), weights)});
+    executors.emplace_back(trial.graph(), make_backend({}, packed), [](Graph&) {}).run(trial.inputs());
+    EXPECT_EQ(trial.fused_ops(), "Layer While");
+    EXPECT_EQ(packed->misses(), 2);
+  }
 }
 
 }  // namespace
@@ -138,7 +154,7 @@ void thaw::for_each_backend(const Trial::Check& how, const BackendVisitor& visit
     hwy::SetSupportedTargetsForTest(target);
     for (const int threads : {1, 3}) {
       SCOPED_TRACE(text("{} on {} threads", hwy::TargetName(target), threads));
-      visit(cpu::make_backend({threads, how.winograd}, std::make_shared<cpu::WeightCache>()), 1);
+      visit(cpu::make_backend({threads, how.winograd}, std::make_shared<cpu::PackedWeights>()), 1);
     }
   }
   hwy::SetSupportedTargetsForTest(0);

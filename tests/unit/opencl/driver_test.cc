@@ -1,7 +1,7 @@
 // Devices, their memory and their programs.
 
-#include "backends/opencl/rig.h"
 #include "io/file.h"
+#include "opencl/rig.h"
 #include "support/files.h"
 
 namespace thaw::opencl {

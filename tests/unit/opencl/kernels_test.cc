@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/opencl/rig.h"
+#include "opencl/rig.h"
 #include "ops/blocks.h"
 #include "ops/conv.h"
 #include "ops/rules.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "backends/opencl/rig.h"
 #include "core/budget.h"
+#include "opencl/rig.h"
 #include "ops/conv.h"
 #include "ops/gather.h"
 #include "ops/resize.h"
@@ -34,7 +34,7 @@ TEST(Placement, ANetworkCrossesOnceForEachInputAndOutput) {
   EXPECT_EQ(steps_of(trial), "[Upload Layer Download Concat ReduceMean Layer Download]");
 }
 
-TEST(Placement, BranchesShareTheirCrossings) {
+TEST(Placement, BranchesShareTheirTransfers) {
   Trial trial(0);
   const Expr x = trial.input(Shape{3, 8});
   const Expr first = dense(trial, sine(dense(trial, x)));
@@ -43,7 +43,7 @@ TEST(Placement, BranchesShareTheirCrossings) {
             "[Upload Layer Download Layer Download] Sin Sin [Upload Layer Download Upload Layer Download]");
 }
 
-TEST(Placement, AValueWaitsOnTheDeviceWhileTheCpuHasItsTurn) {
+TEST(Placement, AValueWaitsOnTheDeviceWhileTheCpuWorks) {
   Trial trial(0);
   const Expr features = same_conv(trial, trial.input(Shape{1, 9, 9, 3}), {3, 3, 3, 8});
   const Expr boxes = dense(trial, trial.input(Shape{2, 3}), 4) * 0.1 + 0.5;
@@ -74,6 +74,15 @@ TEST(Placement, OnlyAStepWithEnoughWorkLeavesItsLoop) {
     EXPECT_EQ(steps_of(trial), rows == 1 ? "[Upload Layer Download] Less Add Layer Less"
                                          : "[Upload Layer Download] Less Add [Upload Layer Download] Less");
   }
+}
+
+TEST(Placement, TheDeviceFusesWhatTheCpuCannot) {
+  Trial trial(0);
+  const Expr x = trial.input(Shape{1, 6, 6, 4});
+  const Expr depthwise = relu6(same_conv(trial, x, {3, 3, 1, 4}) + x);
+  const ConvTranspose grouped{Window::plain(2), 2, Ints{1, 1}};
+  trial.check({relu6(emit(grouped, {depthwise, trial.constant({2, 2, 3, 4})}) + trial.constant({6}))});
+  EXPECT_EQ(steps_of(trial), "[Upload Layer Download]");
 }
 
 TEST(Placement, AFlagGetsAPlanForEachSetting) {
@@ -180,6 +189,22 @@ TEST(Segments, GiveBackTheDeviceMemoryOfPlansThatAreDropped) {
   };
   const size_t first = peak_after(1);
   EXPECT_EQ(peak_after(3), first);
+}
+
+TEST(Segments, OfTwoGraphsHoldOneCopyOfTheirWeights) {
+  const Tensor weights = Trial(0).numbers({512, 512});
+  const auto device = std::make_shared<Device>(test_device()->properties(), "");
+  std::list<Trial> trials;
+  std::list<Runner> runners;
+  std::vector<size_t> peaks;
+  for (const int rows : {1, 2}) {
+    Trial& trial = trials.emplace_back(rows);
+    const Expr x = trial.input(Shape{rows, 512});
+    trial.set_outputs({matmul(x, x.with(weights))});
+    runners.emplace_back(trial, device).run(trial.inputs());
+    peaks.push_back(device->peak_bytes());
+  }
+  EXPECT_LT(peaks[1] - peaks[0], weights.bytes().size() / 10);
 }
 
 TEST(Halves, LeaveBoxCoordinatesInFloat32) {

@@ -1,11 +1,11 @@
-#include "backends/opencl/rig.h"
+#include "opencl/rig.h"
 
 #include "backends/cpu/backend.h"
 
 namespace thaw::opencl {
 namespace {
 
-std::unique_ptr<runtime::Backend> host() { return cpu::make_backend({}, std::make_shared<cpu::WeightCache>()); }
+std::unique_ptr<runtime::Backend> fallback() { return cpu::make_backend({}, std::make_shared<cpu::PackedWeights>()); }
 
 }  // namespace
 
@@ -16,7 +16,7 @@ const std::shared_ptr<Device>& test_device() {
 }
 
 std::unique_ptr<runtime::Backend> backend_on(const std::shared_ptr<Device>& device, const Options& options) {
-  return make_backend(device, Tuning::of(device->properties()), options, host());
+  return make_backend(device, Tuning::of(device->properties()), options, fallback());
 }
 
 std::string steps_of(const Trial& trial) {
@@ -25,7 +25,7 @@ std::string steps_of(const Trial& trial) {
   runner.context().observer = [&](const runtime::StepReport& step) {
     std::vector<std::string_view> ops;
     for (const runtime::StepPart& part : step.parts) {
-      // One op may be several commands, but every crossing counts.
+      // One op may be several commands, but every transfer counts.
       if (ops.empty() || part.op != ops.back() || part.op.ends_with("load")) ops.push_back(part.op);
     }
     steps.push_back(ops.empty() ? std::string(step.node.op().name()) : text("[{}]", join(ops, " ")));
@@ -45,7 +45,7 @@ void thaw::for_each_backend(const Trial::Check& /*how*/, const BackendVisitor& v
     properties.info.kind = kind;
     for (const bool stores_halves : {false, true}) {
       SCOPED_TRACE(text("as a {}, in {}", kind, stores_halves ? "f16" : "f32"));
-      visit(make_backend(test_device(), Tuning::of(properties), {stores_halves}, host()), stores_halves ? 300 : 1);
+      visit(make_backend(test_device(), Tuning::of(properties), {stores_halves}, fallback()), stores_halves ? 300 : 1);
     }
   }
 }

@@ -64,5 +64,22 @@ TEST(Memory, StaysFlatOverLoads) {
   expect_flat(1000, load_and_run, [] {});
 }
 
+// Each cut folds the factor into the weights for itself, and each session has a batch size of its own.
+TEST(Memory, TheCutsOfAModulePackTheirWeightsOnce) {
+  if (mallinfo2().arena == 0) GTEST_SKIP() << "a sanitizer has taken malloc's place";
+  constexpr int64_t kWeightBytes = 4 << 20;
+  std::vector<Session> sessions;
+  const auto growth_of_a_run = [&](const Module& module, const std::string& output) {
+    Session& session = sessions.emplace_back(module.model({.outputs = {output}}), SessionOptions{.threads = 1});
+    const int64_t before = bytes_held();
+    session.run({{"x", noise({std::ssize(sessions), 1024})}});
+    return bytes_held() - before;
+  };
+  const Module module = Module::open(test_data("two_heads.pbtxt"));
+  EXPECT_GE(growth_of_a_run(module, "rectified"), kWeightBytes);
+  EXPECT_LT(growth_of_a_run(module, "squashed"), kWeightBytes / 4);
+  EXPECT_GE(growth_of_a_run(Module::open(test_data("two_heads.pbtxt")), "squashed"), kWeightBytes);
+}
+
 }  // namespace
 }  // namespace thaw

@@ -89,8 +89,12 @@ void Trial::check(const ops::Exprs& outputs, Check how) {
 std::string Trial::fused_ops() const {
   const std::unique_ptr<Graph> graph = graph_.clone();
   cpu::fuse(*graph, 1);
+  return op_names(*graph);
+}
+
+std::string op_names(const Graph& graph) {
   std::vector<std::string_view> names;
-  for (const Node& node : graph->nodes()) {
+  for (const Node& node : graph.nodes()) {
     if (!node.as<Constant>()) names.push_back(node.op().name());
   }
   return join(names, " ");
@@ -101,6 +105,16 @@ ops::Expr same_conv(Trial& trial, ops::Expr x, const Shape& weights, int64_t str
   window.same = true;
   window.strides = {stride, stride};
   return emit(ops::Conv{window}, {x, trial.constant(weights), trial.constant({weights.back()})});
+}
+
+ops::Expr recurrent_layer(Trial& trial, ops::Expr sequence, const Tensor& weights) {
+  const Shape shape = *sequence.type().shape();
+  const auto goes_on = [&](const ops::Exprs& in) { return binary(ops::Binary::Kind::Less, in[0], shape[0]); };
+  const auto step = [&](const ops::Exprs& in) {
+    const ops::Expr sum = matmul(ops::concat({gather(in[2], in[0]), in[1]}, 1), in[0].with(weights));
+    return ops::Exprs{in[0] + 1, unary(ops::Unary::Kind::Tanh, sum), in[2]};
+  };
+  return ops::loop({sequence.integer(0), trial.input(Shape{shape[1], weights.shape()[1]}), sequence}, goes_on, step)[1];
 }
 
 void for_trials(int count, const std::function<void(Trial&)>& body) {

@@ -66,6 +66,12 @@ void for_each_backend(const Trial::Check& how, const BackendVisitor& visit);
 ops::Expr same_conv(Trial& trial, ops::Expr x, const Shape& weights, int64_t stride = 1);
 inline ops::Expr relu6(ops::Expr x) { return emit(ops::Clamp{0, 6}, {x}); }
 
+/// The last state of a plain recurrent layer over sequence[steps, rows, depth]. The weights are [depth + units, units].
+ops::Expr recurrent_layer(Trial& trial, ops::Expr sequence, const Tensor& weights);
+
+/// The ops of a graph in order, but for its constants.
+std::string op_names(const Graph& graph);
+
 /// Calls `body` with a fresh trial for each seed, until one fails.
 void for_trials(int count, const std::function<void(Trial&)>& body);
 

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <span>
 
-#include "backends/cpu/kernels/bounds.h"
-#include "backends/cpu/kernels/window.h"
+#include "backends/fusion/activation.h"
+#include "backends/fusion/windows.h"
 
 namespace thaw::cpu {
+
+using fusion::WindowAxis;
 
 /// A row of the input, [x, channels], with the row of the kernel that meets it, [tap, channels].
 struct DepthwiseTerm {
@@ -21,7 +23,7 @@ struct DepthwiseRow {
   WindowAxis x;
   int64_t channels = 0;
   const float* bias = nullptr;
-  Bounds bounds;
+  fusion::Bounds bounds;
   float* output = nullptr;
 };
 

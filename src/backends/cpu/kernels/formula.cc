@@ -79,7 +79,7 @@ void run_step(Function function, const Pass& pass) {
 
 void evaluate(const Formula& formula, const float* const* inputs, float* output, int64_t count) {
   constexpr int64_t kPiece = 512;
-  alignas(64) std::array<std::array<float, kPiece>, Formula::kMostSteps> results;
+  alignas(64) std::array<std::array<float, kPiece>, kMostFormulaSteps> results;
   alignas(64) std::array<std::array<float, kLanes>, 3> numbers;
   const size_t last = formula.steps.size() - 1;
   const int64_t piece = last == 0 ? count : kPiece;

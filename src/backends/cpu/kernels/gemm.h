@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "backends/cpu/kernels/bounds.h"
+#include "backends/fusion/activation.h"
 
 namespace thaw::cpu {
 
@@ -43,7 +43,7 @@ struct GemmBlock {
   const float* bias = nullptr;
   /// Laid out like `c`, or null.
   const float* residual = nullptr;
-  Bounds bounds;
+  fusion::Bounds bounds;
 };
 
 /// Goes panel by panel, and meanwhile prefetches whatever follows the panel in memory.

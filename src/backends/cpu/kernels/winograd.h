@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "backends/cpu/kernels/bounds.h"
+#include "backends/fusion/activation.h"
 
 namespace thaw::cpu {
 
@@ -42,7 +42,7 @@ struct WinogradOutput {
   int64_t channels = 0;
   const float* bias = nullptr;
   const float* residual = nullptr;
-  Bounds bounds;
+  fusion::Bounds bounds;
 };
 
 void winograd_output(WinogradForm form, Planes products, const WinogradOutput& to);

@@ -5,10 +5,13 @@
 
 #include "backends/cpu/kernels/winograd.h"
 #include "backends/cpu/operators/product.h"
-#include "backends/cpu/operators/windows.h"
+#include "backends/fusion/windows.h"
 #include "core/shape.h"
 
 namespace thaw::cpu {
+
+using fusion::WindowAxis;
+using fusion::Windows;
 
 /// No size may be zero. The weights are [z, y, x, inputs / groups, outputs].
 struct ConvShape {

@@ -25,7 +25,7 @@ int64_t Elementwise::Broadcast::period() const {
   return element_count(sizes, 0, std::ssize(sizes) - (strides.back() == 0 ? 1 : 0));
 }
 
-void Elementwise::Broadcast::spell_out(const float* data, int64_t begin, int64_t count, float* to) const {
+void Elementwise::Broadcast::expand(const float* data, int64_t begin, int64_t count, float* to) const {
   int64_t run = begin / sizes[0];
   for (int64_t within = begin % sizes[0]; count > 0; within = 0, ++run) {
     const float* from = data;
@@ -55,16 +55,16 @@ void Elementwise::run(const float* const* inputs, float* output, Workers& worker
   const PerThread<float> scratch = workers.per_thread<float>(piece_ * std::ssize(broadcasts_));
   const int64_t cost = piece_ * (1 + std::ssize(formula_.steps)) / 4;
   workers.for_ranges(ceil_div(size_, piece_), cost, [&](int64_t begin, int64_t end, int thread) {
-    std::array<const float*, Formula::kMostInputs> pieces;
+    std::array<const float*, kMostFormulaInputs> pieces;
     for (int64_t index = begin; index < end; ++index) {
       const int64_t start = index * piece_;
       const int64_t count = std::min(piece_, size_ - start);
       for (size_t input = 0; input < input_count_; ++input) pieces[input] = inputs[input] + start;
-      float* spelled = scratch[thread];
+      float* expanded = scratch[thread];
       for (const Broadcast& broadcast : broadcasts_) {
-        if (index == begin || !broadcast.repeats) broadcast.spell_out(inputs[broadcast.input], start, count, spelled);
-        pieces[broadcast.input] = spelled;
-        spelled += piece_;
+        if (index == begin || !broadcast.repeats) broadcast.expand(inputs[broadcast.input], start, count, expanded);
+        pieces[broadcast.input] = expanded;
+        expanded += piece_;
       }
       evaluate(formula_, pieces.data(), output + start, count);
     }

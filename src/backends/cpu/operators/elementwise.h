@@ -17,7 +17,7 @@ class Elementwise {
   void run(const float* const* inputs, float* output, Workers& workers) const;
 
  private:
-  /// An input that is smaller than the output. Pieces of it are spelled out in scratch memory.
+  /// An input that is smaller than the output. Pieces of it are expanded in scratch memory.
   struct Broadcast {
     size_t input;
     /// The output's axes from the last to the first, with neighbours merged where they can be, and the input's stride
@@ -30,7 +30,7 @@ class Elementwise {
     Broadcast(size_t input, const Shape& from, const Shape& to);
     /// After how many elements the values repeat.
     int64_t period() const;
-    void spell_out(const float* data, int64_t begin, int64_t count, float* to) const;
+    void expand(const float* data, int64_t begin, int64_t count, float* to) const;
   };
 
   Formula formula_;

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "backends/cpu/operators/windows.h"
 #include "backends/cpu/operators/workers.h"
+#include "backends/fusion/windows.h"
 
 namespace thaw::cpu {
+
+using fusion::WindowAxis;
+using fusion::Windows;
 
 /// An input with its padding written out, where it has any. Every window then has the same offsets from its corner,
 /// so a product can read it in place, with neither an im2col copy nor a table of pointers for each pixel.

@@ -1,9 +1,12 @@
 #pragma once
 
-#include "backends/cpu/operators/windows.h"
 #include "backends/cpu/operators/workers.h"
+#include "backends/fusion/windows.h"
 
 namespace thaw::cpu {
+
+using fusion::WindowAxis;
+using fusion::Windows;
 
 /// A maximum or an average over windows with no dilation, each of which holds some of the input.
 struct Pooling {

@@ -7,15 +7,7 @@
 
 namespace thaw::cpu {
 
-/// What follows a sum of products and its bias: a clamp in registers, then a formula of one input while the result is
-/// still in the cache.
-struct Activation {
-  Bounds bounds;
-  Formula formula;
-
-  bool is_identity() const { return *this == Activation(); }
-  bool operator==(const Activation&) const = default;
-};
+using fusion::Activation;
 
 /// The floats that pack_matrix() writes.
 inline int64_t packed_size(int64_t rows, int64_t columns) { return rows * round_up(columns, lanes()); }

@@ -16,7 +16,7 @@ void Reduction::run(const float* input, float* output, Workers& workers) const {
   // one line, and long sums err less.
   constexpr int64_t kStretch = 64;
   const int64_t stretches = ceil_div(size, kStretch);
-  float* partial = stretches == 1 ? output : workers.staging.reserve(outer * stretches * inner);
+  float* partial = stretches == 1 ? output : workers.staging.at_least<float>(outer * stretches * inner);
   workers.for_ranges(outer * stretches, std::min(size, kStretch) * inner / 4, [&](int64_t begin, int64_t end, int) {
     for (int64_t index = begin; index < end; ++index) {
       const int64_t first = index % stretches * kStretch;

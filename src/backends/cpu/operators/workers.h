@@ -1,8 +1,7 @@
 #pragma once
 
-#include <memory>
-
 #include "core/tensor.h"
+#include "runtime/buffer.h"
 #include "runtime/thread_pool.h"
 
 namespace thaw::cpu {
@@ -12,25 +11,6 @@ constexpr int64_t kFloatsInLine = kAlignment / sizeof(float);
 /// Whether a row of so many vectors, each made from `taps` others, takes a few seconds at most. Operators that work row
 /// by row cannot be stopped within one, and leave longer ones to the reference kernel.
 constexpr bool is_short_row(int64_t vectors, int64_t taps) { return vectors <= (int64_t{1} << 32) / taps; }
-
-/// Memory that grows to the most that was ever asked of it, so that a steady run allocates nothing.
-class Scratch {
- public:
-  /// The content is unspecified, and earlier results are void.
-  float* reserve(int64_t count) {
-    if (count > capacity_) {
-      memory_.reset();
-      capacity_ = 0;
-      memory_ = allocate_bytes(count * sizeof(float));
-      capacity_ = count;
-    }
-    return static_cast<float*>(memory_.get());
-  }
-
- private:
-  std::shared_ptr<void> memory_;
-  int64_t capacity_ = 0;
-};
 
 /// An equal stretch of memory for each thread.
 template <class T>
@@ -47,20 +27,20 @@ class Workers : public runtime::ThreadPool {
   using ThreadPool::ThreadPool;
 
   /// For a rearranged copy of an input.
-  Scratch staging;
+  runtime::Buffer staging;
   /// For weights that are not constant, and so are packed in every run.
-  Scratch weights;
+  runtime::Buffer weights;
 
   /// Earlier results are void.
   template <class T>
   PerThread<T> per_thread(int64_t count) {
     static_assert(kAlignment % sizeof(T) == 0);
     const int64_t stride = round_up(count, kAlignment / sizeof(T));
-    return {reinterpret_cast<T*>(private_.reserve(stride * size() * sizeof(T) / sizeof(float))), stride};
+    return {private_.at_least<T>(stride * size()), stride};
   }
 
  private:
-  Scratch private_;
+  runtime::Buffer private_;
 };
 
 }  // namespace thaw::cpu

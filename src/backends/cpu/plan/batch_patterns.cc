@@ -2,6 +2,7 @@
 
 #include "backends/cpu/plan/fused_ops.h"
 #include "backends/cpu/plan/patterns.h"
+#include "ops/conv.h"
 #include "ops/expr.h"
 #include "runtime/machine.h"
 
@@ -15,17 +16,17 @@ constexpr int64_t kMostNodes = 1 << 14;
 int64_t floats_in(const Value* value) { return element_count(*value->type.shape()); }
 
 /// Whether the node is a convolution with so much to do for one picture that it gains nothing from a batch.
-bool is_large_layer(const Node& node) {
-  const auto* layer = node.as<Layer>();
-  if (!layer || layer->has_residual || !layer->product.as<ops::Conv>()) return false;
+bool is_large_convolution(const Node& node) {
+  const auto* fused = node.as<FusedProduct>();
+  if (!fused || fused->has_residual || !fused->product.as<ops::Conv>()) return false;
   if (!node.input(0)->type.shape() || !node.output()->type.shape()) return false;
   const int64_t batch = node.output()->type.dim(0).number();
   return batch > 1 && batch <= kLargestBatch && floats_in(node.output()) / batch >= runtime::cache_floats() / 2;
 }
 
 bool leads_on(const Node& node) {
-  return is_large_layer(node) && node.output()->has_one_reader() && is_large_layer(*node.output()->uses()[0].node) &&
-         node.output()->uses()[0].input == 0;
+  return is_large_convolution(node) && node.output()->has_one_reader() &&
+         is_large_convolution(*node.output()->uses()[0].node) && node.output()->uses()[0].input == 0;
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ bool leads_on(const Node& node) {
 // g(f(batch))  ->  Concat(g(f(picture 0)), g(f(picture 1)), ...), where the tensors of one picture stay in the third
 // cache and those of the batch would not.
 bool run_picture_by_picture(Node& last, Rewriter& rewriter) {
-  if (!is_large_layer(last) || leads_on(last)) return false;
+  if (!is_large_convolution(last) || leads_on(last)) return false;
   std::vector<const Node*> chain{&last};
   while (leads_on(chain.back()->input(0)->producer())) chain.push_back(&chain.back()->input(0)->producer());
   std::ranges::reverse(chain);

@@ -2,32 +2,32 @@
 
 #include <array>
 
+#include "backends/cpu/kernels/formula.h"
+#include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/plan/patterns.h"
+#include "backends/fusion/fusion.h"
+#include "backends/fusion/windows.h"
+#include "ops/conv.h"
 
 namespace thaw::cpu {
 
-void fuse_layers(Graph& graph) {
-  const Filters may_round = filters_that_may_round(graph);
-  const auto layer = [&](Node& node, Rewriter& rewriter) { return make_layer(node, rewriter, may_round); };
-  // What fits into a layer's registers goes there first, before it could become part of a formula.
-  rewrite(graph, std::array<Pattern, 8>{{
-                     {"hoist_input_products", hoist_input_products},
-                     {"spell_out_normalization", spell_out_normalization},
-                     {"make_layer", layer},
-                     {"fuse_addition", fuse_addition},
-                     {"fuse_clamp", fuse_clamp},
-                     {"fuse_layer_norm", fuse_layer_norm},
-                     {"make_pointwise", make_pointwise},
-                     {"merge_pointwise", merge_pointwise},
-                 }});
-  rewrite(graph, std::array<Pattern, 1>{{{"fuse_activation", fuse_activation}}});
+bool has_operator(const Op& op) {
+  // The operators write padding out, so it must not be absurdly wide.
+  constexpr int64_t kLargestStep = 256;
+  if (const auto* conv = op.as<ops::Conv>()) return fusion::is_within(conv->window, kLargestStep);
+  const auto* transposed = op.as<ops::ConvTranspose>();
+  return transposed != nullptr && fusion::is_within(transposed->window, kLargestStep) && transposed->groups == 1;
 }
 
 void fuse(Graph& graph, int threads) {
-  fuse_layers(graph);
+  fusion::fuse(graph, {.takes_convolution = has_operator,
+                       .depthwise_residual = false,
+                       .most_formula_steps = kMostFormulaSteps,
+                       .most_formula_inputs = kMostFormulaInputs,
+                       .most_hoisted_rows = 4 * kTileRows});
   rewrite(graph, std::array<Pattern, 1>{{{"run_picture_by_picture", run_picture_by_picture}}});
   const auto separable = [&](Node& node, Rewriter& rewriter) { return fuse_separable(node, rewriter, threads); };
-  rewrite(graph, std::array<Pattern, 2>{{{"fuse_separable", separable}, {"join_layers", join_layers}}});
+  rewrite(graph, std::array<Pattern, 2>{{{"fuse_separable", separable}, {"join_products", join_products}}});
 }
 
 }  // namespace thaw::cpu

@@ -4,10 +4,10 @@
 
 namespace thaw::cpu {
 
-/// The fusions that suit any machine, into Layer, Pointwise and LayerNorm. The OpenCL backend starts from them too.
-void fuse_layers(Graph& graph);
+/// Whether this is a Conv or a ConvTranspose of a kind that the CPU's operators take.
+bool has_operator(const Op& op);
 
-/// Rewrites a portable graph in terms of the fused ops, wherever they apply.
+/// Rewrites a portable graph in terms of the shared fused ops and the CPU's own, wherever they apply.
 void fuse(Graph& graph, int threads);
 
 }  // namespace thaw::cpu

@@ -1,32 +1,24 @@
-#include "backends/cpu/plan/weight_cache.h"
+#include "backends/cpu/plan/packed_weights.h"
 
 #include <algorithm>
 
 namespace thaw::cpu {
 
-std::shared_ptr<const float> WeightCache::get(const Tensor& source, const Ints& key, int64_t size,
-                                              const std::function<void(float*)>& pack) {
-  const std::lock_guard lock(mutex_);
-  if (entries_.size() > 2 * entries_after_purge_) {
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.packed.expired(); });
-    entries_after_purge_ = entries_.size();
-  }
-  Entry& entry = entries_[{source.bytes().data(), source.shape(), key}];
-  if (std::shared_ptr<const float> existing = entry.packed.lock()) return existing;
-  std::shared_ptr<float> place = entry.size == size ? entry.place.lock() : nullptr;
-  if (!place) place = allocate(size);
-
-  // The source is held too, or its address could come to stand for other weights.
-  const auto held = std::make_shared<std::pair<Tensor, std::shared_ptr<float>>>(source, place);
-  pack(held->second.get());
-  std::shared_ptr<const float> packed(held, held->second.get());
-  entry = {packed, place, size};
-  return packed;
+std::shared_ptr<const float> PackedWeights::get(const Tensor& source, Ints transform, int64_t size,
+                                                const std::function<void(float*)>& pack) {
+  transform.push_back(size);
+  return cache_.get(source, transform, [&](std::shared_ptr<float> place) {
+    // Weights that come and go with the plans take their old place again, and so use up no new chunks.
+    if (!place) place = allocate(size);
+    pack(place.get());
+    ++misses_;
+    return place;
+  });
 }
 
 // Weights lie one after the other in large chunks: those get huge pages, and the prefetch that runs past the end of one
 // layer's weights fetches the next one's.
-std::shared_ptr<float> WeightCache::allocate(int64_t size) {
+std::shared_ptr<float> PackedWeights::allocate(int64_t size) {
   constexpr size_t kSmallestChunk = 256 << 10;
   constexpr size_t kLargestChunk = 32 << 20;
   const auto bytes = static_cast<size_t>(round_up(size * int64_t{sizeof(float)}, kAlignment));

@@ -1,35 +1,27 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
-#include <tuple>
+#include <atomic>
 
-#include "core/tensor.h"
+#include "runtime/weight_cache.h"
 
 namespace thaw::cpu {
 
-/// Packed weights, for all the plans and sessions of a model. Each lasts as long as some kernel holds it.
-class WeightCache {
+/// The packed weights of all the plans, sessions and cuts of a model, and the memory that they lie in.
+class PackedWeights {
  public:
-  /// The `size` floats that `pack` makes of `source`. It is called only if they do not exist under this key yet.
-  std::shared_ptr<const float> get(const Tensor& source, const Ints& key, int64_t size,
+  /// The `size` floats that `pack` makes of `source`. It is called only if they do not exist under this transform yet.
+  std::shared_ptr<const float> get(const Tensor& source, Ints transform, int64_t size,
                                    const std::function<void(float*)>& pack);
 
- private:
-  struct Entry {
-    std::weak_ptr<const float> packed;
-    /// Where they lie, or lay. Weights that come and go with the plans take it again, and so use up no new chunks.
-    std::weak_ptr<float> place;
-    int64_t size = 0;
-  };
+  /// How many times it has had to pack.
+  int64_t misses() const { return misses_; }
 
+ private:
   std::shared_ptr<float> allocate(int64_t size);
 
-  std::mutex mutex_;
-  std::map<std::tuple<const void*, Shape, Ints>, Entry> entries_;
-  size_t entries_after_purge_ = 0;
+  /// Its lock guards the chunk too.
+  runtime::WeightCache<float> cache_;
+  std::atomic<int64_t> misses_ = 0;
   /// The chunk that weights are being cut from.
   std::weak_ptr<void> chunk_;
   size_t chunk_size_ = 0;

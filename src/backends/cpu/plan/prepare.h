@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backends/cpu/operators/workers.h"
-#include "backends/cpu/plan/weight_cache.h"
+#include "backends/cpu/plan/packed_weights.h"
 #include "runtime/backend.h"
 
 // Turns a node with known shapes into an operator, and wraps that as a kernel of the runtime.
@@ -14,7 +14,7 @@ using KernelPtr = std::unique_ptr<runtime::Kernel>;
 
 struct Request : runtime::KernelRequest {
   Workers& workers;
-  WeightCache& weights;
+  PackedWeights& weights;
   bool winograd;
 
   Shape input_shape(size_t index) const { return *inputs[index].shape(); }

@@ -1,9 +1,12 @@
+#include "backends/cpu/kernels/gemm.h"
 #include "backends/cpu/operators/elementwise.h"
 #include "backends/cpu/operators/pool.h"
 #include "backends/cpu/operators/reduce.h"
 #include "backends/cpu/operators/resample.h"
-#include "backends/cpu/plan/fused_ops.h"
 #include "backends/cpu/plan/prepare.h"
+#include "backends/fusion/fused_ops.h"
+#include "ops/conv.h"
+#include "ops/normalize.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
@@ -11,12 +14,13 @@
 namespace thaw::cpu {
 namespace {
 
-KernelPtr prepare(const Pointwise& op, const Request& request) {
+KernelPtr prepare(const fusion::Pointwise& op, const Request& request) {
+  if (op.formula.steps.size() > kMostFormulaSteps || request.inputs.size() > kMostFormulaInputs) return nullptr;
   std::vector<Shape> shapes;
   for (const Type& input : request.inputs) shapes.push_back(*input.shape());
   auto run = [elementwise = Elementwise(op.formula, shapes, request.output_shape())](Inputs in, Outputs out,
                                                                                      Workers& workers) {
-    std::array<const float*, Formula::kMostInputs> inputs;
+    std::array<const float*, kMostFormulaInputs> inputs;
     for (size_t i = 0; i < in.size(); ++i) inputs[i] = in[i].data<float>();
     elementwise.run(inputs.data(), out[0].data<float>(), workers);
   };
@@ -25,7 +29,7 @@ KernelPtr prepare(const Pointwise& op, const Request& request) {
 
 KernelPtr prepare(const ops::Pool& op, const Request& request) {
   const Shape x = request.input_shape(0);
-  const std::optional<Windows> windows = windows_of(x[0], op.sliding(x));
+  const std::optional<Windows> windows = fusion::windows_of(x[0], op.sliding(x));
   if (!windows || request.has_empty_input() || std::ranges::count(op.window.dilations, 1) != op.window.rank())
     return nullptr;
   const auto start = op.start<float>();
@@ -48,19 +52,19 @@ KernelPtr line_kernel(const Request& request, Line line) {
 }
 
 KernelPtr prepare(const ops::Softmax& op, const Request& request) {
-  if (op.log || !is_last_axis({op.axis}, request.inputs[0])) return nullptr;
+  if (op.log || !fusion::is_last_axis({op.axis}, request.inputs[0])) return nullptr;
   return line_kernel(request, [](Inputs, const float* x, int64_t size, float* y) { softmax_line(x, size, y); });
 }
 
 KernelPtr prepare(const ops::Standardize& op, const Request& request) {
-  if (!is_last_axis(op.axes, request.inputs[0])) return nullptr;
+  if (!fusion::is_last_axis(op.axes, request.inputs[0])) return nullptr;
   return line_kernel(request,
                      [epsilon = static_cast<float>(op.epsilon)](Inputs, const float* x, int64_t size, float* y) {
                        normalize_line(x, size, epsilon, nullptr, nullptr, y);
                      });
 }
 
-KernelPtr prepare(const LayerNorm& op, const Request& request) {
+KernelPtr prepare(const fusion::LayerNorm& op, const Request& request) {
   return line_kernel(request, [op](Inputs in, const float* x, int64_t size, float* y) {
     normalize_line(x, size, op.epsilon, in[1].data<float>(), in[2].data<float>(), y);
   });
@@ -99,11 +103,12 @@ KernelPtr prepare(const ops::Reduce& op, const Request& request) {
                       op.kind == Kind::Mean ? 1 / static_cast<float>(size) : 1});
   }
   if (passes.empty()) return nullptr;
-  return request.kernel([passes, between = std::array<Scratch, 2>()](Inputs in, Outputs out, Workers& workers) mutable {
+  return request.kernel([passes, between = std::array<runtime::Buffer, 2>()](Inputs in, Outputs out,
+                                                                             Workers& workers) mutable {
     const auto* from = in[0].data<float>();
     for (size_t i = 0; i < passes.size(); ++i) {
       const bool is_last = i + 1 == passes.size();
-      float* to = is_last ? out[0].data<float>() : between[i % 2].reserve(passes[i].outer * passes[i].inner);
+      float* to = is_last ? out[0].data<float>() : between[i % 2].at_least<float>(passes[i].outer * passes[i].inner);
       passes[i].run(from, to, workers);
       from = to;
     }
@@ -147,8 +152,9 @@ KernelPtr prepare(const ops::CropAndResize& op, const Request& request) {
 }  // namespace
 
 KernelPtr prepare_arithmetic(const Request& request) {
-  return request.for_one_of<Pointwise, ops::Pool, ops::Softmax, ops::Standardize, LayerNorm, ops::Lrn, ops::Reduce,
-                            ops::Resize, ops::CropAndResize>([&](const auto& op) { return prepare(op, request); });
+  return request.for_one_of<fusion::Pointwise, ops::Pool, ops::Softmax, ops::Standardize, fusion::LayerNorm, ops::Lrn,
+                            ops::Reduce, ops::Resize, ops::CropAndResize>(
+      [&](const auto& op) { return prepare(op, request); });
 }
 
 }  // namespace thaw::cpu

@@ -3,7 +3,9 @@
 
 #include "backends/cpu/operators/matmul.h"
 #include "backends/cpu/plan/fused_ops.h"
+#include "backends/cpu/plan/fusion.h"
 #include "backends/cpu/plan/prepare.h"
+#include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
@@ -12,19 +14,19 @@ namespace thaw::cpu {
 namespace {
 
 /// Null where no operator takes these shapes.
-std::unique_ptr<Convolution> convolution_for(const Layer& layer, int64_t gap, const Request& request) {
-  const Op& product = layer.product;
-  const Activation& activation = layer.activation;
+std::unique_ptr<Convolution> convolution_for(const FusedProduct& fused, int64_t gap, const Request& request) {
+  const Op& product = fused.product;
+  const Activation& activation = fused.activation;
   const Shape x = request.input_shape(0);
   const Shape weights = request.input_shape(1);
   const Shape y = request.output_shape();
   if (const auto* conv = product.as<ops::Conv>()) {
-    const Windows windows = *windows_of(x[0], conv->sliding(x, weights));
+    const Windows windows = *fusion::windows_of(x[0], conv->sliding(x, weights));
     return make_convolution({windows, x.back(), y.back(), x.back() / weights[weights.size() - 2], gap}, activation,
-                            request.winograd && layer.may_round);
+                            request.winograd && fused.may_round);
   }
   if (const auto* transposed = product.as<ops::ConvTranspose>()) {
-    const Windows windows = *windows_of(x[0], transposed->sliding(y, weights));
+    const Windows windows = *fusion::windows_of(x[0], transposed->sliding(y, weights));
     return make_transposed({windows, y.back(), x.back(), 1, gap}, activation);
   }
   return make_dense(element_count(y) / y.back(), x.back(), y.back(), product.as<ops::MatMul>()->transpose_b,
@@ -40,10 +42,10 @@ std::shared_ptr<const float> packed_once(const Convolution& convolution, size_t 
                              [&](float* packed) { convolution.pack(source.data<float>(), packed, request.workers); });
 }
 
-/// Computes a layer from its inputs into some memory.
-using RunLayer = std::function<void(Inputs, float*, Workers&)>;
+/// Computes a FusedProduct from its inputs into some memory.
+using RunProduct = std::function<void(Inputs, float*, Workers&)>;
 
-RunLayer bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
+RunProduct bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
   return [=](Inputs in, float* output, Workers& workers) {
     const auto* input = in[0].data<float>();
     workers.for_ranges(pixels, channels / 2, [&](int64_t begin, int64_t end, int) {
@@ -52,31 +54,35 @@ RunLayer bind_copy(int64_t pixels, int64_t channels, int64_t gap) {
   };
 }
 
+/// Adds the residual and applies the activation, in passes of their own.
+void apply_epilogue(const FusedProduct& fused, Inputs in, std::span<float> sums) {
+  if (fused.has_residual)
+    std::ranges::transform(sums, in[fused.bias_input() + 1].values<float>(), sums.begin(), std::plus());
+  for (float& sum : sums) sum = std::min(std::max(sum, fused.activation.bounds.low), fused.activation.bounds.high);
+  apply(fused.activation.formula, sums.data(), std::ssize(sums));
+}
+
 /// With the product's reference kernel.
-RunLayer bind_plain_layer(const Layer& layer, int64_t gap, const Shape& shape) {
-  const RunLayer copy = bind_copy(element_count(shape) / shape.back(), shape.back(), gap);
+RunProduct bind_reference(const FusedProduct& fused, int64_t gap, const Shape& shape) {
+  const RunProduct copy = bind_copy(element_count(shape) / shape.back(), shape.back(), gap);
   return [=](Inputs in, float* output, Workers& workers) {
     std::vector<Tensor> result = {uninitialized(DType::Float32, shape)};
-    layer.product.evaluate(in, result);
-    const std::span<float> sums = result[0].values<float>();
-    if (layer.has_residual)
-      std::ranges::transform(sums, in[layer.bias_input() + 1].values<float>(), sums.begin(), std::plus());
-    for (float& sum : sums) sum = std::min(std::max(sum, layer.activation.bounds.low), layer.activation.bounds.high);
-    apply(layer.activation.formula, sums.data(), std::ssize(sums));
+    fused.product.evaluate(in, result);
+    apply_epilogue(fused, in, result[0].values<float>());
     copy(pointers_to(result), output, workers);
   };
 }
 
-RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
-  const std::shared_ptr<Convolution> convolution = convolution_for(layer, gap, request);
-  if (!convolution) return bind_plain_layer(layer, gap, request.output_shape());
+RunProduct bind_product(const FusedProduct& fused, int64_t gap, const Request& request) {
+  const std::shared_ptr<Convolution> convolution = convolution_for(fused, gap, request);
+  if (!convolution) return bind_reference(fused, gap, request.output_shape());
   const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
   const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
-  return [=, bias = layer.bias_input(), count = request.inputs.size()](Inputs in, float* output, Workers& workers) {
+  return [=, bias = fused.bias_input(), count = request.inputs.size()](Inputs in, float* output, Workers& workers) {
     const auto optional = [&](size_t index) { return index < count ? in[index].data<float>() : nullptr; };
     const float* weights = packed ? packed.get() : in[1].data<float>();
     if (packed_in_run > 0) {
-      float* fresh = workers.weights.reserve(packed_in_run);
+      float* fresh = workers.weights.at_least<float>(packed_in_run);
       convolution->pack(weights, fresh, workers);
       weights = fresh;
     }
@@ -84,22 +90,40 @@ RunLayer bind_layer(const Layer& layer, int64_t gap, const Request& request) {
   };
 }
 
-KernelPtr prepare_layer(const Layer& layer, const Request& request) {
-  const RunLayer bound = bind_layer(layer, 0, request);
-  const auto run = [bound](Inputs in, Outputs out, Workers& workers) { bound(in, out[0].data<float>(), workers); };
-  return request.kernel(run, layer.bias_input() + 1);
+/// As another backend's fallback, the CPU may get a product that was fused within that backend's limits.
+bool is_within_limits(const FusedProduct& fused) {
+  return (fused.product.is<ops::MatMul>() || has_operator(fused.product)) &&
+         fused.activation.formula.steps.size() <= kMostFormulaSteps;
 }
 
-KernelPtr prepare_joined(const JoinedLayers& op, const Request& request) {
-  std::vector<RunLayer> runs;
+/// For a depthwise convolution with a residual, which its operator cannot add.
+KernelPtr prepare_with_separate_epilogue(const FusedProduct& fused, Request request) {
+  request.inputs = request.inputs.first(fused.bias_input() + 1);
+  const RunProduct product = bind_product({.product = fused.product, .may_round = fused.may_round}, 0, request);
+  return request.kernel([fused, product](Inputs in, Outputs out, Workers& workers) {
+    product(in, out[0].data<float>(), workers);
+    apply_epilogue(fused, in, out[0].values<float>());
+  });
+}
+
+KernelPtr prepare_fused(const FusedProduct& fused, const Request& request) {
+  if (fused.has_residual && fused.is_depthwise(request.input_shape(1)))
+    return prepare_with_separate_epilogue(fused, request);
+  const RunProduct bound = bind_product(fused, 0, request);
+  const auto run = [bound](Inputs in, Outputs out, Workers& workers) { bound(in, out[0].data<float>(), workers); };
+  return request.kernel(run, fused.bias_input() + 1);
+}
+
+KernelPtr prepare_joined(const JoinedProducts& op, const Request& request) {
+  std::vector<RunProduct> runs;
   std::span<const Type> inputs = request.inputs;
-  for (const JoinedLayers::Part& part : op.parts) {
+  for (const JoinedProducts::Part& part : op.parts) {
     const Type output = Type::of(DType::Float32, ops::joined(ops::part(op.shape, 0, -1), {part.channels}));
     const Request own{
         {request.node, inputs.first(part.inputs), {&output, 1}}, request.workers, request.weights, request.winograd};
     const int64_t gap = op.shape.back() - part.channels;
-    runs.push_back(part.layer ? bind_layer(*part.layer, gap, own)
-                              : bind_copy(element_count(op.shape) / op.shape.back(), part.channels, gap));
+    runs.push_back(part.product ? bind_product(*part.product, gap, own)
+                                : bind_copy(element_count(op.shape) / op.shape.back(), part.channels, gap));
     inputs = inputs.subspan(part.inputs);
   }
   return request.kernel([parts = op.parts, runs](Inputs in, Outputs out, Workers& workers) {
@@ -154,11 +178,12 @@ KernelPtr prepare_matmul(const ops::MatMul& op, const Request& request) {
 
 KernelPtr prepare_product(const Request& request) {
   const Node& node = request.node;
-  if (const auto* layer = node.as<Layer>()) return prepare_layer(*layer, request);
-  if (const auto* joined = node.as<JoinedLayers>()) return prepare_joined(*joined, request);
+  if (const auto* fused = node.as<FusedProduct>())
+    return is_within_limits(*fused) ? prepare_fused(*fused, request) : nullptr;
+  if (const auto* joined = node.as<JoinedProducts>()) return prepare_joined(*joined, request);
   if (const auto* block = node.as<SeparableBlock>()) return prepare_separable(*block, request);
   if (request.has_empty_input()) return nullptr;
-  if (has_operator(node.op())) return prepare_layer({node.op()}, request);
+  if (has_operator(node.op())) return prepare_fused({node.op()}, request);
   const auto* matmul = node.as<ops::MatMul>();
   return matmul ? prepare_matmul(*matmul, request) : nullptr;
 }

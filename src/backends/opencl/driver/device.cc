@@ -167,27 +167,6 @@ cl_program Device::program(std::string_view name, const std::string& source) {
   return program.get();
 }
 
-std::shared_ptr<Buffer> Device::constant(const Tensor& source, const Ints& key,
-                                         const std::function<void(const std::shared_ptr<Buffer>&)>& fill) {
-  /// Holds the source too, or its address could come to stand for other numbers.
-  struct Held : Buffer {
-    using Buffer::Buffer;
-    Tensor source;
-  };
-  const std::scoped_lock lock(constants_mutex_);
-  if (constants_.size() >= purge_at_) {
-    std::erase_if(constants_, [](const auto& known) { return known.second.expired(); });
-    purge_at_ = 2 * constants_.size();
-  }
-  std::weak_ptr<Buffer>& known = constants_[{source.bytes().data(), source.shape(), key}];
-  if (std::shared_ptr<Buffer> buffer = known.lock()) return buffer;
-  const auto held = std::make_shared<Held>(shared_from_this());
-  held->source = source;
-  fill(held);
-  known = held;
-  return held;
-}
-
 Owned<cl_program> Device::from_binary(std::string_view binary) const {
   if (binary.empty()) return nullptr;
   const size_t size = binary.size();

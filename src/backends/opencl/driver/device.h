@@ -6,11 +6,11 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "backends/opencl/backend.h"
 #include "backends/opencl/driver/loader.h"
+#include "runtime/weight_cache.h"
 
 namespace thaw::opencl {
 
@@ -59,7 +59,7 @@ class Buffer {
 };
 
 /// A context on one device, with the programs and the weights that it holds. Threads may share it.
-class Device : public std::enable_shared_from_this<Device> {
+class Device {
  public:
   /// Programs are kept in `cache_folder` between processes, unless that is empty or cannot be written.
   Device(Properties properties, std::filesystem::path cache_folder);
@@ -72,9 +72,8 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Builds it on the first call. A failure is refused under `name`, with the compiler's log.
   cl_program program(std::string_view name, const std::string& source);
 
-  /// The buffer that `fill` makes of `source`. It is called only if no one holds that under this key yet.
-  std::shared_ptr<Buffer> constant(const Tensor& source, const Ints& key,
-                                   const std::function<void(const std::shared_ptr<Buffer>&)>& fill);
+  /// Weights and other constants, for all the sessions on the device.
+  runtime::WeightCache<Buffer>& constants() { return constants_; }
 
  private:
   friend class Buffer;
@@ -88,9 +87,7 @@ class Device : public std::enable_shared_from_this<Device> {
   Owned<cl_context> context_;
   std::mutex programs_mutex_;
   std::map<std::string, Owned<cl_program>> programs_;
-  std::mutex constants_mutex_;
-  std::map<std::tuple<const void*, Shape, Ints>, std::weak_ptr<Buffer>> constants_;
-  size_t purge_at_ = 0;
+  runtime::WeightCache<Buffer> constants_;
   std::mutex memory_mutex_;
   size_t used_bytes_ = 0;
   std::atomic<size_t> peak_bytes_ = 0;

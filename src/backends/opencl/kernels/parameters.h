@@ -8,7 +8,7 @@
 namespace thaw::opencl {
 #endif
 
-enum { kMostAxes = 6, kMostInputs = 8, kMostSteps = 12 };
+enum { kMostWalkAxes = 6, kMostInputs = 8, kMostSteps = 12 };
 
 /// The channels of a depthwise tile lie in one vector, and its pixels in one row.
 enum { kDepthwisePixels = 4 };
@@ -38,13 +38,13 @@ typedef struct {
 /// Where a tensor keeps the element at each index of a Walk.
 typedef struct {
   int offset;
-  int steps[kMostAxes];
+  int steps[kMostWalkAxes];
 } Strides;
 
 /// The indices of a shape, the fastest axis first. A work item takes one vector along that axis.
 typedef struct {
   int rank;
-  int sizes[kMostAxes];
+  int sizes[kMostWalkAxes];
 } Walk;
 
 typedef struct {

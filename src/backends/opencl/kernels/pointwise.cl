@@ -7,7 +7,7 @@ KERNEL pointwise(constant PointwiseParameters* p, int items, TENSOR(y), TENSOR(x
   if (get_global_id(0) >= items) return;
   const Position position = position_of(get_global_id(0), &p->walk);
   Vector registers[kRegisters];
-  // Spelled out, since not every driver can index an array of buffers.
+  // One by one, since not every driver can index an array of buffers.
 #define READ(i) \
   if (i < p->input_count) registers[i] = load_at(OPEN(x##i), &position, &p->inputs[i])
   READ(0);

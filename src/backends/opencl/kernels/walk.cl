@@ -1,7 +1,7 @@
 // Strided access, for the kernels that follow a Walk.
 
 typedef struct {
-  int at[kMostAxes];
+  int at[kMostWalkAxes];
   // The elements from here to the end of the fastest axis.
   int count;
 } Position;
@@ -9,14 +9,14 @@ typedef struct {
 INLINE Position position_of(int item, constant Walk* walk) {
   Position position;
   position.at[0] = take(&item, ceil_div(walk->sizes[0], LANES)) * LANES;
-  UNROLL for (int i = 1; i < kMostAxes; ++i) position.at[i] = i < walk->rank ? take(&item, walk->sizes[i]) : 0;
+  UNROLL for (int i = 1; i < kMostWalkAxes; ++i) position.at[i] = i < walk->rank ? take(&item, walk->sizes[i]) : 0;
   position.count = walk->sizes[0] - position.at[0];
   return position;
 }
 
 INLINE int offset_of(const Position* position, constant Strides* strides) {
   int offset = strides->offset;
-  UNROLL for (int i = 0; i < kMostAxes; ++i) offset += position->at[i] * strides->steps[i];
+  UNROLL for (int i = 0; i < kMostWalkAxes; ++i) offset += position->at[i] * strides->steps[i];
   return offset;
 }
 

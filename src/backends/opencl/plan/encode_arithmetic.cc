@@ -5,9 +5,10 @@
 #include <cstring>
 #include <limits>
 
-#include "backends/cpu/plan/fused_ops.h"
+#include "backends/fusion/fused_ops.h"
 #include "backends/opencl/plan/encoder.h"
 #include "ops/elementwise.h"
+#include "ops/normalize.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
@@ -15,13 +16,11 @@
 namespace thaw::opencl {
 namespace {
 
-static_assert(cpu::Formula::kMostSteps <= kMostSteps && cpu::Formula::kMostInputs <= kMostInputs);
-
 // Neighbouring axes are reduced in one pass up to this size. Beyond it, two passes keep more of the device busy.
 constexpr int64_t kLongestPass = 4096;
 
-Opcode opcode_of(cpu::Function function) {
-  using enum cpu::Function;
+Opcode opcode_of(fusion::Function function) {
+  using enum fusion::Function;
   switch (function) {
     case Negate: return kNegate;
     case Abs: return kAbs;
@@ -66,7 +65,7 @@ void launch_pointwise(Encoder& encoder, const Code& code) {
   });
 }
 
-void encode(const cpu::Pointwise& op, Encoder& encoder) { launch_pointwise(encoder, code_of(op.formula)); }
+void encode(const fusion::Pointwise& op, Encoder& encoder) { launch_pointwise(encoder, code_of(op.formula)); }
 
 void encode(const ops::Select& /*op*/, Encoder& encoder) { launch_pointwise(encoder, {1, {{kSelect, {0, 1, 2}}}}); }
 
@@ -139,7 +138,7 @@ void launch_lines(Encoder& encoder, std::optional<float> epsilon) {
 
 void encode(const ops::Softmax& /*op*/, Encoder& encoder) { launch_lines(encoder, std::nullopt); }
 void encode(const ops::Standardize& op, Encoder& encoder) { launch_lines(encoder, op.epsilon); }
-void encode(const cpu::LayerNorm& op, Encoder& encoder) { launch_lines(encoder, op.epsilon); }
+void encode(const fusion::LayerNorm& op, Encoder& encoder) { launch_lines(encoder, op.epsilon); }
 
 void encode(const ops::Lrn& op, Encoder& encoder) {
   const Shape x = encoder.input_shape(0);
@@ -204,14 +203,14 @@ void encode(const ops::CropAndResize& op, Encoder& encoder) {
 
 }  // namespace
 
-Code code_of(const cpu::Formula& formula) {
-  using enum cpu::Formula::Argument::Kind;
+Code code_of(const fusion::Formula& formula) {
+  using enum fusion::Formula::Argument::Kind;
   Code code{};
-  for (const cpu::Formula::Step& step : formula.steps) {
+  for (const fusion::Formula::Step& step : formula.steps) {
     Instruction& instruction = code.instructions[code.steps++];
     instruction.opcode = opcode_of(step.function);
     for (size_t i = 0; i < step.arguments.size(); ++i) {
-      const cpu::Formula::Argument& argument = step.arguments[i];
+      const fusion::Formula::Argument& argument = step.arguments[i];
       const int first_register = argument.kind == Step ? kMostInputs : 0;
       instruction.sources[i] = argument.kind == Number ? -1 : first_register + to_index(argument.index);
       instruction.numbers[i] = argument.value;
@@ -221,8 +220,8 @@ Code code_of(const cpu::Formula& formula) {
 }
 
 bool encode_arithmetic(Encoder& encoder) {
-  return encode_one_of<cpu::Pointwise, ops::Select, ops::Binary, ops::Reduce, ops::Softmax, ops::Standardize,
-                       cpu::LayerNorm, ops::Lrn, ops::Resize, ops::CropAndResize>(
+  return encode_one_of<fusion::Pointwise, ops::Select, ops::Binary, ops::Reduce, ops::Softmax, ops::Standardize,
+                       fusion::LayerNorm, ops::Lrn, ops::Resize, ops::CropAndResize>(
       encoder.node().op(), [&](const auto& op) { encode(op, encoder); });
 }
 

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backends/cpu/plan/fused_ops.h"
+#include "backends/fusion/fused_ops.h"
+#include "backends/fusion/windows.h"
 #include "backends/opencl/plan/encoder.h"
 #include "backends/opencl/plan/roles.h"
+#include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/rules.h"
 
@@ -22,7 +24,7 @@ struct Phase {
   int first_output = 0;
 };
 
-Phase forward(const cpu::WindowAxis& w) {
+Phase forward(const fusion::WindowAxis& w) {
   to_index(w.padded());
   return {{to_index(w.input), to_index(w.output), to_index(w.kernel), to_index(-w.padding), to_index(w.stride),
            to_index(w.dilation), 1, 1}};
@@ -30,7 +32,7 @@ Phase forward(const cpu::WindowAxis& w) {
 
 /// The outputs first, first + stride, ... of the transpose of `w`. They all meet the same taps, so that they are an
 /// ordinary convolution, backwards over the input, and no zero is multiplied.
-Phase backward(const cpu::WindowAxis& w, int64_t first) {
+Phase backward(const fusion::WindowAxis& w, int64_t first) {
   const int64_t common = std::gcd(w.stride, w.dilation);
   const auto distance = [&](int64_t tap) { return first + w.padding - tap * w.dilation; };
   int64_t tap = 0;
@@ -65,12 +67,12 @@ Windows assemble(int64_t images, const std::array<Phase, 3>& phases, const Shape
   return windows;
 }
 
-Windows forward(const cpu::Windows& w) {
+Windows forward(const fusion::Windows& w) {
   return assemble(w.batch, {forward(w.z), forward(w.y), forward(w.x)}, {w.z.kernel, w.y.kernel, w.x.kernel},
                   {w.z.output, w.y.output, w.x.output});
 }
 
-std::vector<Windows> backward(const cpu::Windows& w) {
+std::vector<Windows> backward(const fusion::Windows& w) {
   const Shape phases = {std::min(w.z.stride, w.z.input), std::min(w.y.stride, w.y.input),
                         std::min(w.x.stride, w.x.input)};
   std::vector<Windows> all;
@@ -85,20 +87,21 @@ std::vector<Windows> backward(const cpu::Windows& w) {
 int64_t rows_of(const Windows& w) { return int64_t{w.images} * w.z.count * w.y.count; }
 
 /// What follows the sums. A tensor that is absent has the output in its place, and is not read.
-struct Ending {
+struct EpilogueArguments {
   Epilogue epilogue{};
   Place bias;
   Place residual;
   std::vector<std::string> macros;
 
-  explicit Ending(Encoder& encoder) {
+  explicit EpilogueArguments(Encoder& encoder) {
     const Node& node = encoder.node();
-    const cpu::Layer layer = node.as<cpu::Layer>() ? *node.as<cpu::Layer>() : cpu::Layer{node.op()};
-    const bool has_bias = layer.bias_input() < node.inputs().size();
-    const auto& [bounds, formula] = layer.activation;
-    epilogue = {has_bias, layer.has_residual, bounds.low, bounds.high, code_of(formula)};
-    bias = has_bias ? encoder.input(layer.bias_input()) : encoder.output();
-    residual = layer.has_residual ? encoder.input(layer.bias_input() + 1) : encoder.output();
+    const fusion::FusedProduct fused =
+        node.as<fusion::FusedProduct>() ? *node.as<fusion::FusedProduct>() : fusion::FusedProduct{node.op()};
+    const bool has_bias = fused.bias_input() < node.inputs().size();
+    const auto& [bounds, formula] = fused.activation;
+    epilogue = {has_bias, fused.has_residual, bounds.low, bounds.high, code_of(formula)};
+    bias = has_bias ? encoder.input(fused.bias_input()) : encoder.output();
+    residual = fused.has_residual ? encoder.input(fused.bias_input() + 1) : encoder.output();
     if (!formula.steps.empty()) macros.emplace_back("HAS_CODE");
   }
 };
@@ -144,11 +147,11 @@ void launch_product(Encoder& encoder, const std::vector<Windows>& phases, const 
   const Tuning& tuning = encoder.tuning();
   const Place packed = pack(encoder, weights);
   const Place zeros = encoder.constant(Tensor(DType::Float32, {weights.depth}));
-  const Ending ending(encoder);
+  const EpilogueArguments after(encoder);
   const Program& program = encoder.program(
-      "product", ops::joined(ending.macros, {text("ROWS {}", tuning.rows), text("INPUT_IS_HALF {:d}", x.is_half),
-                                             text("WEIGHTS_ARE_HALF {:d}", packed.is_half),
-                                             text("LOADS_FOUR {:d}", x.is_half || !tuning.is_serial)}));
+      "product", ops::joined(after.macros, {text("ROWS {}", tuning.rows), text("INPUT_IS_HALF {:d}", x.is_half),
+                                            text("WEIGHTS_ARE_HALF {:d}", packed.is_half),
+                                            text("LOADS_FOUR {:d}", x.is_half || !tuning.is_serial)}));
 
   const int64_t groups = element_count(weights.groups);
   const int64_t panels = ceil_div(weights.columns, 2 * tuning.lanes);
@@ -156,7 +159,7 @@ void launch_product(Encoder& encoder, const std::vector<Windows>& phases, const 
   // A GPU's group is about square. A CPU takes the panels that fit its cache through all the pixels.
   const int64_t most = tuning.is_serial ? kCachedWeightBytes / (panel_size * 4 + 1) + 1 : 8;
   const int64_t blocks = ceil_div(groups * panels, most);
-  ProductParameters parameters{.epilogue = ending.epilogue,
+  ProductParameters parameters{.epilogue = after.epilogue,
                                .depth = to_index(weights.depth),
                                .columns = to_index(weights.columns),
                                .input_pixel_step = to_index(x_steps.pixel),
@@ -171,18 +174,18 @@ void launch_product(Encoder& encoder, const std::vector<Windows>& phases, const 
     parameters.windows = windows;
     const int64_t tiles = ceil_div(rows_of(windows) * windows.x.count, tuning.rows);
     encoder.launch(program, parameters, parameters.block * tiles * blocks,
-                   {x, packed, ending.bias, ending.residual, encoder.output(), zeros});
+                   {x, packed, after.bias, after.residual, encoder.output(), zeros});
   }
 }
 
 void launch_depthwise(Encoder& encoder, const std::vector<Windows>& phases, int64_t multiplier) {
   const int64_t channels = encoder.output_shape().back();
-  const Ending ending(encoder);
-  const std::vector<Place> tensors = {encoder.input(0), encoder.weights(1), ending.bias, ending.residual,
+  const EpilogueArguments after(encoder);
+  const std::vector<Place> tensors = {encoder.input(0), encoder.weights(1), after.bias, after.residual,
                                       encoder.output()};
   for (const Windows& windows : phases) {
-    encoder.launch(encoder.program("depthwise", ending.macros),
-                   DepthwiseParameters{windows, ending.epilogue, to_index(channels), to_index(multiplier)},
+    encoder.launch(encoder.program("depthwise", after.macros),
+                   DepthwiseParameters{windows, after.epilogue, to_index(channels), to_index(multiplier)},
                    rows_of(windows) * ceil_div(windows.x.count, kDepthwisePixels) * encoder.vectors(channels), tensors);
   }
 }
@@ -190,7 +193,7 @@ void launch_depthwise(Encoder& encoder, const std::vector<Windows>& phases, int6
 void encode(const ops::Conv& conv, Encoder& encoder) {
   const Shape x = encoder.input_shape(0);
   const Shape weights = encoder.input_shape(1);
-  const cpu::Windows windows = *cpu::windows_of(x[0], conv.sliding(x, weights));
+  const fusion::Windows windows = *fusion::windows_of(x[0], conv.sliding(x, weights));
   const int64_t depth = weights[weights.size() - 2];
   const int64_t outputs = weights.back();
   const int64_t groups = depth > 0 ? x.back() / depth : 1;
@@ -206,7 +209,7 @@ void encode(const ops::Conv& conv, Encoder& encoder) {
 void encode(const ops::ConvTranspose& op, Encoder& encoder) {
   const Shape y = encoder.output_shape();
   const Shape weights = encoder.input_shape(1);
-  const cpu::Windows windows = *cpu::windows_of(y[0], op.sliding(y, weights));
+  const fusion::Windows windows = *fusion::windows_of(y[0], op.sliding(y, weights));
   const int64_t inputs = weights.back();
   const int64_t depth = inputs / op.groups;
   const int64_t columns = y.back() / op.groups;
@@ -242,13 +245,13 @@ void encode(const ops::MatMul& op, Encoder& encoder) {
   const int64_t height = element_count(y) / y.back() / element_count(groups);
   Ints strides = matrix_strides(is_shared ? ops::part(b, std::ssize(b) - 2) : b, groups, op.transpose_b);
   strides.insert(strides.end() - 2, 0);  // For the one tap.
-  launch_product(encoder, {forward(cpu::Windows{.x = {height, height}})}, x, {depth, height * depth},
+  launch_product(encoder, {forward(fusion::Windows{.x = {height, height}})}, x, {depth, height * depth},
                  {groups, 1, depth, y.back(), strides}, {y.back(), height * y.back()});
 }
 
 void encode(const ops::Pool& op, Encoder& encoder) {
   const Shape x = encoder.input_shape(0);
-  const cpu::Windows whole = *cpu::windows_of(x[0], op.sliding(x));
+  const fusion::Windows whole = *fusion::windows_of(x[0], op.sliding(x));
   // A pool's taps have no weights to be counted among.
   const Windows windows = assemble(whole.batch, {forward(whole.z), forward(whole.y), forward(whole.x)}, {1, 1, 1},
                                    {whole.z.output, whole.y.output, whole.x.output});

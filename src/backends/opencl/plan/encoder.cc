@@ -145,7 +145,7 @@ void Encoder::deliver(size_t index) {
         [kept, bytes = bytes_of(size_of(value), kept.is_half)](Inputs, Outputs) { kept.buffer->reserve(bytes); });
     copy({size_of(value)}, place, {{1}}, kept, {{1}});
   }
-  if (!port.crosses) return;
+  if (!port.is_transferred) return;
   Tensor staged = value->dtype() == place.storage() ? Tensor() : uninitialized(place.storage(), *value->type.shape());
   add(node_->name(), "Download", [&queue = workspace_.queue, index, place, staged](Inputs, Outputs out) mutable {
     queue.read(place, (staged.has_value() ? staged : out[index]).bytes());
@@ -169,8 +169,11 @@ Place Encoder::table(int64_t count, std::function<void(Inputs, std::span<int32_t
 Place Encoder::constant(const Tensor& tensor, bool is_half) {
   to_index(tensor.size());
   Place place{nullptr, is_half};
-  place.buffer = workspace_.queue.device()->constant(tensor, {is_half}, [&](const std::shared_ptr<Buffer>& buffer) {
+  const std::shared_ptr<Device>& device = workspace_.queue.device();
+  place.buffer = device->constants().get(tensor, {is_half}, [&](const std::shared_ptr<Buffer>& /*unused*/) {
+    auto buffer = std::make_shared<Buffer>(device);
     buffer->assign((is_index(tensor.dtype()) ? tensor : converted(tensor, place.storage())).bytes());
+    return buffer;
   });
   script_.constants.push_back(place.buffer);
   return place;
@@ -198,18 +201,20 @@ Place Encoder::packed_weights(size_t index, Ints key, int64_t count,
   }
 
   // The same commands, but they run now and are not kept.
-  const auto pack_now = [&](const std::shared_ptr<Buffer>& buffer) {
+  const auto pack_now = [&](const std::shared_ptr<Buffer>& /*unused*/) {
     const Place plain{std::make_shared<Buffer>(queue.device()), is_half};
     plain.buffer->assign(converted(*tensor, plain.storage()).bytes());
+    auto buffer = std::make_shared<Buffer>(queue.device());
     buffer->reserve(bytes);
     std::vector<Command> earlier = std::exchange(script_.commands, {});
     clear_and_pack(plain, {buffer, is_half});
     for (const Command& command : script_.commands) command.enqueue({}, {});
     queue.finish();
     script_.commands = std::move(earlier);
+    return buffer;
   };
   key.push_back(is_half ? 1 : 0);
-  return {script_.constants.emplace_back(queue.device()->constant(*tensor, key, pack_now)), is_half};
+  return {script_.constants.emplace_back(queue.device()->constants().get(*tensor, key, pack_now)), is_half};
 }
 
 void Encoder::for_each_walk(const Shape& shape, const std::vector<ops::Layout>& layouts,
@@ -232,7 +237,7 @@ void Encoder::for_each_walk(const Shape& shape, const std::vector<ops::Layout>& 
   }
 
   // Each index along the axes that are left over costs a launch, so those are the shortest.
-  const int rank = std::min<int>(std::ssize(sizes), kMostAxes);
+  const int rank = std::min<int>(std::ssize(sizes), kMostWalkAxes);
   for (int i = 1; i < rank && std::ssize(sizes) > rank; ++i) {
     const auto longest = std::max_element(sizes.begin() + i, sizes.end()) - sizes.begin();
     std::swap(sizes[i], sizes[longest]);

@@ -10,7 +10,7 @@
 #include "ops/strided.h"
 #include "runtime/arena.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 struct Formula;
 }
 
@@ -39,7 +39,7 @@ Script encode(const Segment& segment, const Graph& body, Workspace& workspace);
 /// Refuses what the kernels' 32-bit indices cannot count.
 int to_index(int64_t number);
 
-/// Writes the script node by node, and then plans the arena. The public part is for the node whose turn it is.
+/// Writes the script node by node, and then plans the arena. The public part is for the current node.
 class Encoder {
  public:
   /// Finds a tensor that the CPU reads, given the segment's inputs.
@@ -79,7 +79,7 @@ class Encoder {
     launch_with(program, std::as_bytes(std::span(&parameters, 1)), items, std::move(tensors));
   }
 
-  /// Calls `visit(walk, strides for each layout, work items)`, for as many parts of the shape as kMostAxes makes it
+  /// Calls `visit(walk, strides for each layout, work items)`, for as many parts of the shape as kMostWalkAxes makes it
   /// take. It refuses a shape that takes too many.
   void for_each_walk(const Shape& shape, const std::vector<ops::Layout>& layouts,
                      const std::function<void(const Walk&, const std::vector<Strides>&, int64_t)>& visit) const;
@@ -125,7 +125,7 @@ bool encode_product(Encoder& encoder);
 bool encode_arithmetic(Encoder& encoder);
 bool encode_movement(Encoder& encoder);
 
-Code code_of(const cpu::Formula& formula);
+Code code_of(const fusion::Formula& formula);
 
 /// Calls `encode(op)` if the op is one of these.
 template <class... Ops, class Encode>

@@ -32,15 +32,15 @@ double work_of(const Node& node) {
   return size(node.output()) * size(node.input(1)) / std::max<int64_t>(node.output()->type.dim(-1).number(), 1);
 }
 
-/// Decides which nodes of one graph run on the device, and when. The CPU has the even turns and the device the odd
-/// ones.
+/// Decides which nodes of one graph run on the device, and numbers the partitions in the order in which they run. The
+/// even ones are the CPU's, and the odd ones the device's.
 class Placement {
  public:
   explicit Placement(Graph& graph) : graph_(graph) {
     for (const Node& node : graph.nodes()) {
       if (role_of(node) != Role::None) on_device_.insert(&node);
     }
-    assign_turns();
+    assign_partitions();
   }
 
   /// Hands back each group of connected nodes that `pays` rejects.
@@ -49,10 +49,10 @@ class Placement {
       if (pays(group)) continue;
       for (const Node* node : group) on_device_.erase(node);
     }
-    assign_turns();
+    assign_partitions();
   }
 
-  /// Hands back the copies that would only multiply the crossings: slices of a result that the CPU reads, and lookups
+  /// Hands back the copies that would only multiply the transfers: slices of a result that the CPU reads, and lookups
   /// in a table that the CPU holds.
   void trim() {
     for (const Node& node : graph_.nodes() | std::views::reverse) {
@@ -62,17 +62,17 @@ class Placement {
           std::ranges::count_if(node.inputs(), [&](const Value* x) { return is_on_device(x->producer()); });
       if (is_lookup || (sources <= 1 && is_read_by_host_nodes_only(node))) on_device_.erase(&node);
     }
-    assign_turns();
+    assign_partitions();
   }
 
-  /// Sorts the graph by turns, and gives the nodes of each of the device's.
+  /// Sorts the graph by partitions, and gives the nodes of each of the device's.
   std::map<int, Nodes> arrange() const {
-    graph_.nodes().sort([&](const Node& a, const Node& b) { return turns_.at(&a) < turns_.at(&b); });
-    std::map<int, Nodes> turns;
+    graph_.nodes().sort([&](const Node& a, const Node& b) { return partitions_.at(&a) < partitions_.at(&b); });
+    std::map<int, Nodes> partitions;
     for (Node& node : graph_.nodes()) {
-      if (is_on_device(node)) turns[turns_.at(&node)].push_back(&node);
+      if (is_on_device(node)) partitions[partitions_.at(&node)].push_back(&node);
     }
-    return turns;
+    return partitions;
   }
 
  private:
@@ -81,28 +81,28 @@ class Placement {
   bool is_read_by_host_nodes_only(const Node& node) const {
     for (const Value* output : node.outputs()) {
       for (const Use& use : output->uses()) {
-        if (!turns_.contains(use.node) || (is_on_device(*use.node) && is_data(*use.node, use.input))) return false;
+        if (!partitions_.contains(use.node) || (is_on_device(*use.node) && is_data(*use.node, use.input))) return false;
       }
     }
     return true;
   }
 
-  /// Each node takes the earliest turn that it can, which makes the fewest turns.
-  void assign_turns() {
+  /// Each node joins the earliest partition that it can, which makes the fewest partitions.
+  void assign_partitions() {
     for (const Node& node : graph_.nodes()) {
       const int parity = is_on_device(node) ? 1 : 0;
-      int turn = 0;
+      int partition = 0;
       for (size_t i = 0; i < node.inputs().size(); ++i) {
-        const auto found = turns_.find(&node.input(i)->producer());
-        if (found == turns_.end()) continue;
+        const auto found = partitions_.find(&node.input(i)->producer());
+        if (found == partitions_.end()) continue;
         // What the CPU reads on the device's behalf must have come down first.
-        turn = std::max(turn, found->second + (found->second % 2 == 1 && !is_data(node, i) ? 1 : 0));
+        partition = std::max(partition, found->second + (found->second % 2 == 1 && !is_data(node, i) ? 1 : 0));
       }
-      turns_[&node] = turn + (turn % 2 == parity ? 0 : 1);
+      partitions_[&node] = partition + (partition % 2 == parity ? 0 : 1);
     }
   }
 
-  /// The device's nodes, grouped by the values that they pass to each other within a turn.
+  /// The device's nodes, grouped by the values that they pass to each other within a partition.
   std::vector<Nodes> groups() const {
     std::vector<Nodes> found;
     std::unordered_set<const Node*> seen;
@@ -110,7 +110,7 @@ class Placement {
       if (!is_on_device(first) || !seen.insert(&first).second) continue;
       Nodes& group = found.emplace_back(1, &first);
       const auto visit = [&](Node* node) {
-        if (is_on_device(*node) && turns_.at(node) == turns_.at(&first) && seen.insert(node).second)
+        if (is_on_device(*node) && partitions_.at(node) == partitions_.at(&first) && seen.insert(node).second)
           group.push_back(node);
       };
       for (size_t next = 0; next < group.size();) {
@@ -126,23 +126,23 @@ class Placement {
 
   Graph& graph_;
   std::unordered_set<const Node*> on_device_;
-  std::unordered_map<const Node*, int> turns_;
+  std::unordered_map<const Node*, int> partitions_;
 };
 
-/// Moves the turns of one graph into segments, from the first to the last.
+/// Moves the partitions of one graph into segments, from the first to the last.
 class Outliner {
  public:
-  Outliner(Graph& graph, const std::map<int, Nodes>& turns, std::shared_ptr<Device> device)
+  Outliner(Graph& graph, const std::map<int, Nodes>& partitions, std::shared_ptr<Device> device)
       : graph_(graph), position_(graph.nodes().begin()), device_(std::move(device)) {
-    for (const auto& [turn, nodes] : turns) {
-      for (const Node* node : nodes) turn_of_[node] = turn;
+    for (const auto& [partition, nodes] : partitions) {
+      for (const Node* node : nodes) partition_of_[node] = partition;
     }
-    for (const auto& [turn, nodes] : turns) outline(turn, nodes);
+    for (const auto& [partition, nodes] : partitions) outline(partition, nodes);
     graph.collect_garbage();
   }
 
  private:
-  void outline(int turn, const Nodes& nodes) {
+  void outline(int partition, const Nodes& nodes) {
     const auto body = std::make_shared<Graph>();
     Segment segment{.body = body};
     Values arguments;
@@ -169,8 +169,8 @@ class Outliner {
       const Node& copy = body->insert(body->nodes().end(), node->op(), node->name(), inputs, output_types);
       for (Value* output : node->outputs()) {
         copies[output] = copy.output(output->index());
-        const Segment::Port port = port_of(*output, turn);
-        if (!port.crosses && !port.kept) continue;
+        const Segment::Port port = port_of(*output, partition);
+        if (!port.is_transferred && !port.kept) continue;
         leaving.push_back(output);
         body_outputs.push_back(copies[output]);
         types.push_back(output->type);
@@ -188,13 +188,13 @@ class Outliner {
     }
   }
 
-  Segment::Port port_of(const Value& value, int turn) const {
-    Segment::Port port{.crosses = false};
+  Segment::Port port_of(const Value& value, int partition) const {
+    Segment::Port port{.is_transferred = false};
     for (const Use& use : value.uses()) {
-      const auto reader = turn_of_.find(use.node);
-      if (reader == turn_of_.end() || !is_data(*use.node, use.input)) {
-        port.crosses = true;
-      } else if (reader->second != turn && !port.kept) {
+      const auto reader = partition_of_.find(use.node);
+      if (reader == partition_of_.end() || !is_data(*use.node, use.input)) {
+        port.is_transferred = true;
+      } else if (reader->second != partition && !port.kept) {
         port.kept = std::make_shared<Buffer>(device_);
       }
     }
@@ -208,18 +208,18 @@ class Outliner {
   };
 
   Graph& graph_;
-  /// The first node of the turn that was moved last.
+  /// The first node of the partition that was moved last.
   Graph::Position position_;
   std::shared_ptr<Device> device_;
-  std::unordered_map<const Node*, int> turn_of_;
+  std::unordered_map<const Node*, int> partition_of_;
   std::unordered_map<const Value*, Result> results_;
 };
 
-bool partition(Graph& graph, const std::shared_ptr<Device>& device, bool takes_anything, bool is_in_loop) {
+bool make_segments(Graph& graph, const std::shared_ptr<Device>& device, bool takes_anything, bool is_in_loop) {
   bool found = false;
   for (const Node& node : graph.nodes()) {
     for (const auto& region : node.regions())
-      found = partition(*region, device, takes_anything, is_in_loop || node.as<ops::While>()) || found;
+      found = make_segments(*region, device, takes_anything, is_in_loop || node.as<ops::While>()) || found;
   }
   Placement placement(graph);
   placement.keep_groups([&](const Nodes& group) {
@@ -229,16 +229,16 @@ bool partition(Graph& graph, const std::shared_ptr<Device>& device, bool takes_a
     return work > (is_in_loop ? kLeastWorkInLoop : 0);
   });
   if (!takes_anything) placement.trim();
-  const std::map<int, Nodes> turns = placement.arrange();
-  const Outliner outliner(graph, turns, device);
-  return found || !turns.empty();
+  const std::map<int, Nodes> partitions = placement.arrange();
+  const Outliner outliner(graph, partitions, device);
+  return found || !partitions.empty();
 }
 
 }  // namespace
 
 bool partition(Graph& graph, const std::shared_ptr<Device>& device) {
-  // The device was asked for, so where nothing pays for a crossing it gets all that it can run.
-  return partition(graph, device, false, false) || partition(graph, device, true, false);
+  // The device was asked for, so where nothing pays for a transfer it gets all that it can run.
+  return make_segments(graph, device, false, false) || make_segments(graph, device, true, false);
 }
 
 }  // namespace thaw::opencl

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
-#include "backends/cpu/plan/fused_ops.h"
+#include "backends/fusion/fused_ops.h"
+#include "backends/fusion/windows.h"
+#include "backends/opencl/kernels/parameters.h"
 #include "ops/blocks.h"
+#include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/slice.h"
@@ -16,10 +20,10 @@ namespace {
 
 using namespace ops;
 
-template <class... Ops>
-bool is_one_of(const Op& op) {
-  return (... || (op.as<Ops>() != nullptr));
-}
+// A transposed convolution is one launch for each output within a stride.
+constexpr int64_t kMostPhases = 4096;
+// The kernels count in 32 bits, so a stride, a dilation or a padding must leave room for the picture.
+constexpr int64_t kLargestWindowStep = 256;
 
 /// Truth values are stored as floats.
 bool is_stored(DType dtype) { return dtype == DType::Float32 || dtype == DType::Float16 || dtype == DType::Bool; }
@@ -29,20 +33,22 @@ bool may_vary(const Node& node, size_t input) {
   return (node.as<Gather>() && input == 1) || (node.as<CropAndResize>() && (input == 1 || input == 2));
 }
 
+bool is_supported(const Window& window) { return fusion::is_within(window, kLargestWindowStep); }
+
 bool is_work(const Op& op) {
-  if (const auto* conv = op.as<Conv>()) return cpu::is_supported(conv->window);
+  if (const auto* conv = op.as<Conv>()) return is_supported(conv->window);
   if (const auto* transposed = op.as<ConvTranspose>())
-    return cpu::is_supported(transposed->window) && element_count(transposed->window.strides) <= cpu::kMostPhases;
+    return is_supported(transposed->window) && element_count(transposed->window.strides) <= kMostPhases;
   if (const auto* pool = op.as<Pool>())
-    return cpu::is_supported(pool->window) && std::ranges::count(pool->window.dilations, 1) == pool->window.rank();
-  return is_one_of<MatMul, Resize, CropAndResize, Lrn>(op);
+    return is_supported(pool->window) && std::ranges::count(pool->window.dilations, 1) == pool->window.rank();
+  return op.is<MatMul, Resize, CropAndResize, Lrn>();
 }
 
 bool is_arithmetic(const Node& node) {
   const Type& x = node.input(0)->type;
-  if (const auto* softmax = node.as<Softmax>()) return !softmax->log && cpu::is_last_axis({softmax->axis}, x);
-  if (const auto* standardize = node.as<Standardize>()) return cpu::is_last_axis(standardize->axes, x);
-  return is_one_of<cpu::Pointwise, cpu::LayerNorm, Reduce, Select>(node.op());
+  if (const auto* softmax = node.as<Softmax>()) return !softmax->log && fusion::is_last_axis({softmax->axis}, x);
+  if (const auto* standardize = node.as<Standardize>()) return fusion::is_last_axis(standardize->axes, x);
+  return node.is<fusion::Pointwise, fusion::LayerNorm, Reduce, Select>();
 }
 
 bool only_moves(const Node& node) {
@@ -50,15 +56,23 @@ bool only_moves(const Node& node) {
   if (const auto* cast = node.as<Cast>()) return cast->to != DType::Bool && is_stored(from);
   if (const auto* binary = node.as<Binary>()) return binary->is_comparison() && from == DType::Float32;
   if (const auto* gather = node.as<Gather>()) return gather->batch_dims == 0;
-  return node.op().is_view() || is_one_of<Transpose, Concat, Split, Slice, StridedSlice, Pad, Broadcast, Tile, Reverse,
-                                          SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace>(node.op());
+  return node.op().is_view() || node.is<Transpose, Concat, Split, Slice, StridedSlice, Pad, Broadcast, Tile, Reverse,
+                                        SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace>();
 }
 
 }  // namespace
 
+fusion::Capabilities capabilities() {
+  return {.takes_convolution = is_work,
+          .depthwise_residual = true,
+          .most_formula_steps = kMostSteps,
+          .most_formula_inputs = kMostInputs,
+          .most_hoisted_rows = 24};
+}
+
 const Op& product_of(const Node& node) {
-  const auto* layer = node.as<cpu::Layer>();
-  return layer ? layer->product : node.op();
+  const auto* fused = node.as<fusion::FusedProduct>();
+  return fused ? fused->product : node.op();
 }
 
 bool is_data(const Node& node, size_t input) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backends/fusion/fusion.h"
 #include "graph/graph.h"
 
 // Which nodes the device can run. The answers hold at any sizes, since some are not known until the run.
@@ -11,10 +12,13 @@ enum class Role : std::uint8_t {
   None,        ///< It has no device kernel.
   Moves,       ///< Views, copies, casts and comparisons, which the CPU does as cheaply as a download.
   Arithmetic,  ///< Formulas, reductions and normalizations, which pay only where the data is on the device anyway.
-  Work,        ///< Products, pools and resampling, which are worth a crossing.
+  Work,        ///< Products, pools and resampling, which are worth a transfer.
 };
 
 Role role_of(const Node& node);
+
+/// The fused ops that the kernels can take.
+fusion::Capabilities capabilities();
 
 /// Whether the device reads this input. The CPU reads the others: axes, sizes, indices and boxes.
 bool is_data(const Node& node, size_t input);

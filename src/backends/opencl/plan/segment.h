@@ -8,14 +8,14 @@
 
 namespace thaw::opencl {
 
-/// Nodes that run on the device, one after the other, with no turn for the CPU between them.
+/// Nodes that run on the device, one after the other, with no work for the fallback between them.
 struct Segment {
   static constexpr std::string_view kName = "Segment";
 
   /// How an input or an output travels.
   struct Port {
-    /// Through the runtime's tensor. That always has the right shape, even where it is not written.
-    bool crosses = true;
+    /// Whether it is uploaded from the runtime's tensor, or downloaded to it. That has the right shape either way.
+    bool is_transferred = true;
     /// Where it waits on the device, for a value that one segment makes and a later one reads.
     std::shared_ptr<Buffer> kept;
   };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "backends/cpu/plan/fused_ops.h"
+#include "backends/fusion/fused_ops.h"
 #include "backends/opencl/plan/roles.h"
 #include "ops/reduce.h"
 
@@ -23,7 +23,7 @@ std::unordered_set<const Value*> precise_values(const Graph& body) {
     if (!std::ranges::any_of(node.outputs(), is_precise)) continue;
     if (role_of(node) != Role::Work) {
       for (const Value* input : node.inputs()) precise.insert(origin_of(input));
-    } else if (const auto* layer = node.as<cpu::Layer>(); layer && layer->has_residual) {
+    } else if (const auto* fused = node.as<fusion::FusedProduct>(); fused && fused->has_residual) {
       // Boxes that a layer refines, as opposed to the layer before.
       const Value* residual = origin_of(node.inputs().back());
       if (role_of(residual->producer()) != Role::Work) precise.insert(residual);
@@ -33,7 +33,7 @@ std::unordered_set<const Value*> precise_values(const Graph& body) {
   for (const Node& node : body.nodes()) {
     if (!node.as<ops::Reduce>()) continue;
     precise.insert(node.output());
-    if (const Value* terms = origin_of(node.input(0)); terms->made_by<cpu::Pointwise>()) precise.insert(terms);
+    if (const Value* terms = origin_of(node.input(0)); terms->made_by<fusion::Pointwise>()) precise.insert(terms);
   }
   return precise;
 }

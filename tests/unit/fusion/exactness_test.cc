@@ -1,10 +1,10 @@
-#include "backends/cpu/plan/exactness.h"
+#include "backends/fusion/exactness.h"
 
 #include "ops/conv.h"
 #include "ops/normalize.h"
 #include "support/harness.h"
 
-namespace thaw::cpu {
+namespace thaw::fusion {
 namespace {
 
 using namespace ops;
@@ -76,4 +76,4 @@ TEST(Exactness, ShowsThroughTheValuesThatALoopSwaps) {
 }
 
 }  // namespace
-}  // namespace thaw::cpu
+}  // namespace thaw::fusion

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "graph/rewriter.h"
+
+// The rewrites that only the CPU has. Each is drawn where it is defined, and fusion.cc gives their order.
+namespace thaw::cpu {
+
+bool run_picture_by_picture(Node& last, Rewriter& rewriter);
+bool fuse_separable(Node& last, Rewriter& rewriter, int threads);
+bool join_products(Node& concat, Rewriter& rewriter);
+
+}  // namespace thaw::cpu

@@ -1,0 +1,1 @@
+thaw_layer(fusion USES ops)
