@@ -1,9 +1,10 @@
-// The ops that emitters read the attributes of.
+// The ops that formats write.
 
 #pragma once
 
 #include "export/lowered_ops.h"
 #include "ops/blocks.h"
+#include "ops/control.h"
 #include "ops/conv.h"
 #include "ops/elementwise.h"
 #include "ops/gather.h"
@@ -13,3 +14,5 @@
 #include "ops/random.h"
 #include "ops/reduce.h"
 #include "ops/rules.h"
+#include "ops/shape.h"
+#include "ops/suppression.h"

@@ -53,13 +53,6 @@ struct Rearranged {
   bool operator==(const Rearranged&) const = default;
 };
 
-/// The op of a node, which may be rearranged.
-template <class T>
-const T& op_of(const Node& node) {
-  const auto* rearranged = node.as<Rearranged>();
-  return *(rearranged ? rearranged->op : node.op()).as<T>();
-}
-
 /// A StridedSlice with int64 bounds for every axis. Its masks only repeat what the bounds say.
 struct PlainSlice : ops::StridedSlice {
   static constexpr std::string_view kName = "PlainSlice";

@@ -4,7 +4,6 @@
 
 #include "export/canonical_ops.h"
 #include "io/harmless.h"
-#include "ops/shape.h"
 
 namespace thaw::exporting {
 namespace {
@@ -92,16 +91,13 @@ bool has_common_form(const Node& node) {
   if (node.as<ops::PRelu>()) return dtype == DType::Float32 && same_shape(node.input(0)->type, node.output()->type);
   if (node.as<ops::Range>()) return is_index(dtype);
   if (node.as<ops::Random>()) return dtype == DType::Float32;
-  if (is_one_of(node, "NonMaxSuppression")) {
+  if (node.is<ops::NonMaxSuppression>()) {
     const Tensor* sigma = node.input(5)->constant();
     return dtype == DType::Float32 && sigma && to_double(*sigma) == 0;
   }
-  if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool ResizeBilinear Lrn")) return dtype == DType::Float32;
+  if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool, ops::Lrn>() || is_kind(node, kResizeBilinear))
+    return dtype == DType::Float32;
   return true;
-}
-
-bool is_one_of(const Node& node, std::string_view words) {
-  return text(" {} ", words).find(text(" {} ", node.op().name())) != std::string::npos;
 }
 
 }  // namespace thaw::exporting

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "export/dispatch.h"
 #include "export/export.h"
 
 namespace thaw::exporting {
@@ -45,10 +46,6 @@ class Obstacles {
   std::map<std::string, std::set<std::string>> nodes_;
 };
 
-/// Writes one node, through a `Site` that belongs to the format. A table of them is keyed by the op's name.
-template <class Site>
-using Emitters = std::map<std::string_view, void (*)(Site&), std::less<>>;
-
 /// Hands out each name once, as text that every format can hold.
 class Names {
  public:
@@ -76,7 +73,5 @@ std::optional<int64_t> open_axis_beside_empty(const Node& reshape);
 DType data_dtype(const Node& node);
 /// False for the forms of common ops that no format has, such as a reduction over no axes or soft suppression.
 bool has_common_form(const Node& node);
-/// Whether the name of the node's op is one of these words.
-bool is_one_of(const Node& node, std::string_view words);
 
 }  // namespace thaw::exporting

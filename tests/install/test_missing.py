@@ -45,7 +45,7 @@ class Missing(Outside):
     def test_missing_tools(self):
         compilers = [f"-DCMAKE_C_COMPILER={shutil.which('cc')}", f"-DCMAKE_CXX_COMPILER={shutil.which('c++')}"]
         said = self.configure(*self.hiding("PROGRAM"), *compilers, PATH=os.environ["PATH"])
-        self.check_names(said, "pkg-config", "protoc")
+        self.check_names(said, "flatc", "pkg-config", "protoc")
         self.assertIn(command_for("build"), said)
 
 

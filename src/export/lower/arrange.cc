@@ -2,8 +2,10 @@
 // them and cancel, so that they are left at the edges of a network.
 
 #include "export/lower/rules.h"
+#include "ops/blocks.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "passes/match.h"
 #include "passes/patterns.h"
 
@@ -27,10 +29,8 @@ Ints weight_order(const Node& node, const Geometry& geometry, bool channels_firs
 
 bool rearrange(Node& node, Rewriter& rewriter, bool channels_first) {
   if (node.as<Rearranged>()) return false;
-  const bool has_weights = is_one_of(node, "Conv ConvTranspose");
-  if (!has_weights &&
-      !is_one_of(node, "MaxPool AveragePool ResizeBilinear ResizeNearest Lrn DepthToSpace SpaceToDepth"))
-    return false;
+  const bool has_weights = node.is<ops::Conv, ops::ConvTranspose>();
+  if (!has_weights && !node.is<ops::Pool, ops::Resize, ops::Lrn, ops::DepthToSpace, ops::SpaceToDepth>()) return false;
   const int64_t rank = node.input(0)->type.rank();
   Rearranged op{node.op(),
                 channels_first ? ops::to_channels_first(rank) : iota(rank),
@@ -70,7 +70,7 @@ bool reshape_for_transpose(Node& node, Rewriter& rewriter) {
 
 bool make_slice_plain(Node& node, Rewriter& rewriter) {
   const auto* op = node.as<ops::StridedSlice>();
-  return op && passes::replace(node, spelled_out(*op, inputs_of(node, rewriter), true));
+  return op && passes::replace(node, slice_per_axis(*op, inputs_of(node, rewriter), true));
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ Expr from_binary(const ops::Binary& op, const In& in) {
                ? std::ranges::all_of(to_ints(*x.constant()), [](int64_t n) { return n == static_cast<int32_t>(n); })
                : x.type().elements.has_value();
   };
-  if (a.dtype() == DType::Int64 && is_one_of(*in.node, "Div FloorDiv") && is_size(a) && is_size(b))
+  if (a.dtype() == DType::Int64 && is_kind(*in.node, B::Div, B::FloorDiv) && is_size(a) && is_size(b))
     return as_int64(emit(op, {as_int32(a), as_int32(b)}));
   switch (op.kind) {
     case B::FloorDiv: {

@@ -1,10 +1,14 @@
 // The inputs and outputs of a program.
 
 #include "export/lower/rules.h"
+#include "ops/blocks.h"
 #include "ops/control.h"
 #include "ops/conv.h"
+#include "ops/matmul.h"
+#include "ops/normalize.h"
 #include "ops/random.h"
 #include "ops/shape.h"
+#include "ops/spectral.h"
 #include "passes/match.h"
 
 namespace thaw::exporting {
@@ -25,13 +29,13 @@ std::optional<int64_t> demanded_rank(const Use& use) {
     const auto asks_shape = [](const Use& other) { return other.node->as<ops::ShapeOf>() != nullptr; };
     if (std::ranges::none_of(node.input(use.input)->uses(), asks_shape)) return 0;
   }
-  if (node.as<ops::Range>() || (is_one_of(node, "Mfcc") && use.input == 1)) return 0;
-  if (is_one_of(node, "ReverseSequence") && use.input == 1) return 1;
-  if (is_one_of(node, "Spectrogram") || (is_one_of(node, "MatMul") && node.input(1)->type.has_rank(2))) return 2;
+  if (node.as<ops::Range>() || (node.is<ops::Mfcc>() && use.input == 1)) return 0;
+  if (node.is<ops::ReverseSequence>() && use.input == 1) return 1;
+  if (node.is<ops::Spectrogram>() || (node.is<ops::MatMul>() && node.input(1)->type.has_rank(2))) return 2;
   if (use.input != 0 || node.output_count() != 1) return std::nullopt;
-  const bool keeps_rank = is_one_of(node,
-                                    "Conv ConvTranspose MaxPool AveragePool ResizeBilinear ResizeNearest CropAndResize "
-                                    "DepthToSpace SpaceToDepth Transpose Pad Tile Slice Lrn");
+  const bool keeps_rank =
+      node.is<ops::Conv, ops::ConvTranspose, ops::Pool, ops::Resize, ops::CropAndResize, ops::DepthToSpace,
+              ops::SpaceToDepth, ops::Transpose, ops::Pad, ops::Tile, ops::Slice, ops::Lrn>();
   if (keeps_rank && node.output()->type.has_rank()) return node.output()->type.rank();
   return node.as<ops::EnsureShape>() ? std::optional(std::ssize(node.as<ops::EnsureShape>()->shape)) : std::nullopt;
 }
@@ -94,12 +98,12 @@ void make_ends_channels_first(Program& program) {
   Values arguments;
   for (const Value* input : program.graph->inputs()) {
     const auto is_reordered = [&](const Use& use) { return is_transposed_by(*use.node, to_last); };
-    const bool turns = input->type.has_rank(4) && std::ranges::none_of(input->uses(), is_reordered);
+    const bool is_transposed = input->type.has_rank(4) && std::ranges::none_of(input->uses(), is_reordered);
     Type type = input->type;
-    if (turns) type.dims = Dims{type.dim(0), type.dim(3), type.dim(1), type.dim(2)};
+    if (is_transposed) type.dims = Dims{type.dim(0), type.dim(3), type.dim(1), type.dim(2)};
     builder.set_name(input->producer().name());
     const Expr argument(builder, graph->add_input(builder.name(), type));
-    arguments.push_back((turns ? transpose(argument, to_last) : argument).value());
+    arguments.push_back((is_transposed ? transpose(argument, to_last) : argument).value());
   }
   Values results = builder.emit_copy(*program.graph, arguments);
   rewrite(*program.graph, {});  // Its types now follow the ranks that were assumed.

@@ -12,6 +12,11 @@
 namespace thaw::exporting {
 namespace {
 
+bool is_list_op(const Node& node) {
+  return node.is<ops::ListReserve, ops::ListFromTensor, ops::ListLength, ops::ListResize, ops::ListGet, ops::ListSet,
+                 ops::ListScatter, ops::ListConcat, ops::ListSplit>();
+}
+
 /// What holds for all the states of one list.
 struct Family {
   std::optional<PartialShape> written;
@@ -39,9 +44,9 @@ class Lists {
     for (Value* list : lists_) describe(*list, families_[root(list)]);
     for (Value* list : lists_) {
       const Family& family = families_[root(list)];
-      if (list->producer().op().name().starts_with("List")) node_families_[&list->producer()] = &family;
+      if (is_list_op(list->producer())) node_families_[&list->producer()] = &family;
       for (const Use& use : list->uses()) {
-        if (use.node->op().name().starts_with("List")) node_families_[use.node] = &family;
+        if (is_list_op(*use.node)) node_families_[use.node] = &family;
       }
       if (family.fits_a_tensor()) list->type = Type::of(list->type.list->dtype, ops::joined({-1}, *family.element()));
     }
@@ -91,7 +96,7 @@ class Lists {
         if (node.as<ops::If>() || region == node.regions().back()) unite(node.outputs(), region->outputs());
       }
       if (node.as<ops::While>()) unite(node.outputs(), node.inputs());
-      if (is_one_of(node, "ListSet ListScatter ListResize")) unite(node.outputs(), node.inputs());
+      if (node.is<ops::ListSet, ops::ListScatter, ops::ListResize>()) unite(node.outputs(), node.inputs());
     }
   }
 
@@ -99,10 +104,10 @@ class Lists {
     const Node& node = list.producer();
     const ListType& type = *list.type.list;
     family.grows = family.grows || type.grows;
-    family.is_set = family.is_set || is_one_of(node, "ListSet ListScatter");
-    family.is_split = family.is_split || is_one_of(node, "ListSplit Refusal");
+    family.is_set = family.is_set || node.is<ops::ListSet, ops::ListScatter>();
+    family.is_split = family.is_split || node.is<ops::ListSplit, ops::Refusal>();
     if (node.as<ops::ListReserve>()) family.declared = type.element_shape;
-    if (is_one_of(node, "ListSet ListScatter ListFromTensor")) {
+    if (node.is<ops::ListSet, ops::ListScatter, ops::ListFromTensor>()) {
       PartialShape shape = node.inputs().back()->type.partial_shape();
       if (shape && !node.as<ops::ListSet>()) shape = ops::part(*shape, 1);
       if (compatible(shape, type.element_shape)) shape = refined(shape, type.element_shape);

@@ -4,6 +4,7 @@
 #include "io/harmless.h"
 #include "ops/broadcastable.h"
 #include "ops/control.h"
+#include "ops/gather.h"
 #include "ops/shape.h"
 #include "ops/suppression.h"
 #include "passes/patterns.h"
@@ -98,17 +99,21 @@ bool drop_unentered_loop(Node& node, Rewriter& /*rewriter*/) {
   return starts && !ops::is_true(*starts) && Rewriter::replace(node, Values(node.inputs()));
 }
 
+bool may_widen(const Node& node) {
+  if (const auto* cumulative = node.as<ops::Cumulative>()) return !cumulative->product;
+  return node.is<ops::Unary, ops::Binary, ops::Reduce, ops::ArgExtreme, ops::TopK, ops::NonZero>() ||
+         is_kind(node, kResizeNearest, kMaxPool);
+}
+
 // f(narrow x)  ->  Cast(f(Cast(x))). Runtimes have few kernels for halves, small integers and booleans.
 bool widen(Node& node, Rewriter& rewriter) {
   if (node.inputs().empty() || node.output_count() == 0 || node.op().is_view()) return false;
   const DType narrow = data_dtype(node);
   if (!is_plain(narrow) || element_size(narrow) > 2) return false;
-  if (!node.op().moves(0) && !node.op().moves(1) && !node.as<ops::Unary>() && !node.as<ops::Binary>() &&
-      !node.as<ops::Reduce>() && !is_one_of(node, "ArgMax ArgMin TopK Cumsum NonZero ResizeNearest MaxPool"))
-    return false;
-  if (narrow == DType::Bool && is_one_of(node, "And Or Xor Not")) return false;
-  if (is_one_of(node, "LeftShift RightShift")) return false;
-  const DType wide = is_half(narrow) || is_one_of(node, "ResizeNearest MaxPool") ? DType::Float32 : DType::Int32;
+  if (!node.op().moves(0) && !node.op().moves(1) && !may_widen(node)) return false;
+  if (narrow == DType::Bool && is_kind(node, B::And, B::Or, B::Xor, U::Not)) return false;
+  if (is_kind(node, B::LeftShift, B::RightShift)) return false;
+  const DType wide = is_half(narrow) || is_kind(node, kResizeNearest, kMaxPool) ? DType::Float32 : DType::Int32;
   Exprs inputs;
   for (Value* input : node.inputs()) {
     const bool is_data = input->dtype() == narrow && !(node.as<ops::Select>() && inputs.empty());
@@ -147,9 +152,9 @@ bool decompose(Node& node, Rewriter& rewriter, const Target& target, Reasons& re
   in.node = &node;
   for (Value* input : node.inputs()) in.emplace_back(rewriter, input);
   if (const auto* op = node.as<ops::StridedSlice>()) {
-    const bool is_spelled_out = (op->ellipsis_mask | op->new_axis_mask | op->shrink_mask) == 0 &&
-                                in[3].type().shape() == Shape{in[0].type().rank()};
-    return !is_spelled_out && in[3].type().shape() && Rewriter::replace(node, spelled_out(*op, in, false).value());
+    const bool is_per_axis = (op->ellipsis_mask | op->new_axis_mask | op->shrink_mask) == 0 &&
+                             in[3].type().shape() == Shape{in[0].type().rank()};
+    return !is_per_axis && in[3].type().shape() && Rewriter::replace(node, slice_per_axis(*op, in, false).value());
   }
   if (target.takes(node) && !is_complex(data_dtype(node))) return false;
   try {
@@ -168,9 +173,9 @@ bool decompose(Node& node, Rewriter& rewriter, const Target& target, Reasons& re
 /// The input that names axes, which every format wants to know.
 const Value* axes_of(const Node& node) {
   if (node.as<ops::Concat>()) return node.input(0);
-  if (is_one_of(node, "Gather")) return node.input(2);
-  const bool has_axes =
-      node.as<ops::Reduce>() || is_one_of(node, "Transpose Split ExpandDims Reverse ArgMax ArgMin Cumsum Cumprod");
+  if (node.is<ops::Gather>()) return node.input(2);
+  const bool has_axes = node.is<ops::Reduce, ops::Transpose, ops::Split, ops::ExpandDims, ops::Reverse, ops::ArgExtreme,
+                                ops::Cumulative>();
   return has_axes ? node.input(1) : nullptr;
 }
 
@@ -189,7 +194,7 @@ std::string fault_of(const Node& node, const Target& target, const Reasons& reas
   if (node.as<ops::StridedSlice>() && !node.input(3)->type.shape()) return "the number of its indices is not known";
   if (node.as<ops::StridedSlice>() && node.input(0)->type.rank() > target.most_sliced_axes)
     return "its input has too many axes";
-  if (is_one_of(node, "If While StridedSlice") || target.takes(node)) return {};
+  if (node.is<ops::If, ops::While, ops::StridedSlice>() || target.takes(node)) return {};
   const auto reason = reasons.find({node.name(), std::string(node.op().name())});
   return reason == reasons.end() ? kNoSuchOp : reason->second;
 }

@@ -185,11 +185,11 @@ Expr from_range(const ops::Range& /*op*/, const In& in) {
 }
 
 Expr from_matmul(const ops::MatMul& op, const In& in) {
-  const auto turned = [](Expr x, bool turns) {
-    return turns ? transpose(x, moving(x.type().rank() - 1, x.type().rank() - 2, x.type().rank())) : x;
+  const auto oriented = [](Expr x, bool is_transposed) {
+    return is_transposed ? transpose(x, moving(x.type().rank() - 1, x.type().rank() - 2, x.type().rank())) : x;
   };
-  const Expr a = turned(in[0], op.transpose_a);
-  const Expr b = turned(in[1], op.transpose_b);
+  const Expr a = oriented(in[0], op.transpose_a);
+  const Expr b = oriented(in[1], op.transpose_b);
   if (op.transpose_a || op.transpose_b) return matmul(a, b);
   return reduce(R::Sum, expand_dims(a, -1) * expand_dims(b, -3), {-2});
 }
@@ -225,7 +225,7 @@ struct Bounds {
 
 }  // namespace
 
-Expr spelled_out(const ops::StridedSlice& op, const Exprs& in, bool plain) {
+Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain) {
   Expr x = in[0];
   const int64_t count = in[3].type().dims_of_rank(1)[0].number();
   require(count <= kMostWrittenAxes, "{} indices are too many", count);

@@ -5,7 +5,9 @@
 #include <numbers>
 
 #include "export/lower/rules.h"
+#include "ops/gather.h"
 #include "ops/quantization.h"
+#include "ops/shape.h"
 #include "ops/spectral.h"
 
 namespace thaw::exporting {
@@ -190,9 +192,10 @@ std::pair<Expr, Expr> spectrum(Expr x, int64_t samples, int64_t points, bool han
 
 // Real(Fft(x)), Imag(Fft(x)) and Abs(Fft(x)) need no complex tensor.
 Exprs from_part_of_spectrum(const In& in) {
-  if (!is_complex(in[0].dtype()) || !is_one_of(*in.node, "Real Imag Abs")) return {};
+  if (!is_complex(in[0].dtype()) || !is_kind(*in.node, U::Real, U::Imag, U::Abs)) return {};
   const Node& transform = in[0].value()->producer();
-  if (is_one_of(transform, "Transpose Reshape Squeeze ExpandDims Slice StridedSlice Gather")) {
+  if (transform.is<ops::Transpose, ops::Reshape, ops::Squeeze, ops::ExpandDims, ops::Slice, ops::StridedSlice,
+                   ops::Gather>()) {
     Exprs inputs;
     for (Value* input : transform.inputs()) inputs.push_back(in[0].with(input));
     inputs[0] = emit(in.node->op(), {inputs[0]});
@@ -205,8 +208,8 @@ Exprs from_part_of_spectrum(const In& in) {
   require(x.dtype() == DType::Float32 && points > 0, kNoSuchOp);
   const Expr signal = expand_dims(x.type().dim(-1) == points ? x : gather(x, counting(x, points), -1), 0);
   const auto [real, imaginary] = spectrum(signal, points, points, false);
-  if (is_one_of(*in.node, "Abs")) return {squeeze(unary(U::Sqrt, real * real + imaginary * imaginary), {0})};
-  return {squeeze(is_one_of(*in.node, "Real") ? real : imaginary, {0})};
+  if (is_kind(*in.node, U::Abs)) return {squeeze(unary(U::Sqrt, real * real + imaginary * imaginary), {0})};
+  return {squeeze(is_kind(*in.node, U::Real) ? real : imaginary, {0})};
 }
 
 Expr from_spectrogram(const ops::Spectrogram& op, const In& in) {

@@ -6,6 +6,7 @@
 
 #include "export/lower/rules.h"
 #include "ops/conv.h"
+#include "ops/matmul.h"
 
 namespace thaw::exporting {
 namespace {
@@ -24,9 +25,9 @@ void for_each_node(Graph& top, const std::function<void(Node&, Rewriter&)>& visi
 
 /// Whether a node makes a NaN on purpose, or tests for one.
 bool mentions_nan(const Node& node) {
-  if (is_one_of(node, "Equal NotEqual")) return node.input(0) == node.input(1);
+  if (is_kind(node, B::Equal, B::NotEqual)) return node.input(0) == node.input(1);
   const auto* constant = node.as<Constant>();
-  if (!constant || !is_float(constant->value.dtype())) return is_one_of(node, "IsNan IsFinite");
+  if (!constant || !is_float(constant->value.dtype())) return is_kind(node, U::IsNan, U::IsFinite);
   const Tensor floats = converted(constant->value, DType::Float32);
   return std::ranges::any_of(floats.values<float>(), [](float x) { return std::isnan(x); });
 }
@@ -48,7 +49,7 @@ std::unordered_set<const Value*> raw_values(Graph& top) {
   for_each_graph(top, [&](const Graph& graph) {
     add(graph.inputs());
     for (const Node& node : graph.nodes()) {
-      if (!is_one_of(node, "Conv ConvTranspose MatMul") &&
+      if (!node.is<ops::Conv, ops::ConvTranspose, ops::MatMul>() &&
           std::ranges::any_of(node.inputs(), [&](const Value* input) { return raw.contains(input); }))
         add(node.outputs());
     }
@@ -155,9 +156,9 @@ void keep_special_values(Graph& graph, const Target& target) {
     if (node.output_count() != 1 || node.inputs().empty() || !is_float(node.output()->dtype())) return;
     const Expr a(rewriter, node.input(0));
     const Expr b(rewriter, node.inputs().back());
-    if (is_one_of(node, "ReduceMax ReduceMin")) {
+    if (is_kind(node, R::Max, R::Min)) {
       Rewriter::replace(node, guarded_extreme(*node.as<ops::Reduce>(), a, b).value());
-    } else if (looks_for_nan && is_one_of(node, "Maximum Minimum")) {
+    } else if (looks_for_nan && is_kind(node, B::Maximum, B::Minimum)) {
       Expr result = emit(node.op(), {a, b});
       for (const Expr& operand : {a, b}) {
         const Expr is_nan = unary(U::IsNan, operand);
@@ -176,7 +177,7 @@ void skip_nan_in_pools(Graph& graph) {
   const bool looks_for_nan = deals_with_nan(graph);
   const std::unordered_set<const Value*> raw = raw_values(graph);
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
-    if (!is_one_of(node, "MaxPool") || !is_float(node.output()->dtype())) return;
+    if (!is_kind(node, kMaxPool) || !is_float(node.output()->dtype())) return;
     if (looks_for_nan || raw.contains(node.output()))
       Rewriter::replace(node, guarded_pool(*node.as<ops::Pool>(), {rewriter, node.input(0)}).value());
   });
@@ -204,7 +205,7 @@ void make_casts_exact(Graph& graph) {
 
 void make_division_exact(Graph& graph) {
   for_each_node(graph, [](Node& node, Rewriter& rewriter) {
-    if (!is_one_of(node, "Div") || !is_integer(node.output()->dtype()) || node.input(0)->type.elements) return;
+    if (!is_kind(node, B::Div) || !is_integer(node.output()->dtype()) || node.input(0)->type.elements) return;
     const Expr a(rewriter, node.input(0));
     const Expr b(rewriter, node.input(1));
     const auto sign = [](Expr x) { return cast(less(0, x), x.dtype()) - cast(less(x, 0), x.dtype()); };
@@ -236,7 +237,7 @@ void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles) {
     for (const Value* output : node.outputs()) {
       fed.insert(output);
       if (is_wide(output) && std::ranges::count(graph.outputs(), output) > 0 &&
-          (node.as<ops::Unary>() || is_one_of(node, "Add Sub Mul Pow")))
+          (node.as<ops::Unary>() || is_kind(node, B::Add, B::Sub, B::Mul, B::Pow)))
         obstacles.add(node, "the runtime computes int64 in 32 bits");
     }
   }

@@ -19,9 +19,6 @@ using ops::emit;
 using ops::emit_all;
 using ops::Expr;
 using ops::Exprs;
-using B = ops::Binary::Kind;
-using U = ops::Unary::Kind;
-using R = ops::Reduce::Kind;
 
 /// The inputs of the node to decompose. They have known ranks.
 struct In : Exprs {
@@ -74,8 +71,8 @@ void make_ends_channels_first(Program& program);
 /// Puts windows and their weights in the target's order of axes, and makes slices plain.
 void arrange(Graph& graph, const Target& target);
 
-/// A StridedSlice with an entry for every axis, then the axes that it drops or adds.
-Expr spelled_out(const ops::StridedSlice& op, const Exprs& in, bool plain);
+/// The same slice as a StridedSlice with an entry for every axis, followed by the axes that it drops or adds.
+Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain);
 
 // Words for the formulas.
 constexpr const char* kNoSuchOp = "the format has no such op";

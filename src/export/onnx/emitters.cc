@@ -6,6 +6,56 @@
 namespace thaw::exporting::onnx {
 namespace {
 
+// The ONNX ops that have the same inputs and meaning.
+const std::map<U, std::string_view> kUnaryOps = {{U::Abs, "Abs"},
+                                                 {U::Neg, "Neg"},
+                                                 {U::Reciprocal, "Reciprocal"},
+                                                 {U::Sqrt, "Sqrt"},
+                                                 {U::Exp, "Exp"},
+                                                 {U::Log, "Log"},
+                                                 {U::Sin, "Sin"},
+                                                 {U::Cos, "Cos"},
+                                                 {U::Tan, "Tan"},
+                                                 {U::Asin, "Asin"},
+                                                 {U::Acos, "Acos"},
+                                                 {U::Atan, "Atan"},
+                                                 {U::Sinh, "Sinh"},
+                                                 {U::Cosh, "Cosh"},
+                                                 {U::Tanh, "Tanh"},
+                                                 {U::Asinh, "Asinh"},
+                                                 {U::Acosh, "Acosh"},
+                                                 {U::Atanh, "Atanh"},
+                                                 {U::Erf, "Erf"},
+                                                 {U::Floor, "Floor"},
+                                                 {U::Ceil, "Ceil"},
+                                                 {U::Round, "Round"},
+                                                 {U::Sigmoid, "Sigmoid"},
+                                                 {U::Elu, "Elu"},
+                                                 {U::Selu, "Selu"},
+                                                 {U::Softplus, "Softplus"},
+                                                 {U::Softsign, "Softsign"},
+                                                 {U::HardSwish, "HardSwish"},
+                                                 {U::IsNan, "IsNaN"},
+                                                 {U::IsInf, "IsInf"},
+                                                 {U::Not, "Not"}};
+const std::map<B, std::string_view> kBinaryOps = {{B::Add, "Add"},
+                                                  {B::Sub, "Sub"},
+                                                  {B::Mul, "Mul"},
+                                                  {B::Div, "Div"},
+                                                  {B::Mod, "Mod"},
+                                                  {B::FloorMod, "Mod"},
+                                                  {B::Pow, "Pow"},
+                                                  {B::Maximum, "Max"},
+                                                  {B::Minimum, "Min"},
+                                                  {B::And, "And"},
+                                                  {B::Or, "Or"},
+                                                  {B::Xor, "Xor"},
+                                                  {B::Equal, "Equal"},
+                                                  {B::Less, "Less"},
+                                                  {B::LessEqual, "LessOrEqual"},
+                                                  {B::Greater, "Greater"},
+                                                  {B::GreaterEqual, "GreaterOrEqual"}};
+
 int64_t flag(bool value) { return value ? 1 : 0; }
 
 Attributes window_attributes(const Node& node) {
@@ -20,251 +70,233 @@ Attributes window_attributes(const Node& node) {
   return attributes;
 }
 
-void conv_transpose(Site& s) {
-  const size_t bias = op_of<ops::ConvTranspose>(s.node()).bias_input();
-  Ints added = s.node().as<Rearranged>()->geometry.after;
-  for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
-  s.write("ConvTranspose", ops::joined({s.in(0), s.in(1)}, s.all(bias)),
-          ops::joined(window_attributes(s.node()), {{"output_padding", added}}));
+void elementwise(std::string_view name, GraphWriter& w) {
+  const bool is_bitwise = is_kind(w.node(), B::And, B::Or, B::Xor, U::Not) && w.type(0).dtype != DType::Bool;
+  w.write(is_bitwise ? text("Bitwise{}", name) : std::string(name), w.all());
 }
 
-void resize(Site& s) {
-  const auto& op = op_of<ops::Resize>(s.node());
+void unary(const ops::Unary& op, GraphWriter& w) { elementwise(kUnaryOps.at(op.kind), w); }
+
+void binary(const ops::Binary& op, GraphWriter& w) {
+  if (op.kind == B::Mod) return w.write(kBinaryOps.at(op.kind), w.all(), {{"fmod", 1}});
+  elementwise(kBinaryOps.at(op.kind), w);
+}
+
+void conv(const ops::Conv& /*op*/, GraphWriter& w) { w.write("Conv", w.all(), window_attributes(w.node())); }
+
+void pool(const ops::Pool& op, GraphWriter& w) {
+  w.write(op.kind == kMaxPool ? "MaxPool" : "AveragePool", w.all(), window_attributes(w.node()));
+}
+
+void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
+  const size_t bias = op.bias_input();
+  Ints added = w.node().as<Rearranged>()->geometry.after;
+  for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
+  w.write("ConvTranspose", ops::joined({w.in(0), w.in(1)}, w.all(bias)),
+          ops::joined(window_attributes(w.node()), {{"output_padding", added}}));
+}
+
+void resize(const ops::Resize& op, GraphWriter& w) {
   const bool is_nearest = op.method == ops::Resize::Method::Nearest;
   constexpr std::array kSamplings{"asymmetric", "align_corners", "half_pixel"};
-  Strings inputs{s.in(0), ""};
+  Strings inputs{w.in(0), ""};
   if (op.factors) {
-    inputs.push_back(s.constant(converted(vector_tensor(ops::joined({1, 1}, *op.factors)), DType::Float32)));
+    inputs.push_back(w.constant(converted(vector_tensor(ops::joined({1, 1}, *op.factors)), DType::Float32)));
   } else {
-    const std::string planes = s.add("Shape", {s.in(0)}, {{"end", 2}});
-    inputs.insert(inputs.end(), {"", s.add("Concat", {planes, s.sizes(1)}, {{"axis", 0}})});
+    const std::string planes = w.add("Shape", {w.in(0)}, {{"end", 2}});
+    inputs.insert(inputs.end(), {"", w.add("Concat", {planes, w.sizes(1)}, {{"axis", 0}})});
   }
-  s.write("Resize", inputs,
+  w.write("Resize", inputs,
           {{"mode", is_nearest ? "nearest" : "linear"},
            {"nearest_mode", "floor"},
            {"coordinate_transformation_mode", kSamplings.at(is_nearest ? 0 : static_cast<size_t>(op.sampling))}});
 }
 
-void lrn(Site& s) {
-  const auto& op = op_of<ops::Lrn>(s.node());
+void lrn(const ops::Lrn& op, GraphWriter& w) {
   const int64_t size = 2 * op.radius + 1;
-  s.write("LRN", {s.in(0)},
+  w.write("LRN", {w.in(0)},
           {{"size", size}, {"alpha", op.alpha * static_cast<float>(size)}, {"beta", op.beta}, {"bias", op.bias}});
 }
 
-void clamp(Site& s) {
-  const auto& op = op_of<ops::Clamp>(s.node());
-  if (op == ops::Clamp{0}) return s.write("Relu", {s.in(0)});
-  s.write("Clip", {s.in(0), s.scalar(op.low), s.scalar(op.high)});
+void clamp(const ops::Clamp& op, GraphWriter& w) {
+  if (op == ops::Clamp{0}) return w.write("Relu", {w.in(0)});
+  w.write("Clip", {w.in(0), w.scalar(op.low), w.scalar(op.high)});
 }
 
-void prelu(Site& s) {
-  const Tensor* slope = s.node().input(1)->constant();
-  if (!slope || slope->size() != 1) return s.write("PRelu", s.all());
-  s.write("LeakyRelu", {s.in(0)}, {{"alpha", static_cast<float>(to_double(*slope))}});
+void prelu(const ops::PRelu& /*op*/, GraphWriter& w) {
+  const Tensor* slope = w.node().input(1)->constant();
+  if (!slope || slope->size() != 1) return w.write("PRelu", w.all());
+  w.write("LeakyRelu", {w.in(0)}, {{"alpha", static_cast<float>(to_double(*slope))}});
 }
 
-void reduce(Site& s) {
-  const auto& op = op_of<ops::Reduce>(s.node());
-  const Ints axes = distinct_axes(fixed_ints(s.node().input(1)), s.type(0).rank());
+void reduce(const ops::Reduce& op, GraphWriter& w) {
+  const Ints axes = distinct_axes(fixed_ints(w.node().input(1)), w.type(0).rank());
   // ONNX Runtime keeps its blocked layout through a pool, and not through a reduction.
-  if (op.kind == ops::Reduce::Kind::Mean && s.type(0).has_rank(4) && axes == Ints{2, 3} &&
-      s.type(0).dtype == DType::Float32) {
-    if (op.keep_dims) return s.write("GlobalAveragePool", {s.in(0)});
-    return s.write("Squeeze", {s.add("GlobalAveragePool", {s.in(0)}), s.ints(axes)});
+  if (op.kind == ops::Reduce::Kind::Mean && w.type(0).has_rank(4) && axes == Ints{2, 3} &&
+      w.type(0).dtype == DType::Float32) {
+    if (op.keep_dims) return w.write("GlobalAveragePool", {w.in(0)});
+    return w.write("Squeeze", {w.add("GlobalAveragePool", {w.in(0)}), w.ints(axes)});
   }
-  s.write(op.name(), {s.in(0), s.ints(axes)}, {{"keepdims", flag(op.keep_dims)}});
+  constexpr std::array kNames{"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"};
+  w.write(kNames.at(static_cast<size_t>(op.kind)), {w.in(0), w.ints(axes)}, {{"keepdims", flag(op.keep_dims)}});
 }
 
-void arg_extreme(Site& s) {
-  const int64_t axis = fixed_axis(s.node().input(1), s.type(0).rank());
-  s.write_index(s.node().op().name(), {s.in(0)}, {{"axis", axis}, {"keepdims", 0}});
+void arg_extreme(const ops::ArgExtreme& op, GraphWriter& w) {
+  const int64_t axis = fixed_axis(w.node().input(1), w.type(0).rank());
+  w.write_index(op.largest ? "ArgMax" : "ArgMin", {w.in(0)}, {{"axis", axis}, {"keepdims", 0}});
 }
 
-void cumsum(Site& s) {
-  const auto& op = op_of<ops::Cumulative>(s.node());
-  s.write("CumSum", s.all(), {{"exclusive", flag(op.exclusive)}, {"reverse", flag(op.reverse)}});
+void cumsum(const ops::Cumulative& op, GraphWriter& w) {
+  w.write("CumSum", w.all(), {{"exclusive", flag(op.exclusive)}, {"reverse", flag(op.reverse)}});
 }
 
-void top_k(Site& s) {
-  const Strings best = s.add_many("TopK", {s.in(0), s.sizes(1)}, {}, 2);
-  s.bind(0, best[0]);
-  if (!s.node().output(1)->uses().empty()) s.bind(1, s.add("Cast", {best[1]}, {{"to", code_of(DType::Int32)}}));
+void top_k(const ops::TopK& /*op*/, GraphWriter& w) {
+  const Strings best = w.add_many("TopK", {w.in(0), w.sizes(1)}, {}, 2);
+  w.bind(0, best[0]);
+  if (!w.node().output(1)->uses().empty()) w.bind(1, w.add("Cast", {best[1]}, {{"to", code_of(DType::Int32)}}));
 }
 
-void split(Site& s) {
-  const Attribute axis{"axis", fixed_axis(s.node().input(1), s.type(0).rank())};
-  if (s.node().inputs().size() > 2) return s.write("Split", {s.in(0), s.sizes(2)}, {axis});
-  s.write("Split", {s.in(0)}, {axis, {"num_outputs", op_of<ops::Split>(s.node()).count}});
+void split(const ops::Split& op, GraphWriter& w) {
+  const Attribute axis{"axis", fixed_axis(w.node().input(1), w.type(0).rank())};
+  if (w.node().inputs().size() > 2) return w.write("Split", {w.in(0), w.sizes(2)}, {axis});
+  w.write("Split", {w.in(0)}, {axis, {"num_outputs", op.count}});
 }
 
-void squeeze(Site& s) {
-  const Ints axes = squeezed_axes(s.node());
-  axes.empty() ? s.bind(0, s.in(0)) : s.write("Squeeze", {s.in(0), s.ints(axes)});
+void squeeze(const ops::Squeeze& /*op*/, GraphWriter& w) {
+  const Ints axes = squeezed_axes(w.node());
+  axes.empty() ? w.bind(0, w.in(0)) : w.write("Squeeze", {w.in(0), w.ints(axes)});
 }
 
-void transpose(Site& s) {
-  Ints order = fixed_ints(s.node().input(1));
+void transpose(const ops::Transpose& /*op*/, GraphWriter& w) {
+  Ints order = fixed_ints(w.node().input(1));
   for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
-  order.empty() ? s.bind(0, s.in(0)) : s.write("Transpose", {s.in(0)}, {{"perm", order}});
+  order.empty() ? w.bind(0, w.in(0)) : w.write("Transpose", {w.in(0)}, {{"perm", order}});
 }
 
 // ONNX lists what comes before every axis, and then what comes after.
-void pad(Site& s) {
-  const Tensor* fixed = s.node().input(1)->constant();
+void pad(const ops::Pad& op, GraphWriter& w) {
+  const Tensor* fixed = w.node().input(1)->constant();
   std::string amounts;
   if (fixed) {
-    amounts = s.ints(to_ints(Op(ops::Transpose{})({*fixed, vector_tensor(Ints{1, 0})})[0]));
+    amounts = w.ints(to_ints(Op(ops::Transpose{})({*fixed, vector_tensor(Ints{1, 0})})[0]));
   } else {
-    amounts = s.add("Reshape", {s.add("Transpose", {s.in_as(1, DType::Int64)}), s.ints({-1})});
+    amounts = w.add("Reshape", {w.add("Transpose", {w.in_as(1, DType::Int64)}), w.ints({-1})});
   }
-  const bool reflects = op_of<ops::Pad>(s.node()).mode == ops::Pad::Mode::Reflect;
-  s.write("Pad", ops::joined({s.in(0), amounts}, s.all(2)), {{"mode", reflects ? "reflect" : "constant"}});
+  const bool reflects = op.mode == ops::Pad::Mode::Reflect;
+  w.write("Pad", ops::joined({w.in(0), amounts}, w.all(2)), {{"mode", reflects ? "reflect" : "constant"}});
 }
 
-void non_zero(Site& s) { s.write("Transpose", {s.add("NonZero", {s.in(0)})}, {{"perm", Ints{1, 0}}}); }
-
-void suppress(Site& s) {
-  const std::string boxes = s.add("Unsqueeze", {s.in(0), s.ints({0})});
-  const std::string scores = s.add("Unsqueeze", {s.in(1), s.ints({0, 1})});
-  const std::string kept = s.add("NonMaxSuppression", {boxes, scores, s.sizes(2), s.in_as(3, DType::Float32, true),
-                                                       s.in_as(4, DType::Float32, true)});
-  s.write_index("Gather", {kept, s.constant(scalar_tensor(int64_t{2}))}, {{"axis", 1}});
+void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) {
+  w.write("Transpose", {w.add("NonZero", {w.in(0)})}, {{"perm", Ints{1, 0}}});
 }
 
-void random(Site& s) { s.write(text("{}Like", s.node().op().name()), {s.add("ConstantOfShape", {s.sizes(0)})}); }
+void suppress(const ops::NonMaxSuppression& /*op*/, GraphWriter& w) {
+  const std::string boxes = w.add("Unsqueeze", {w.in(0), w.ints({0})});
+  const std::string scores = w.add("Unsqueeze", {w.in(1), w.ints({0, 1})});
+  const std::string kept = w.add("NonMaxSuppression", {boxes, scores, w.sizes(2), w.in_as(3, DType::Float32, true),
+                                                       w.in_as(4, DType::Float32, true)});
+  w.write_index("Gather", {kept, w.constant(scalar_tensor(int64_t{2}))}, {{"axis", 1}});
+}
 
-void softmax(Site& s) { s.write(s.node().op().name(), s.all(), {{"axis", op_of<ops::Softmax>(s.node()).axis}}); }
+void random(const ops::Random& op, GraphWriter& w) {
+  w.write(op.distribution == ops::Random::Distribution::Uniform ? "RandomUniformLike" : "RandomNormalLike",
+          {w.add("ConstantOfShape", {w.sizes(0)})});
+}
+
+void softmax(const ops::Softmax& op, GraphWriter& w) {
+  w.write(op.log ? "LogSoftmax" : "Softmax", w.all(), {{"axis", op.axis}});
+}
+
+void branch(const ops::If& /*op*/, GraphWriter& w) { w.write_if(); }
+
+void loop(const ops::While& /*op*/, GraphWriter& w) { w.write_while(); }
+
+void select(const ops::Select& /*op*/, GraphWriter& w) { w.write("Where", w.all()); }
+
+void cast(const ops::Cast& op, GraphWriter& w) { w.write("Cast", w.all(), {{"to", code_of(op.to)}}); }
+
+void matmul(const ops::MatMul& /*op*/, GraphWriter& w) { w.write("MatMul", w.all()); }
+
+void einsum(const ops::Einsum& op, GraphWriter& w) { w.write("Einsum", w.all(), {{"equation", op.equation}}); }
+
+void depth_to_space(const ops::DepthToSpace& op, GraphWriter& w) {
+  w.write("DepthToSpace", w.all(), {{"blocksize", op.block}});
+}
+
+void space_to_depth(const ops::SpaceToDepth& op, GraphWriter& w) {
+  w.write("SpaceToDepth", w.all(), {{"blocksize", op.block}});
+}
+
+void shape(const ops::ShapeOf& /*op*/, GraphWriter& w) { w.write_index("Shape", w.all()); }
+
+void range(const ops::Range& /*op*/, GraphWriter& w) { w.write("Range", w.all()); }
+
+void reshape(const ops::Reshape& /*op*/, GraphWriter& w) {
+  w.write("Reshape", {w.in(0), w.sizes(1)}, {{"allowzero", 1}});
+}
+
+void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) { w.write("Unsqueeze", {w.in(0), w.sizes(1)}); }
+
+void concat(const ops::Concat& /*op*/, GraphWriter& w) {
+  w.write("Concat", w.all(1), {{"axis", fixed_axis(w.node().input(0), w.result().rank())}});
+}
+
+void broadcast(const ops::Broadcast& /*op*/, GraphWriter& w) { w.write("Expand", {w.in(0), w.sizes(1)}); }
+
+void tile(const ops::Tile& /*op*/, GraphWriter& w) { w.write("Tile", {w.in(0), w.sizes(1)}); }
+
+void plain_slice(const PlainSlice& /*op*/, GraphWriter& w) {
+  w.write("Slice", {w.in(0), w.in(1), w.in(2), w.ints(iota(w.type(0).rank())), w.in(3)});
+}
+
+void gather(const ops::Gather& /*op*/, GraphWriter& w) {
+  w.write("Gather", {w.in(0), w.in(1)}, {{"axis", fixed_axis(w.node().input(2), w.type(0).rank())}});
+}
+
+void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) {
+  w.write("GatherND", {w.in(0), w.in_as(1, DType::Int64)});
+}
+
+void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) {
+  w.write("ScatterND", {w.in(0), w.in_as(1, DType::Int64), w.in(2)});
+}
+
+bool has_operator(const Node& node) {
+  if (const auto* op = node.as<ops::Unary>()) return kUnaryOps.contains(op->kind);
+  if (const auto* op = node.as<ops::Binary>()) return kBinaryOps.contains(op->kind);
+  if (const auto* op = node.as<ops::Cumulative>()) return !op->product;
+  return emitters().has_one_for(node);
+}
 
 bool has_kernel_for_dtype(const Node& node) {
   const DType dtype = data_dtype(node);
-  if (dtype == DType::Float32 || node.op().is_view() || is_one_of(node, "Cast Shape")) return true;
-  if (is_one_of(node, "And Or Xor Not")) return true;
-  if (dtype != DType::Float64 && !is_index(dtype)) return is_one_of(node, "Transpose Concat Split Gather Tile");
-  if (is_one_of(node, "DepthToSpace SpaceToDepth ResizeNearest")) return false;
-  return is_index(dtype) ? !is_one_of(node, "Reciprocal Clamp Einsum")
-                         : !is_one_of(node,
-                                      "Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Erf Elu Selu Softplus Softsign "
-                                      "HardSwish NonZero");
+  if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
+  if (is_kind(node, B::And, B::Or, B::Xor, U::Not)) return true;
+  if (dtype != DType::Float64 && !is_index(dtype))
+    return node.is<ops::Transpose, ops::Concat, ops::Split, ops::Gather, ops::Tile>();
+  if (node.is<ops::DepthToSpace, ops::SpaceToDepth>() || is_kind(node, kResizeNearest)) return false;
+  if (is_index(dtype)) return !node.is<ops::Clamp, ops::Einsum>() && !is_kind(node, U::Reciprocal);
+  return !node.is<ops::NonZero>() &&
+         !is_kind(node, U::Tan, U::Asin, U::Acos, U::Atan, U::Sinh, U::Cosh, U::Asinh, U::Acosh, U::Atanh, U::Erf,
+                  U::Elu, U::Selu, U::Softplus, U::Softsign, U::HardSwish);
 }
 
 }  // namespace
 
-std::string_view twin_of(const Node& node) {
-  static const std::map<std::string_view, std::string_view> kRenamed = {
-      {"Maximum", "Max"}, {"Minimum", "Min"},  {"LessEqual", "LessOrEqual"}, {"GreaterEqual", "GreaterOrEqual"},
-      {"IsNan", "IsNaN"}, {"Select", "Where"}, {"FloorMod", "Mod"}};
-  static const std::map<std::string_view, std::string_view> kBitwise = {
-      {"And", "BitwiseAnd"}, {"Or", "BitwiseOr"}, {"Xor", "BitwiseXor"}, {"Not", "BitwiseNot"}};
-  const std::string_view name = node.op().name();
-  if (kBitwise.contains(name)) return data_dtype(node) == DType::Bool ? name : kBitwise.at(name);
-  if (kRenamed.contains(name)) return kRenamed.at(name);
-  const bool is_namesake = is_one_of(node,
-                                     "Abs Neg Reciprocal Sqrt Exp Log Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh "
-                                     "Acosh Atanh Erf Floor Ceil Round Sigmoid Elu Selu Softplus Softsign HardSwish "
-                                     "IsInf Add Sub Mul Div Pow Equal Less Greater MatMul Range");
-  return is_namesake ? name : std::string_view();
-}
-
-const Emitters<Site>& emitters() {
-  static const Emitters<Site> kEmitters = {
-      {"If", [](Site& s) { s.write_if(); }},
-      {"While", [](Site& s) { s.write_while(); }},
-      {"Conv", [](Site& s) { s.write("Conv", s.all(), window_attributes(s.node())); }},
-      {"ConvTranspose", conv_transpose},
-      {"MaxPool", [](Site& s) { s.write("MaxPool", s.all(), window_attributes(s.node())); }},
-      {"AveragePool", [](Site& s) { s.write("AveragePool", s.all(), window_attributes(s.node())); }},
-      {"ResizeBilinear", resize},
-      {"ResizeNearest", resize},
-      {"Lrn", lrn},
-      {"DepthToSpace",
-       [](Site& s) {
-         s.write("DepthToSpace", s.all(), {{"blocksize", op_of<ops::DepthToSpace>(s.node()).block}});
-       }},
-      {"SpaceToDepth",
-       [](Site& s) {
-         s.write("SpaceToDepth", s.all(), {{"blocksize", op_of<ops::SpaceToDepth>(s.node()).block}});
-       }},
-      {"Clamp", clamp},
-      {"PRelu", prelu},
-      {"Mod",
-       [](Site& s) {
-         s.write("Mod", s.all(), {{"fmod", 1}});
-       }},
-      {"Cast",
-       [](Site& s) {
-         s.write("Cast", s.all(), {{"to", code_of(s.result().dtype)}});
-       }},
-      {"Softmax", softmax},
-      {"LogSoftmax", softmax},
-      {"Einsum",
-       [](Site& s) {
-         s.write("Einsum", s.all(), {{"equation", op_of<ops::Einsum>(s.node()).equation}});
-       }},
-      {"ReduceSum", reduce},
-      {"ReduceMean", reduce},
-      {"ReduceProd", reduce},
-      {"ReduceMax", reduce},
-      {"ReduceMin", reduce},
-      {"ArgMax", arg_extreme},
-      {"ArgMin", arg_extreme},
-      {"Cumsum", cumsum},
-      {"TopK", top_k},
-      {"Shape", [](Site& s) { s.write_index("Shape", s.all()); }},
-      {"Reshape",
-       [](Site& s) {
-         s.write("Reshape", {s.in(0), s.sizes(1)}, {{"allowzero", 1}});
-       }},
-      {"Squeeze", squeeze},
-      {"ExpandDims",
-       [](Site& s) {
-         s.write("Unsqueeze", {s.in(0), s.sizes(1)});
-       }},
-      {"Transpose", transpose},
-      {"Concat",
-       [](Site& s) {
-         s.write("Concat", s.all(1), {{"axis", fixed_axis(s.node().input(0), s.result().rank())}});
-       }},
-      {"Split", split},
-      {"Broadcast",
-       [](Site& s) {
-         s.write("Expand", {s.in(0), s.sizes(1)});
-       }},
-      {"Tile",
-       [](Site& s) {
-         s.write("Tile", {s.in(0), s.sizes(1)});
-       }},
-      {"Pad", pad},
-      {"PlainSlice",
-       [](Site& s) {
-         s.write("Slice", {s.in(0), s.in(1), s.in(2), s.ints(iota(s.type(0).rank())), s.in(3)});
-       }},
-      {"Gather",
-       [](Site& s) {
-         s.write("Gather", {s.in(0), s.in(1)}, {{"axis", fixed_axis(s.node().input(2), s.type(0).rank())}});
-       }},
-      {"GatherNd",
-       [](Site& s) {
-         s.write("GatherND", {s.in(0), s.in_as(1, DType::Int64)});
-       }},
-      {"ScatterNd",
-       [](Site& s) {
-         s.write("ScatterND", {s.in(0), s.in_as(1, DType::Int64), s.in(2)});
-       }},
-      {"NonZero", non_zero},
-      {"NonMaxSuppression", suppress},
-      {"RandomUniform", random},
-      {"RandomNormal", random},
-  };
+const Emitters<GraphWriter>& emitters() {
+  static const Emitters<GraphWriter> kEmitters(
+      unary, binary, conv, pool, conv_transpose, resize, lrn, clamp, prelu, reduce, arg_extreme, cumsum, top_k, split,
+      squeeze, transpose, pad, non_zero, suppress, random, softmax, branch, loop, select, cast, matmul, einsum,
+      depth_to_space, space_to_depth, shape, range, reshape, expand_dims, concat, broadcast, tile, plain_slice, gather,
+      gather_nd, scatter_nd);
   return kEmitters;
 }
 
 bool takes(const Node& node) {
-  if (twin_of(node).empty() && !emitters().contains(node.op().name())) return false;
-  if (!has_common_form(node) || !has_kernel_for_dtype(node)) return false;
-  if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool")) return has_usual_padding(node);
-  if (is_one_of(node, "ResizeNearest")) return repeats_pixels(node);
-  if (is_one_of(node, "Mod FloorMod")) return is_one_of(node, "Mod") == is_float(data_dtype(node));
+  if (!has_operator(node) || !has_common_form(node) || !has_kernel_for_dtype(node)) return false;
+  if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
+  if (is_kind(node, kResizeNearest)) return repeats_pixels(node);
+  if (is_kind(node, B::Mod, B::FloorMod)) return is_kind(node, B::Mod) == is_float(data_dtype(node));
   if (const auto* op = node.as<ops::MatMul>()) return !op->transpose_a && !op->transpose_b;
   if (const auto* op = node.as<ops::Gather>()) return op->batch_dims == 0;
   if (const auto* op = node.as<ops::Pad>()) return op->mode != ops::Pad::Mode::Symmetric;

@@ -1,5 +1,8 @@
 #include "export/onnx/writer.h"
 
+#include <array>
+
+#include "export/onnx/model.pb.h"
 #include "ops/control.h"
 #include "ops/rules.h"
 
@@ -7,56 +10,45 @@ namespace thaw::exporting {
 namespace onnx {
 namespace {
 
-// The field numbers of onnx.proto.
-// clang-format off
-namespace model_proto { constexpr int kIrVersion = 1, kProducer = 2, kGraph = 7, kOpsetImport = 8; }
-namespace opset_proto { constexpr int kDomain = 1, kVersion = 2; }
-namespace graph_proto { constexpr int kNode = 1, kName = 2, kInitializer = 5, kInput = 11, kOutput = 12,
-                        kValueInfo = 13; }
-namespace node_proto { constexpr int kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5; }
-namespace attribute_proto { constexpr int kName = 1, kF = 2, kI = 3, kS = 4, kG = 6, kInts = 8, kType = 20; }
-namespace attribute_type { constexpr int kFloat = 1, kInt = 2, kString = 3, kGraph = 5, kInts = 7; }
-namespace tensor_proto { constexpr int kDims = 1, kDataType = 2, kName = 8, kRawData = 9; }
-namespace value_info { constexpr int kName = 1, kType = 2, kTensorType = 1, kElementType = 1, kShape = 2; }
-namespace shape_proto { constexpr int kDim = 1, kValue = 1, kParameter = 2; }
-// clang-format on
-
 constexpr int kIrVersion = 8;
 constexpr int kOpset = 18;
 
-Message to_message(const Attribute& attribute) {
-  using namespace attribute_proto;
-  Message message;
-  message.string(kName, attribute.name);
-  const auto* value = &attribute.value;
-  if (const auto* number = std::get_if<int64_t>(value))
-    return message.integer(kI, *number).integer(kType, attribute_type::kInt);
-  if (const auto* number = std::get_if<float>(value))
-    return message.real(kF, *number).integer(kType, attribute_type::kFloat);
-  if (const auto* word = std::get_if<std::string>(value))
-    return message.string(kS, *word).integer(kType, attribute_type::kString);
-  if (const auto* graph = std::get_if<Message>(value))
-    return message.message(kG, *graph).integer(kType, attribute_type::kGraph);
-  for (const int64_t number : std::get<Ints>(*value)) message.integer(kInts, number);
-  return message.integer(kType, attribute_type::kInts);
+void add_attribute(proto::Node& node, const Attribute& given) {
+  proto::Attribute& attribute = *node.add_attribute();
+  attribute.set_name(std::string(given.name));
+  if (const auto* integer = std::get_if<int64_t>(&given.value)) {
+    attribute.set_kind(proto::Attribute::INT);
+    attribute.set_integer(*integer);
+  } else if (const auto* real = std::get_if<float>(&given.value)) {
+    attribute.set_kind(proto::Attribute::FLOAT);
+    attribute.set_real(*real);
+  } else if (const auto* word = std::get_if<std::string>(&given.value)) {
+    attribute.set_kind(proto::Attribute::STRING);
+    attribute.set_text(*word);
+  } else if (const auto* integers = std::get_if<Ints>(&given.value)) {
+    attribute.set_kind(proto::Attribute::INTS);
+    for (const int64_t number : *integers) attribute.add_integers(number);
+  } else {
+    attribute.set_kind(proto::Attribute::GRAPH);
+    *attribute.mutable_graph() = std::move(*std::get<proto::Graph*>(given.value));
+  }
 }
 
 /// With `symbols`, sizes that are known to be equal get one name.
-Message describe_value(const std::string& name, const Type& type, Dims* symbols = nullptr) {
-  Message shape;
+void describe_value(proto::ValueInfo& info, const std::string& name, const Type& type, Dims* symbols = nullptr) {
+  info.set_name(name);
+  proto::TensorType& tensor = *info.mutable_type()->mutable_tensor_type();
+  tensor.set_element_type(static_cast<proto::DataType>(code_of(type.dtype)));
+  proto::Shape& shape = *tensor.mutable_shape();
   for (const Dim& size : *type.dims) {
-    Message dim;
+    proto::Dim& dim = *shape.add_dim();
     if (size.is_number()) {
-      dim.integer(shape_proto::kValue, size.number());
+      dim.set_value(size.number());
     } else if (symbols) {
       if (std::ranges::find(*symbols, size) == symbols->end()) symbols->push_back(size);
-      dim.string(shape_proto::kParameter, text("size{}", std::ranges::find(*symbols, size) - symbols->begin()));
+      dim.set_name(text("size{}", std::ranges::find(*symbols, size) - symbols->begin()));
     }
-    shape.message(shape_proto::kDim, dim);
   }
-  using namespace value_info;
-  const Message tensor = Message().integer(kElementType, code_of(type.dtype)).message(kShape, shape);
-  return Message().string(kName, name).message(kType, Message().message(kTensorType, tensor));
 }
 
 bool holds(DType dtype) { return dtype <= DType::Bool; }
@@ -64,18 +56,19 @@ bool holds(DType dtype) { return dtype <= DType::Bool; }
 }  // namespace
 
 int64_t code_of(DType dtype) {
-  constexpr std::array kCodes{1, 11, 10, 16, 3, 5, 6, 7, 2, 4, 12, 13, 9};
+  using enum proto::DataType;
+  constexpr std::array kCodes{FLOAT32, FLOAT64, FLOAT16, BFLOAT16, INT8,   INT16, INT32,
+                              INT64,   UINT8,   UINT16,  UINT32,   UINT64, BOOL};
   return kCodes.at(static_cast<size_t>(dtype));
 }
 
-Strings Site::write_graph(const Graph& graph, const Strings& arguments) {
+Strings GraphWriter::write_graph(const Graph& graph, const Strings& arguments) {
   const Node* outer = node_;
   for (size_t i = 0; i < arguments.size(); ++i) names_[graph.inputs()[i]] = arguments[i];
   for (const Node& node : graph.nodes()) {
     if (node.as<Constant>()) continue;
     node_ = &node;
-    const std::string_view twin = twin_of(node);
-    twin.empty() ? emitters().at(node.op().name())(*this) : write(twin, all());
+    emitters().emit(*this);
   }
   node_ = outer;
   Strings results;
@@ -83,43 +76,46 @@ Strings Site::write_graph(const Graph& graph, const Strings& arguments) {
   return results;
 }
 
-Message Site::finish(const std::string& name, const Strings& results, const Strings& outputs) {
+void GraphWriter::finish(const std::string& name, const Strings& results, const Strings& outputs) {
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i] != outputs[i]) put("Identity", {results[i]}, {}, {outputs[i]});
   }
-  return graph_.string(graph_proto::kName, name);
+  graph_.set_name(name);
 }
 
-Message Site::finish_region(const Strings& results, const std::vector<Type>& types) {
+void GraphWriter::finish_region(const Strings& results, const std::vector<Type>& types) {
   Strings outputs;
   for (const Type& type : types) {
     outputs.push_back(fresh());
-    graph_.message(graph_proto::kOutput, describe_value(outputs.back(), type));
+    describe_value(*graph_.add_output(), outputs.back(), type);
   }
-  return finish(fresh(), results, outputs);
+  finish(fresh(), results, outputs);
 }
 
-void Site::write_if() {
-  Attributes branches;
-  for (const std::string_view name : {"then_branch", "else_branch"}) {
-    const Graph& region = node_->region(branches.size());
-    std::vector<Type> types;
-    for (const Value* output : node_->outputs()) types.push_back(output->type);
-    Site branch(file_);
-    branches.push_back({name, branch.finish_region(branch.write_graph(region, all(1)), types)});
-  }
-  write("If", {in(0)}, branches);
+void GraphWriter::write_if() {
+  std::vector<Type> types;
+  for (const Value* output : node_->outputs()) types.push_back(output->type);
+  const auto write_branch = [&](size_t index) {
+    proto::Graph graph;
+    GraphWriter branch(file_, graph);
+    branch.finish_region(branch.write_graph(node_->region(index), all(1)), types);
+    return graph;
+  };
+  proto::Graph then_branch = write_branch(0);
+  proto::Graph else_branch = write_branch(1);
+  write("If", {in(0)}, {{"then_branch", &then_branch}, {"else_branch", &else_branch}});
 }
 
 // A Loop asks after each step whether to go on, so the condition is written before it and at the end of its body.
-void Site::write_while() {
+void GraphWriter::write_while() {
   const Graph& condition = node_->region(ops::While::kCondition);
   const Graph& region = node_->region(ops::While::kBody);
   const Strings first = all();
-  Site body(file_);
+  proto::Graph body_graph;
+  GraphWriter body(file_, body_graph);
   const auto add_input = [&](const Type& type) {
     std::string name = fresh();
-    body.graph_.message(graph_proto::kInput, describe_value(name, type));
+    describe_value(*body_graph.add_input(), name, type);
     return name;
   };
   std::vector<Type> types{{DType::Bool, Dims{}}};
@@ -144,60 +140,57 @@ void Site::write_while() {
     results.push_back(next[i]);
     inputs.push_back(first[i]);
   }
-  const Strings last = add_many("Loop", inputs, {{"body", body.finish_region(results, types)}}, carried.size());
+  body.finish_region(results, types);
+  const Strings last = add_many("Loop", inputs, {{"body", &body_graph}}, carried.size());
   for (size_t i = 0; i < carried.size(); ++i) {
     bind(carried[i], last[i]);
     // ONNX infers no rank for these, and then rejects a Resize to a size that comes from one.
-    graph_.message(graph_proto::kValueInfo, describe_value(last[i], types[i + 1]));
+    describe_value(*graph_.add_value_info(), last[i], types[i + 1]);
   }
 }
 
-std::string Site::name_of(const Value* value) {
+std::string GraphWriter::name_of(const Value* value) {
   return value->constant() ? constant(*value->constant()) : names_.at(value);
 }
 
-Strings Site::all(size_t first) {
+Strings GraphWriter::all(size_t first) {
   Strings names;
   for (size_t i = first; i < node_->inputs().size(); ++i) names.push_back(in(i));
   return names;
 }
 
-std::string Site::in_as(size_t input, DType dtype, bool flat) {
+std::string GraphWriter::in_as(size_t input, DType dtype, bool flat) {
   if (const Tensor* tensor = node_->input(input)->constant())
     return constant(converted(flat ? tensor->reshaped({tensor->size()}) : *tensor, dtype));
   const std::string name = type(input).dtype == dtype ? in(input) : add("Cast", {in(input)}, {{"to", code_of(dtype)}});
   return flat && !type(input).has_rank(1) ? add("Reshape", {name, ints({-1})}) : name;
 }
 
-std::string Site::constant(const Tensor& tensor) {
+std::string GraphWriter::constant(const Tensor& tensor) {
   return file_.constants.place_of(tensor, [&] {
-    using namespace tensor_proto;
-    std::string name = file_.names.fresh("constant");
-    Message& message = file_.initializers.emplace_back();
-    for (const int64_t size : tensor.shape()) message.integer(kDims, size);
-    message.integer(kDataType, code_of(tensor.dtype())).string(kName, name).raw(kRawData, tensor);
-    return name;
+    file_.initializers.push_back({file_.names.fresh("constant"), tensor});
+    return file_.initializers.back().name;
   });
 }
 
-void Site::put(std::string_view op, const Strings& inputs, const Attributes& attributes, const Strings& outputs) {
-  using namespace node_proto;
-  Message message;
-  for (const std::string& name : inputs) message.string(kInput, name);
-  for (const std::string& name : outputs) message.string(kOutput, name);
-  message.string(kName, outputs.at(0)).string(kOpType, op);
-  for (const Attribute& attribute : attributes) message.message(kAttribute, to_message(attribute));
-  graph_.message(graph_proto::kNode, message);
+void GraphWriter::put(std::string_view op, const Strings& inputs, const Attributes& attributes,
+                      const Strings& outputs) {
+  proto::Node& node = *graph_.add_node();
+  for (const std::string& name : inputs) node.add_input(name);
+  for (const std::string& name : outputs) node.add_output(name);
+  node.set_name(outputs.at(0));
+  node.set_op_type(std::string(op));
+  for (const Attribute& attribute : attributes) add_attribute(node, attribute);
 }
 
-Strings Site::add_many(std::string_view op, const Strings& inputs, const Attributes& attributes, size_t count) {
+Strings GraphWriter::add_many(std::string_view op, const Strings& inputs, const Attributes& attributes, size_t count) {
   Strings outputs(count);
   for (std::string& name : outputs) name = fresh();
   put(op, inputs, attributes, outputs);
   return outputs;
 }
 
-void Site::write(std::string_view op, const Strings& inputs, const Attributes& attributes) {
+void GraphWriter::write(std::string_view op, const Strings& inputs, const Attributes& attributes) {
   Strings outputs;
   for (const Value* value : node_->outputs()) {
     const auto wanted = file_.wanted.find(value);
@@ -206,7 +199,7 @@ void Site::write(std::string_view op, const Strings& inputs, const Attributes& a
   put(op, inputs, attributes, outputs);
 }
 
-void Site::write_index(std::string_view op, const Strings& inputs, const Attributes& attributes) {
+void GraphWriter::write_index(std::string_view op, const Strings& inputs, const Attributes& attributes) {
   if (result().dtype == DType::Int64) return write(op, inputs, attributes);
   bind(0, add("Cast", {add(op, inputs, attributes)}, {{"to", code_of(result().dtype)}}));
 }
@@ -221,22 +214,22 @@ Files to_onnx(Program program, const Options& options) {
   for (const std::string& name : ops::joined(program.inputs, program.outputs)) file.names.reserve(name);
   for (size_t i = 0; i < program.outputs.size(); ++i) file.wanted.emplace(source.outputs()[i], program.outputs[i]);
 
-  Site site(file);
-  Message graph = site.finish("model", site.write_graph(source, program.inputs), program.outputs);
-  for (const Message& initializer : file.initializers) graph.message(graph_proto::kInitializer, initializer);
+  proto::Graph graph;
+  GraphWriter writer(file, graph);
+  writer.finish("model", writer.write_graph(source, program.inputs), program.outputs);
   Dims symbols;
   for (size_t i = 0; i < program.inputs.size(); ++i)
-    graph.message(graph_proto::kInput, describe_value(program.inputs[i], source.inputs()[i]->type, &symbols));
+    describe_value(*graph.add_input(), program.inputs[i], source.inputs()[i]->type, &symbols);
   for (size_t i = 0; i < program.outputs.size(); ++i)
-    graph.message(graph_proto::kOutput, describe_value(program.outputs[i], source.outputs()[i]->type, &symbols));
+    describe_value(*graph.add_output(), program.outputs[i], source.outputs()[i]->type, &symbols);
 
-  Message model;
-  model.integer(model_proto::kIrVersion, kIrVersion).string(model_proto::kProducer, "thaw");
-  model.message(model_proto::kGraph, graph);
-  model.message(model_proto::kOpsetImport,
-                Message().string(opset_proto::kDomain, "").integer(opset_proto::kVersion, kOpset));
-  require(model.bytes().size() <= INT32_MAX, "an ONNX file holds 2 GB at most. Try --weights f16.");
-  return {model.bytes()};
+  proto::Model model;
+  model.set_ir_version(kIrVersion);
+  model.set_producer_name("thaw");
+  proto::Opset& opset = *model.add_opset_import();
+  opset.set_domain("");
+  opset.set_version(kOpset);
+  return {serialize(model, graph, file.initializers)};
 }
 
 }  // namespace thaw::exporting

@@ -4,40 +4,53 @@
 #include <variant>
 
 #include "export/constants.h"
-#include "export/onnx/message.h"
 #include "export/target.h"
 
 namespace thaw::exporting::onnx {
 
+namespace proto {
+class Graph;
+class Model;
+}  // namespace proto
+
 using Strings = std::vector<std::string>;
 
+/// A graph is moved into the node that gets it.
 struct Attribute {
   std::string_view name;
-  std::variant<int64_t, float, std::string, Ints, Message> value;
+  std::variant<int64_t, float, std::string, Ints, proto::Graph*> value;
 };
 using Attributes = std::vector<Attribute>;
 
-/// TensorProto.DataType
+/// A proto::DataType.
 int64_t code_of(DType dtype);
+
+struct Initializer {
+  std::string name;
+  Tensor tensor;
+};
+
+/// The file of a model whose graph is `graph` with these initializers. It shares their memory.
+Bytes serialize(const proto::Model& model, const proto::Graph& graph, const std::vector<Initializer>& initializers);
 
 /// What all graphs of a file share. Constants belong to the outermost, where every other can read them.
 struct File {
   Names names;
-  std::vector<Message> initializers;
+  std::vector<Initializer> initializers;
   Constants<std::string> constants;
   /// The names that the program's outputs must get.
   std::unordered_map<const Value*, std::string> wanted;
 };
 
-/// Writes one ONNX graph, and stands at one node of it at a time.
-class Site {
+/// Writes one ONNX graph. Emitters use it to write its current node.
+class GraphWriter {
  public:
-  explicit Site(File& file) : file_(file) {}
+  GraphWriter(File& file, proto::Graph& graph) : file_(file), graph_(graph) {}
 
   /// Writes the nodes of a graph that reads `arguments`, and returns the names of its results.
   Strings write_graph(const Graph& graph, const Strings& arguments);
-  /// The GraphProto so far, in which `results` go by the names `outputs`.
-  Message finish(const std::string& name, const Strings& results, const Strings& outputs);
+  /// Names the graph, and gives `results` the names `outputs`.
+  void finish(const std::string& name, const Strings& results, const Strings& outputs);
 
   const Node& node() const { return *node_; }
   const Type& type(size_t input) const { return node_->input(input)->type; }
@@ -70,17 +83,15 @@ class Site {
   std::string name_of(const Value* value);
   std::string fresh() { return file_.names.fresh(node_ ? node_->name() : ""); }
   void put(std::string_view op, const Strings& inputs, const Attributes& attributes, const Strings& outputs);
-  Message finish_region(const Strings& results, const std::vector<Type>& types);
+  void finish_region(const Strings& results, const std::vector<Type>& types);
 
   File& file_;
-  Message graph_;
+  proto::Graph& graph_;
   const Node* node_ = nullptr;
   std::unordered_map<const Value*, std::string> names_;
 };
 
-const Emitters<Site>& emitters();
-/// The ONNX op that has the same inputs and meaning, or nothing.
-std::string_view twin_of(const Node& node);
+const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
 
 }  // namespace thaw::exporting::onnx

@@ -7,6 +7,74 @@
 namespace thaw::exporting::openvino {
 namespace {
 
+// The layers that have the same inputs and meaning.
+const std::map<U, Kind> kUnaryLayers = {{U::Abs, {"Abs"}},
+                                        {U::Sqrt, {"Sqrt"}},
+                                        {U::Exp, {"Exp"}},
+                                        {U::Log, {"Log"}},
+                                        {U::Sin, {"Sin"}},
+                                        {U::Cos, {"Cos"}},
+                                        {U::Tan, {"Tan"}},
+                                        {U::Asin, {"Asin"}},
+                                        {U::Acos, {"Acos"}},
+                                        {U::Atan, {"Atan"}},
+                                        {U::Sinh, {"Sinh"}},
+                                        {U::Cosh, {"Cosh"}},
+                                        {U::Tanh, {"Tanh"}},
+                                        {U::Asinh, {"Asinh", 4}},
+                                        {U::Acosh, {"Acosh", 4}},
+                                        {U::Atanh, {"Atanh", 4}},
+                                        {U::Erf, {"Erf"}},
+                                        {U::Floor, {"Floor"}},
+                                        {U::Ceil, {"Ceiling"}},
+                                        {U::Round, {"Round", 5}},
+                                        {U::Sigmoid, {"Sigmoid"}},
+                                        {U::Elu, {"Elu"}},
+                                        {U::Softplus, {"SoftPlus", 4}},
+                                        {U::Swish, {"Swish", 4}},
+                                        {U::HardSwish, {"HSwish", 4}},
+                                        {U::Gelu, {"Gelu", 7}},
+                                        {U::GeluTanh, {"Gelu", 7}},
+                                        {U::IsNan, {"IsNaN", 10}},
+                                        {U::IsFinite, {"IsFinite", 10}},
+                                        {U::Not, {"LogicalNot"}}};
+const std::map<B, Kind> kBinaryLayers = {{B::Add, {"Add"}},
+                                         {B::Sub, {"Subtract"}},
+                                         {B::Mul, {"Multiply"}},
+                                         {B::Div, {"Divide"}},
+                                         {B::Mod, {"Mod"}},
+                                         {B::Pow, {"Power"}},
+                                         {B::Maximum, {"Maximum"}},
+                                         {B::Minimum, {"Minimum"}},
+                                         {B::And, {"LogicalAnd"}},
+                                         {B::Or, {"LogicalOr"}},
+                                         {B::Xor, {"LogicalXor"}},
+                                         {B::Equal, {"Equal"}},
+                                         {B::NotEqual, {"NotEqual"}},
+                                         {B::Less, {"Less"}},
+                                         {B::LessEqual, {"LessEqual"}},
+                                         {B::Greater, {"Greater"}},
+                                         {B::GreaterEqual, {"GreaterEqual"}}};
+const std::map<B, Kind> kBitwiseLayers = {
+    {B::And, {"BitwiseAnd", 13}}, {B::Or, {"BitwiseOr", 13}}, {B::Xor, {"BitwiseXor", 13}}};
+
+void unary(const ops::Unary& op, GraphWriter& w) {
+  Attributes attributes;
+  if (op.kind == U::Elu) attributes = {{"alpha", 1}};
+  if (op.kind == U::Gelu) attributes = {{"approximation_mode", "ERF"}};
+  if (op.kind == U::GeluTanh) attributes = {{"approximation_mode", "TANH"}};
+  if (op.kind == U::Round) attributes = {{"mode", "half_to_even"}};
+  const bool is_bitwise = op.kind == U::Not && w.type(0).dtype != DType::Bool;
+  w.write(is_bitwise ? Kind{"BitwiseNot", 13} : kUnaryLayers.at(op.kind), w.all(), attributes);
+}
+
+void binary(const ops::Binary& op, GraphWriter& w) {
+  Attributes attributes{{"auto_broadcast", "numpy"}};
+  if (op.kind == B::Div) attributes.emplace_back("m_pythondiv", false);
+  const bool is_bitwise = kBitwiseLayers.contains(op.kind) && w.type(0).dtype != DType::Bool;
+  w.write((is_bitwise ? kBitwiseLayers : kBinaryLayers).at(op.kind), w.all(), attributes);
+}
+
 Attributes window_attributes(const Geometry& geometry) {
   Ints after = geometry.after;
   for (int64_t& amount : after) amount = std::max<int64_t>(amount, 0);
@@ -16,81 +84,82 @@ Attributes window_attributes(const Geometry& geometry) {
           {"auto_pad", geometry.is_fixed ? "explicit" : "same_upper"}};
 }
 
-Port reshaped(Site& s, size_t input, const Shape& shape) {
-  if (const Tensor* tensor = s.node().input(input)->constant()) return s.constant(tensor->reshaped(shape));
-  return s.add({"Reshape"}, {s.in(input), s.ints(shape)}, {{"special_zero", false}});
+Port reshaped(GraphWriter& w, size_t input, const Shape& shape) {
+  if (const Tensor* tensor = w.node().input(input)->constant()) return w.constant(tensor->reshaped(shape));
+  return w.add({"Reshape"}, {w.in(input), w.ints(shape)}, {{"special_zero", false}});
 }
 
 /// Groups get an axis of their own in the weights, and the bias is a layer of its own.
-void convolve(Site& s, Kind plain, Kind grouped, Attributes attributes, size_t bias) {
-  const Geometry& geometry = s.node().as<Rearranged>()->geometry;
+void convolve(GraphWriter& w, Kind plain, Kind grouped, Attributes attributes, size_t bias) {
+  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
   attributes = ops::joined(attributes, window_attributes(geometry));
   attributes.emplace_back("dilations", geometry.window.dilations);
-  Shape shape = *s.type(1).shape();
+  Shape shape = *w.type(1).shape();
   Shape per_channel(shape.size(), 1);
-  per_channel[1] = plain.type == std::string_view("Convolution") ? shape[0] : shape[1] * geometry.groups;
+  per_channel[1] = w.node().as<Rearranged>()->op.is<ops::Conv>() ? shape[0] : shape[1] * geometry.groups;
   shape[0] /= geometry.groups;
   const Port product =
       geometry.groups == 1
-          ? s.write(plain, {s.in(0), s.in(1)}, attributes)[0]
-          : s.write(grouped, {s.in(0), reshaped(s, 1, ops::joined({geometry.groups}, shape))}, attributes)[0];
-  if (bias < s.node().inputs().size())
-    s.write({"Add"}, {product, reshaped(s, bias, per_channel)}, {{"auto_broadcast", "numpy"}});
+          ? w.write(plain, {w.in(0), w.in(1)}, attributes)[0]
+          : w.write(grouped, {w.in(0), reshaped(w, 1, ops::joined({geometry.groups}, shape))}, attributes)[0];
+  if (bias < w.node().inputs().size())
+    w.write({"Add"}, {product, reshaped(w, bias, per_channel)}, {{"auto_broadcast", "numpy"}});
 }
 
-void conv_transpose(Site& s) {
-  Ints added = s.node().as<Rearranged>()->geometry.after;
+void conv(const ops::Conv& /*op*/, GraphWriter& w) { convolve(w, {"Convolution"}, {"GroupConvolution"}, {}, 2); }
+
+void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
+  Ints added = w.node().as<Rearranged>()->geometry.after;
   for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
-  convolve(s, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, {{"output_padding", added}},
-           op_of<ops::ConvTranspose>(s.node()).bias_input());
+  convolve(w, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, {{"output_padding", added}},
+           op.bias_input());
 }
 
 /// In its usual mode, a Broadcast is moved past the arithmetic that follows, and a size of 0 then becomes 1.
-Port broadcast(Site& s, Port x, int64_t from_rank, const Port& shape) {
-  Ints axes = ops::part(iota(s.result().rank()), s.result().rank() - std::max<int64_t>(from_rank, 1));
-  if (from_rank == 0) x = s.add({"Unsqueeze"}, {x, s.ints({0})});
-  return s.add({"Broadcast", 3}, {x, shape, s.ints(axes)}, {{"mode", "explicit"}});
+Port broadcast(GraphWriter& w, Port x, int64_t from_rank, const Port& shape) {
+  Ints axes = ops::part(iota(w.result().rank()), w.result().rank() - std::max<int64_t>(from_rank, 1));
+  if (from_rank == 0) x = w.add({"Unsqueeze"}, {x, w.ints({0})});
+  return w.add({"Broadcast", 3}, {x, shape, w.ints(axes)}, {{"mode", "explicit"}});
 }
 
-void broadcast_to(Site& s) {
-  if (s.result().shape()) {
-    s.write({"Broadcast", 3}, {s.in(0), s.flat(1)}, {{"mode", "numpy"}});
+void broadcast_to(const ops::Broadcast& /*op*/, GraphWriter& w) {
+  if (w.result().shape()) {
+    w.write({"Broadcast", 3}, {w.in(0), w.flat(1)}, {{"mode", "numpy"}});
   } else {
-    s.bind(0, broadcast(s, s.in(0), s.type(0).rank(), s.flat(1)));
+    w.bind(0, broadcast(w, w.in(0), w.type(0).rank(), w.flat(1)));
   }
 }
 
-void pool(Site& s) {
-  const Geometry& geometry = s.node().as<Rearranged>()->geometry;
+void pool(const ops::Pool& op, GraphWriter& w) {
+  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
   Attributes attributes =
       ops::joined(window_attributes(geometry), {{"kernel", geometry.kernel}, {"rounding_type", "floor"}});
-  const bool is_max = op_of<ops::Pool>(s.node()).kind == ops::Pool::Kind::Max;
+  const bool is_max = op.kind == ops::Pool::Kind::Max;
   if (!is_max) attributes.emplace_back("exclude-pad", true);
   const Kind kind{is_max ? "MaxPool" : "AvgPool"};
-  if (s.type(0).dim(0).is_number()) {
-    s.write(kind, s.all(), attributes);
+  if (w.type(0).dim(0).is_number()) {
+    w.write(kind, w.all(), attributes);
     return;
   }
   // An empty batch would end the run without a word, and leave the last run's results. So it gets one blank picture.
   const auto sizes = [&](Kind step, const Ports& inputs, const Attributes& more = {}) {
-    return s.add_many(step, inputs, more, {{DType::Int64}})[0];
+    return w.add_many(step, inputs, more, {{DType::Int64}})[0];
   };
-  const Port shape = s.shape_of(s.in(0));
-  const Port batch = sizes({"Slice", 8}, {shape, s.ints({0}), s.ints({1}), s.ints({1})});
-  const Port rest = sizes({"Slice", 8}, {shape, s.ints({1}), s.ints({s.type(0).rank()}), s.ints({1})});
-  const Port lacking = sizes({"Subtract"}, {s.ints({1}), sizes({"Minimum"}, {batch, s.ints({1})})});
+  const Port shape = w.shape_of(w.in(0));
+  const Port batch = sizes({"Slice", 8}, {shape, w.ints({0}), w.ints({1}), w.ints({1})});
+  const Port rest = sizes({"Slice", 8}, {shape, w.ints({1}), w.ints({w.type(0).rank()}), w.ints({1})});
+  const Port lacking = sizes({"Subtract"}, {w.ints({1}), sizes({"Minimum"}, {batch, w.ints({1})})});
   const Port blank =
-      broadcast(s, s.constant(scalar_tensor(0.0F)), 0, sizes({"Concat"}, {lacking, rest}, {{"axis", 0}}));
-  const Port pooled = s.add(kind, {s.add({"Concat"}, {s.in(0), blank}, {{"axis", 0}})}, attributes);
-  s.write({"Slice", 8}, {pooled, s.ints({0}), batch, s.ints({1})});
+      broadcast(w, w.constant(scalar_tensor(0.0F)), 0, sizes({"Concat"}, {lacking, rest}, {{"axis", 0}}));
+  const Port pooled = w.add(kind, {w.add({"Concat"}, {w.in(0), blank}, {{"axis", 0}})}, attributes);
+  w.write({"Slice", 8}, {pooled, w.ints({0}), batch, w.ints({1})});
 }
 
-void resize(Site& s) {
-  const auto& op = op_of<ops::Resize>(s.node());
+void resize(const ops::Resize& op, GraphWriter& w) {
   const bool is_nearest = op.method == ops::Resize::Method::Nearest;
   constexpr std::array kSamplings{"asymmetric", "align_corners", "half_pixel"};
-  const Port amounts = op.factors ? s.constant(converted(vector_tensor(*op.factors), DType::Float32)) : s.in(1);
-  s.write({"Interpolate", 11}, {s.in(0), amounts, s.ints({2, 3})},
+  const Port amounts = op.factors ? w.constant(converted(vector_tensor(*op.factors), DType::Float32)) : w.in(1);
+  w.write({"Interpolate", 11}, {w.in(0), amounts, w.ints({2, 3})},
           {{"mode", is_nearest ? "nearest" : "linear_onnx"},
            {"shape_calculation_mode", op.factors ? "scales" : "sizes"},
            {"coordinate_transformation_mode", kSamplings.at(is_nearest ? 0 : static_cast<size_t>(op.sampling))},
@@ -99,300 +168,204 @@ void resize(Site& s) {
            {"pads_end", Ints(4)}});
 }
 
-void lrn(Site& s) {
-  const auto& op = op_of<ops::Lrn>(s.node());
+void lrn(const ops::Lrn& op, GraphWriter& w) {
   const int64_t size = 2 * op.radius + 1;
-  s.write({"LRN"}, {s.in(0), s.ints({1})},
+  w.write({"LRN"}, {w.in(0), w.ints({1})},
           {{"size", size}, {"alpha", op.alpha * static_cast<float>(size)}, {"beta", op.beta}, {"bias", op.bias}});
 }
 
-template <class T>
-void move_blocks(Site& s) {
-  s.write({std::string(T::kName).c_str()}, s.all(),
-          {{"block_size", op_of<T>(s.node()).block}, {"mode", "blocks_first"}});
+void depth_to_space(const ops::DepthToSpace& op, GraphWriter& w) {
+  w.write({"DepthToSpace"}, w.all(), {{"block_size", op.block}, {"mode", "blocks_first"}});
 }
 
-void clamp(Site& s) {
-  const auto& op = op_of<ops::Clamp>(s.node());
-  op == ops::Clamp{0} ? s.write({"ReLU"}, s.all()) : s.write({"Clamp"}, s.all(), {{"min", op.low}, {"max", op.high}});
+void space_to_depth(const ops::SpaceToDepth& op, GraphWriter& w) {
+  w.write({"SpaceToDepth"}, w.all(), {{"block_size", op.block}, {"mode", "blocks_first"}});
+}
+
+void clamp(const ops::Clamp& op, GraphWriter& w) {
+  op == ops::Clamp{0} ? w.write({"ReLU"}, w.all()) : w.write({"Clamp"}, w.all(), {{"min", op.low}, {"max", op.high}});
 }
 
 // A vector of slopes would be laid along axis 1.
-void prelu(Site& s) {
-  const Ints added = iota(s.type(0).rank() - s.type(1).rank());
-  s.write({"PReLU"}, {s.in(0), added.empty() ? s.in(1) : s.add({"Unsqueeze"}, {s.in(1), s.ints(added)})});
+void prelu(const ops::PRelu& /*op*/, GraphWriter& w) {
+  const Ints added = iota(w.type(0).rank() - w.type(1).rank());
+  w.write({"PReLU"}, {w.in(0), added.empty() ? w.in(1) : w.add({"Unsqueeze"}, {w.in(1), w.ints(added)})});
 }
 
-void divide(Site& s) { s.write({"Divide"}, s.all(), {{"auto_broadcast", "numpy"}, {"m_pythondiv", false}}); }
-
-void cast(Site& s) {
-  const Port port = s.write({"Convert"}, s.all(), {{"destination_type", name_of(s.result().dtype)}})[0];
-  if (!s.node().input(0)->constant()) return;
+void cast(const ops::Cast& /*op*/, GraphWriter& w) {
+  const Port port = w.write({"Convert"}, w.all(), {{"destination_type", name_of(w.result().dtype)}})[0];
+  if (!w.node().input(0)->constant()) return;
   pugi::xml_node mark = port.element.parent().parent().append_child("rt_info").append_child("attribute");
   mark.append_attribute("name") = "decompression";
   mark.append_attribute("version") = 0;
 }
 
-void softmax(Site& s) {
-  const auto& op = op_of<ops::Softmax>(s.node());
-  s.write(op.log ? Kind{"LogSoftmax", 5} : Kind{"SoftMax"}, s.all(),
-          {{"axis", normalize_axis(op.axis, s.type(0).rank())}});
+void softmax(const ops::Softmax& op, GraphWriter& w) {
+  w.write(op.log ? Kind{"LogSoftmax", 5} : Kind{"SoftMax"}, w.all(),
+          {{"axis", normalize_axis(op.axis, w.type(0).rank())}});
 }
 
-void matmul(Site& s) {
-  const auto& op = op_of<ops::MatMul>(s.node());
-  s.write({"MatMul"}, s.all(), {{"transpose_a", op.transpose_a}, {"transpose_b", op.transpose_b}});
+void matmul(const ops::MatMul& op, GraphWriter& w) {
+  w.write({"MatMul"}, w.all(), {{"transpose_a", op.transpose_a}, {"transpose_b", op.transpose_b}});
 }
 
-void reduce(Site& s) {
-  const auto& op = op_of<ops::Reduce>(s.node());
-  const Ints axes = distinct_axes(fixed_ints(s.node().input(1)), s.type(0).rank());
-  s.write({std::string(op.name()).c_str()}, {s.in(0), s.ints(axes)}, {{"keep_dims", op.keep_dims}});
+void reduce(const ops::Reduce& op, GraphWriter& w) {
+  const Ints axes = distinct_axes(fixed_ints(w.node().input(1)), w.type(0).rank());
+  constexpr std::array kTypes{"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"};
+  w.write({kTypes.at(static_cast<size_t>(op.kind))}, {w.in(0), w.ints(axes)}, {{"keep_dims", op.keep_dims}});
 }
 
-Ports top(Site& s, const Port& count, int64_t axis, bool largest, DType index) {
+Ports top(GraphWriter& w, const Port& count, int64_t axis, bool largest, DType index) {
   const Attributes attributes{{"axis", axis},
                               {"mode", largest ? "max" : "min"},
                               {"sort", "value"},
                               {"index_element_type", name_of(index)},
                               {"stable", true}};
-  return s.add_many({"TopK", 11}, {s.in(0), count}, attributes, {s.type(0).without_shape(), {index}});
+  return w.add_many({"TopK", 11}, {w.in(0), count}, attributes, {w.type(0).without_shape(), {index}});
 }
 
-void arg_extreme(Site& s) {
-  const int64_t axis = fixed_axis(s.node().input(1), s.type(0).rank());
-  const Port first = top(s, s.integer(1), axis, op_of<ops::ArgExtreme>(s.node()).largest, s.result().dtype)[1];
-  s.write({"Squeeze"}, {first, s.ints({axis})});
+void arg_extreme(const ops::ArgExtreme& op, GraphWriter& w) {
+  const int64_t axis = fixed_axis(w.node().input(1), w.type(0).rank());
+  const Port first = top(w, w.integer(1), axis, op.largest, w.result().dtype)[1];
+  w.write({"Squeeze"}, {first, w.ints({axis})});
 }
 
-void top_k(Site& s) {
-  const Ports best = top(s, s.in(1), s.type(0).rank() - 1, true, DType::Int32);
-  s.bind(0, best[0]);
-  s.bind(1, best[1]);
+void top_k(const ops::TopK& /*op*/, GraphWriter& w) {
+  const Ports best = top(w, w.in(1), w.type(0).rank() - 1, true, DType::Int32);
+  w.bind(0, best[0]);
+  w.bind(1, best[1]);
 }
 
-void cumsum(Site& s) {
-  const auto& op = op_of<ops::Cumulative>(s.node());
-  s.write({"CumSum", 3}, s.all(), {{"exclusive", op.exclusive}, {"reverse", op.reverse}});
+void cumsum(const ops::Cumulative& op, GraphWriter& w) {
+  w.write({"CumSum", 3}, w.all(), {{"exclusive", op.exclusive}, {"reverse", op.reverse}});
 }
 
-void concat(Site& s) { s.write({"Concat"}, s.all(1), {{"axis", fixed_axis(s.node().input(0), s.result().rank())}}); }
+void concat(const ops::Concat& /*op*/, GraphWriter& w) {
+  w.write({"Concat"}, w.all(1), {{"axis", fixed_axis(w.node().input(0), w.result().rank())}});
+}
 
-void split(Site& s) {
-  const Ports inputs{s.in(0), s.integer(fixed_axis(s.node().input(1), s.type(0).rank()))};
-  const Dim size = s.result().dim(fixed_axis(s.node().input(1), s.type(0).rank()));
-  if (s.node().inputs().size() > 2) {
-    s.write({"VariadicSplit"}, ops::joined(inputs, s.all(2)));
+void split(const ops::Split& /*op*/, GraphWriter& w) {
+  const Ports inputs{w.in(0), w.integer(fixed_axis(w.node().input(1), w.type(0).rank()))};
+  const Dim size = w.result().dim(fixed_axis(w.node().input(1), w.type(0).rank()));
+  if (w.node().inputs().size() > 2) {
+    w.write({"VariadicSplit"}, ops::joined(inputs, w.all(2)));
   } else if (size.is_number()) {
     // OpenVINO takes a Split in four for the gates of an LSTM cell, and throws on some that it finds.
-    s.write({"VariadicSplit"}, ops::joined(inputs, {s.ints(Ints(s.node().output_count(), size.number()))}));
+    w.write({"VariadicSplit"}, ops::joined(inputs, {w.ints(Ints(w.node().output_count(), size.number()))}));
   } else {
-    s.write({"Split"}, inputs, {{"num_splits", s.node().output_count()}});
+    w.write({"Split"}, inputs, {{"num_splits", w.node().output_count()}});
   }
 }
 
-void squeeze(Site& s) {
-  const Ints axes = squeezed_axes(s.node());
-  s.bind(0, axes.empty() ? s.in(0) : s.write({"Squeeze"}, {s.in(0), s.ints(axes)})[0]);
+void squeeze(const ops::Squeeze& /*op*/, GraphWriter& w) {
+  const Ints axes = squeezed_axes(w.node());
+  w.bind(0, axes.empty() ? w.in(0) : w.write({"Squeeze"}, {w.in(0), w.ints(axes)})[0]);
 }
 
-void transpose(Site& s) {
-  Ints order = fixed_ints(s.node().input(1));
+void transpose(const ops::Transpose& /*op*/, GraphWriter& w) {
+  Ints order = fixed_ints(w.node().input(1));
   for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
-  s.write({"Transpose"}, {s.in(0), s.ints(order)});
+  w.write({"Transpose"}, {w.in(0), w.ints(order)});
 }
 
-void pad(Site& s) {
+void pad(const ops::Pad& op, GraphWriter& w) {
   const auto side = [&](int64_t column) {
-    if (const Tensor* amounts = s.node().input(1)->constant())
-      return s.constant(Op(ops::Gather{})({*amounts, scalar_tensor(column), scalar_tensor(1)})[0]);
-    return s.add_many({"Gather", 8}, {s.in(1), s.integer(column), s.integer(1)}, {{"batch_dims", 0}},
-                      {s.type(1).without_shape()})[0];
+    if (const Tensor* amounts = w.node().input(1)->constant())
+      return w.constant(Op(ops::Gather{})({*amounts, scalar_tensor(column), scalar_tensor(1)})[0]);
+    return w.add_many({"Gather", 8}, {w.in(1), w.integer(column), w.integer(1)}, {{"batch_dims", 0}},
+                      {w.type(1).without_shape()})[0];
   };
   constexpr std::array kModes{"constant", "reflect", "symmetric"};
-  const Ports inputs{s.in(0), side(0), side(1)};
-  s.write({"Pad"}, ops::joined(inputs, s.all(2)),
-          {{"pad_mode", kModes.at(static_cast<size_t>(op_of<ops::Pad>(s.node()).mode))}});
+  const Ports inputs{w.in(0), side(0), side(1)};
+  w.write({"Pad"}, ops::joined(inputs, w.all(2)), {{"pad_mode", kModes.at(static_cast<size_t>(op.mode))}});
 }
 
-void gather(Site& s) {
-  s.write({"Gather", 8}, {s.in(0), s.in(1), s.integer(fixed_axis(s.node().input(2), s.type(0).rank()))},
-          {{"batch_dims", op_of<ops::Gather>(s.node()).batch_dims}});
+void gather(const ops::Gather& op, GraphWriter& w) {
+  w.write({"Gather", 8}, {w.in(0), w.in(1), w.integer(fixed_axis(w.node().input(2), w.type(0).rank()))},
+          {{"batch_dims", op.batch_dims}});
 }
 
-void suppress(Site& s) {
+void suppress(const ops::NonMaxSuppression& /*op*/, GraphWriter& w) {
   const Port boxes =
-      s.add_many({"Reshape"}, {s.in(0), s.ints({1, -1, 4})}, {{"special_zero", false}}, {{DType::Float32}})[0];
-  const Port scores = s.add_many({"Unsqueeze"}, {s.in(1), s.ints({0, 1})}, {}, {{DType::Float32}})[0];
+      w.add_many({"Reshape"}, {w.in(0), w.ints({1, -1, 4})}, {{"special_zero", false}}, {{DType::Float32}})[0];
+  const Port scores = w.add_many({"Unsqueeze"}, {w.in(1), w.ints({0, 1})}, {}, {{DType::Float32}})[0];
   // An overlap that equals the threshold must not remove a box.
   using Limits = std::numeric_limits<float>;
   Port threshold =
-      s.add_many({"Multiply"}, {s.in(3), s.constant(scalar_tensor(1 + Limits::epsilon()))}, {}, {s.type(3)})[0];
-  threshold = s.add_many({"Maximum"}, {threshold, s.constant(scalar_tensor(Limits::min()))}, {}, {s.type(3)})[0];
-  const Ports kept = s.add_many({"NonMaxSuppression", 9}, {boxes, scores, s.in(2), threshold, s.in(4)},
+      w.add_many({"Multiply"}, {w.in(3), w.constant(scalar_tensor(1 + Limits::epsilon()))}, {}, {w.type(3)})[0];
+  threshold = w.add_many({"Maximum"}, {threshold, w.constant(scalar_tensor(Limits::min()))}, {}, {w.type(3)})[0];
+  const Ports kept = w.add_many({"NonMaxSuppression", 9}, {boxes, scores, w.in(2), threshold, w.in(4)},
                                 {{"box_encoding", "corner"}, {"sort_result_descending", false}, {"output_type", "i32"}},
                                 {{DType::Int32}, {DType::Float32}, {DType::Int32}});
-  s.bind(0, s.add({"Gather", 8}, {kept[0], s.integer(2), s.integer(1)}, {{"batch_dims", 0}}));
+  w.bind(0, w.add({"Gather", 8}, {kept[0], w.integer(2), w.integer(1)}, {{"batch_dims", 0}}));
 }
 
-void random_uniform(Site& s) {
-  s.write({"RandomUniform", 8}, {s.in(0), s.constant(scalar_tensor(0.0F)), s.constant(scalar_tensor(1.0F))},
+void random_uniform(const ops::Random& /*op*/, GraphWriter& w) {
+  w.write({"RandomUniform", 8}, {w.in(0), w.constant(scalar_tensor(0.0F)), w.constant(scalar_tensor(1.0F))},
           {{"output_type", "f32"}, {"global_seed", 0}, {"op_seed", 0}});
+}
+
+void branch(const ops::If& /*op*/, GraphWriter& w) { w.write_if(); }
+
+void loop(const ops::While& /*op*/, GraphWriter& w) { w.write_while(); }
+
+void select(const ops::Select& /*op*/, GraphWriter& w) { w.write({"Select"}, w.all(), {{"auto_broadcast", "numpy"}}); }
+
+void einsum(const ops::Einsum& op, GraphWriter& w) { w.write({"Einsum", 7}, w.all(), {{"equation", op.equation}}); }
+
+void shape_of(const ops::ShapeOf& /*op*/, GraphWriter& w) {
+  w.write({"ShapeOf", 3}, w.all(), {{"output_type", name_of(w.result().dtype)}});
+}
+
+void range(const ops::Range& /*op*/, GraphWriter& w) {
+  w.write({"Range", 4}, w.all(), {{"output_type", name_of(w.result().dtype)}});
+}
+
+void reshape(const ops::Reshape& /*op*/, GraphWriter& w) {
+  w.write({"Reshape"}, {w.in(0), w.flat(1)}, {{"special_zero", false}});
+}
+
+void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) { w.write({"Unsqueeze"}, w.all()); }
+
+void tile(const ops::Tile& /*op*/, GraphWriter& w) { w.write({"Tile"}, w.all()); }
+
+void plain_slice(const PlainSlice& /*op*/, GraphWriter& w) { w.write({"Slice", 8}, w.all()); }
+
+void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write({"GatherND", 8}, w.all(), {{"batch_dims", 0}}); }
+
+void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) { w.write({"ScatterNDUpdate", 4}, w.all()); }
+
+void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) {
+  w.write({"Transpose"}, {w.add({"NonZero", 3}, w.all(), {{"output_type", "i64"}}), w.ints({1, 0})});
+}
+
+bool has_operator(const Node& node) {
+  if (const auto* op = node.as<ops::Unary>()) return kUnaryLayers.contains(op->kind);
+  if (const auto* op = node.as<ops::Binary>()) return kBinaryLayers.contains(op->kind);
+  if (const auto* op = node.as<ops::Cumulative>()) return !op->product;
+  if (const auto* op = node.as<ops::Random>()) return op->distribution == ops::Random::Distribution::Uniform;
+  return emitters().has_one_for(node);
 }
 
 }  // namespace
 
-Kind twin_of(const Node& node) {
-  static const std::map<std::string_view, Kind> kTwins = {{"Abs", {"Abs"}},
-                                                          {"Sqrt", {"Sqrt"}},
-                                                          {"Exp", {"Exp"}},
-                                                          {"Log", {"Log"}},
-                                                          {"Sin", {"Sin"}},
-                                                          {"Cos", {"Cos"}},
-                                                          {"Tan", {"Tan"}},
-                                                          {"Asin", {"Asin"}},
-                                                          {"Acos", {"Acos"}},
-                                                          {"Atan", {"Atan"}},
-                                                          {"Sinh", {"Sinh"}},
-                                                          {"Cosh", {"Cosh"}},
-                                                          {"Tanh", {"Tanh"}},
-                                                          {"Asinh", {"Asinh", 4}},
-                                                          {"Acosh", {"Acosh", 4}},
-                                                          {"Atanh", {"Atanh", 4}},
-                                                          {"Erf", {"Erf"}},
-                                                          {"Floor", {"Floor"}},
-                                                          {"Ceil", {"Ceiling"}},
-                                                          {"Sigmoid", {"Sigmoid"}},
-                                                          {"Softplus", {"SoftPlus", 4}},
-                                                          {"Swish", {"Swish", 4}},
-                                                          {"HardSwish", {"HSwish", 4}},
-                                                          {"IsNan", {"IsNaN", 10}},
-                                                          {"IsFinite", {"IsFinite", 10}},
-                                                          {"Not", {"LogicalNot"}},
-                                                          {"Add", {"Add"}},
-                                                          {"Sub", {"Subtract"}},
-                                                          {"Mul", {"Multiply"}},
-                                                          {"Mod", {"Mod"}},
-                                                          {"Pow", {"Power"}},
-                                                          {"Maximum", {"Maximum"}},
-                                                          {"Minimum", {"Minimum"}},
-                                                          {"And", {"LogicalAnd"}},
-                                                          {"Or", {"LogicalOr"}},
-                                                          {"Xor", {"LogicalXor"}},
-                                                          {"Equal", {"Equal"}},
-                                                          {"NotEqual", {"NotEqual"}},
-                                                          {"Less", {"Less"}},
-                                                          {"LessEqual", {"LessEqual"}},
-                                                          {"Greater", {"Greater"}},
-                                                          {"GreaterEqual", {"GreaterEqual"}},
-                                                          {"Select", {"Select"}}};
-  static const std::map<std::string_view, Kind> kBitwise = {
-      {"And", {"BitwiseAnd", 13}}, {"Or", {"BitwiseOr", 13}}, {"Xor", {"BitwiseXor", 13}}, {"Not", {"BitwiseNot", 13}}};
-  const std::string_view name = node.op().name();
-  if (kBitwise.contains(name) && data_dtype(node) != DType::Bool) return kBitwise.at(name);
-  return kTwins.contains(name) ? kTwins.at(name) : Kind{};
-}
-
-const Emitters<Site>& emitters() {
-  static const Emitters<Site> kEmitters = {
-      {"If", [](Site& s) { s.write_if(); }},
-      {"While", [](Site& s) { s.write_while(); }},
-      {"Conv", [](Site& s) { convolve(s, {"Convolution"}, {"GroupConvolution"}, {}, 2); }},
-      {"ConvTranspose", conv_transpose},
-      {"MaxPool", pool},
-      {"AveragePool", pool},
-      {"ResizeBilinear", resize},
-      {"ResizeNearest", resize},
-      {"Lrn", lrn},
-      {"DepthToSpace", move_blocks<ops::DepthToSpace>},
-      {"SpaceToDepth", move_blocks<ops::SpaceToDepth>},
-      {"Clamp", clamp},
-      {"PRelu", prelu},
-      {"Elu",
-       [](Site& s) {
-         s.write({"Elu"}, s.all(), {{"alpha", 1}});
-       }},
-      {"Gelu",
-       [](Site& s) {
-         s.write({"Gelu", 7}, s.all(), {{"approximation_mode", "ERF"}});
-       }},
-      {"GeluTanh",
-       [](Site& s) {
-         s.write({"Gelu", 7}, s.all(), {{"approximation_mode", "TANH"}});
-       }},
-      {"Round",
-       [](Site& s) {
-         s.write({"Round", 5}, s.all(), {{"mode", "half_to_even"}});
-       }},
-      {"Div", divide},
-      {"Cast", cast},
-      {"Softmax", softmax},
-      {"LogSoftmax", softmax},
-      {"MatMul", matmul},
-      {"Einsum",
-       [](Site& s) {
-         s.write({"Einsum", 7}, s.all(), {{"equation", op_of<ops::Einsum>(s.node()).equation}});
-       }},
-      {"ReduceSum", reduce},
-      {"ReduceMean", reduce},
-      {"ReduceProd", reduce},
-      {"ReduceMax", reduce},
-      {"ReduceMin", reduce},
-      {"ArgMax", arg_extreme},
-      {"ArgMin", arg_extreme},
-      {"Cumsum", cumsum},
-      {"TopK", top_k},
-      {"Shape",
-       [](Site& s) {
-         s.write({"ShapeOf", 3}, s.all(), {{"output_type", name_of(s.result().dtype)}});
-       }},
-      {"Reshape",
-       [](Site& s) {
-         s.write({"Reshape"}, {s.in(0), s.flat(1)}, {{"special_zero", false}});
-       }},
-      {"Squeeze", squeeze},
-      {"ExpandDims", [](Site& s) { s.write({"Unsqueeze"}, s.all()); }},
-      {"Transpose", transpose},
-      {"Concat", concat},
-      {"Split", split},
-      {"Broadcast", broadcast_to},
-      {"Tile", [](Site& s) { s.write({"Tile"}, s.all()); }},
-      {"Pad", pad},
-      {"Range",
-       [](Site& s) {
-         s.write({"Range", 4}, s.all(), {{"output_type", name_of(s.result().dtype)}});
-       }},
-      {"PlainSlice",
-       [](Site& s) {
-         s.write({"Slice", 8}, s.all());
-       }},
-      {"Gather", gather},
-      {"GatherNd",
-       [](Site& s) {
-         s.write({"GatherND", 8}, s.all(), {{"batch_dims", 0}});
-       }},
-      {"ScatterNd",
-       [](Site& s) {
-         s.write({"ScatterNDUpdate", 4}, s.all());
-       }},
-      {"NonZero",
-       [](Site& s) {
-         s.write({"Transpose"}, {s.add({"NonZero", 3}, s.all(), {{"output_type", "i64"}}), s.ints({1, 0})});
-       }},
-      {"NonMaxSuppression", suppress},
-      {"RandomUniform", random_uniform},
-  };
+const Emitters<GraphWriter>& emitters() {
+  static const Emitters<GraphWriter> kEmitters(
+      unary, binary, conv, conv_transpose, broadcast_to, pool, resize, lrn, depth_to_space, space_to_depth, clamp,
+      prelu, cast, softmax, matmul, reduce, arg_extreme, top_k, cumsum, concat, split, squeeze, transpose, pad, gather,
+      suppress, random_uniform, branch, loop, select, einsum, shape_of, range, reshape, expand_dims, tile, plain_slice,
+      gather_nd, scatter_nd, non_zero);
   return kEmitters;
 }
 
 bool takes(const Node& node) {
-  if ((!twin_of(node).type && !emitters().contains(node.op().name())) || !has_common_form(node)) return false;
-  if (is_one_of(node, "Greater GreaterEqual") && is_float(data_dtype(node))) return false;  // True for NaN.
-  if (is_one_of(node, "Reshape")) return !open_axis_beside_empty(node);                     // It would make the -1 a 0.
-  if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool")) return has_usual_padding(node);
-  if (is_one_of(node, "ResizeNearest")) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
+  if (!has_operator(node) || !has_common_form(node)) return false;
+  if (is_kind(node, B::Greater, B::GreaterEqual) && is_float(data_dtype(node))) return false;  // True for NaN.
+  if (node.is<ops::Reshape>()) return !open_axis_beside_empty(node);  // It would make the -1 a 0.
+  if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
+  if (is_kind(node, kResizeNearest)) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
   if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);  // It drops the fraction.
-  if (is_one_of(node, "MatMul Einsum Mod")) return data_dtype(node) == DType::Float32;
+  if (node.is<ops::MatMul, ops::Einsum>() || is_kind(node, B::Mod)) return data_dtype(node) == DType::Float32;
   if (const auto* op = node.as<ops::Clamp>())
     return *op == ops::Clamp{0} || (std::isfinite(op->low) && std::isfinite(op->high));
   return true;

@@ -10,26 +10,26 @@ namespace thaw::exporting {
 namespace openvino {
 namespace {
 
-struct Spelling {
+struct TypeNames {
   const char* element_type;
   const char* precision;
 };
 
-Spelling spelling_of(DType dtype) {
-  constexpr std::array<Spelling, 13> kSpellings{{{"f32", "FP32"},
-                                                 {"f64", "FP64"},
-                                                 {"f16", "FP16"},
-                                                 {"bf16", "BF16"},
-                                                 {"i8", "I8"},
-                                                 {"i16", "I16"},
-                                                 {"i32", "I32"},
-                                                 {"i64", "I64"},
-                                                 {"u8", "U8"},
-                                                 {"u16", "U16"},
-                                                 {"u32", "U32"},
-                                                 {"u64", "U64"},
-                                                 {"boolean", "BOOL"}}};
-  return kSpellings.at(static_cast<size_t>(dtype));
+TypeNames type_names_of(DType dtype) {
+  constexpr std::array<TypeNames, 13> kNames{{{"f32", "FP32"},
+                                              {"f64", "FP64"},
+                                              {"f16", "FP16"},
+                                              {"bf16", "BF16"},
+                                              {"i8", "I8"},
+                                              {"i16", "I16"},
+                                              {"i32", "I32"},
+                                              {"i64", "I64"},
+                                              {"u8", "U8"},
+                                              {"u16", "U16"},
+                                              {"u32", "U32"},
+                                              {"u64", "U64"},
+                                              {"boolean", "BOOL"}}};
+  return kNames.at(static_cast<size_t>(dtype));
 }
 
 pugi::xml_node add_element(pugi::xml_node parent, const char* name, const Attributes& attributes) {
@@ -75,9 +75,9 @@ bool holds(DType dtype) {
 
 }  // namespace
 
-const char* name_of(DType dtype) { return spelling_of(dtype).element_type; }
+const char* name_of(DType dtype) { return type_names_of(dtype).element_type; }
 
-Ports Site::add_many(Kind kind, const Ports& inputs, const Attributes& attributes, const OutputTypes& outputs) {
+Ports GraphWriter::add_many(Kind kind, const Ports& inputs, const Attributes& attributes, const OutputTypes& outputs) {
   const int id = layer_count_++;
   const std::string name = file_.names.fresh(node_ ? node_->name() : kind.type);
   pugi::xml_node layer = add_element(
@@ -95,14 +95,14 @@ Ports Site::add_many(Kind kind, const Ports& inputs, const Attributes& attribute
   Ports ports;
   for (const Type& type : outputs) {
     pugi::xml_node element =
-        add_element(layer.child("output"), "port", {{"id", port}, {"precision", spelling_of(type.dtype).precision}});
+        add_element(layer.child("output"), "port", {{"id", port}, {"precision", type_names_of(type.dtype).precision}});
     for (const int64_t size : type.partial_shape().value_or(Shape{})) element.append_child("dim").text() = size;
     ports.push_back({id, port++, element});
   }
   return ports;
 }
 
-Ports Site::write(Kind kind, const Ports& inputs, const Attributes& attributes) {
+Ports GraphWriter::write(Kind kind, const Ports& inputs, const Attributes& attributes) {
   OutputTypes types;
   for (const Value* output : node_->outputs()) types.push_back(output->type);
   Ports ports = add_many(kind, inputs, attributes, types);
@@ -110,7 +110,7 @@ Ports Site::write(Kind kind, const Ports& inputs, const Attributes& attributes) 
   return ports;
 }
 
-Port Site::add_parameter(const Type& type, const std::string& name) {
+Port GraphWriter::add_parameter(const Type& type, const std::string& name) {
   const Attributes attributes{{"shape", *type.partial_shape()}, {"element_type", name_of(type.dtype)}};
   const Port port = add_many({"Parameter"}, {}, attributes, {type})[0];
   if (!name.empty()) {
@@ -120,12 +120,12 @@ Port Site::add_parameter(const Type& type, const std::string& name) {
   return port;
 }
 
-int Site::add_result(const Port& port) {
+int GraphWriter::add_result(const Port& port) {
   add_many({"Result"}, {port}, {}, {});
   return layer_count_ - 1;
 }
 
-Port Site::constant(const Tensor& tensor) {
+Port GraphWriter::constant(const Tensor& tensor) {
   return constants_.place_of(tensor, [&] {
     const size_t offset = file_.offsets.place_of(tensor, [&] {
       // The file is mapped into memory, so each tensor starts where any element may.
@@ -142,28 +142,24 @@ Port Site::constant(const Tensor& tensor) {
   });
 }
 
-Ports Site::all(size_t first) {
+Ports GraphWriter::all(size_t first) {
   Ports ports;
   while (first < node_->inputs().size()) ports.push_back(in(first++));
   return ports;
 }
 
-Port Site::flat(size_t input) {
+Port GraphWriter::flat(size_t input) {
   if (const Tensor* tensor = node_->input(input)->constant()) return constant(tensor->reshaped({tensor->size()}));
   if (type(input).has_rank(1)) return in(input);
   return add_many({"Reshape"}, {in(input), ints({-1})}, {{"special_zero", false}}, {type(input).without_shape()})[0];
 }
 
-Ports Site::write_graph(const Graph& graph, const Ports& arguments) {
+Ports GraphWriter::write_graph(const Graph& graph, const Ports& arguments) {
   const Node* outer = std::exchange(node_, nullptr);
   for (size_t i = 0; i < arguments.size(); ++i) ports_[graph.inputs()[i]] = arguments[i];
   for (const Node& node : graph.nodes()) {
     node_ = &node;
-    if (const Kind twin = twin_of(node); twin.type) {
-      write(twin, all(), node.inputs().size() > 1 ? Attributes{{"auto_broadcast", "numpy"}} : Attributes{});
-    } else if (!node.as<Constant>()) {
-      emitters().at(node.op().name())(*this);
-    }
+    if (!node.as<Constant>()) emitters().emit(*this);
   }
   node_ = outer;
   Ports results(graph.outputs().size());
@@ -171,26 +167,26 @@ Ports Site::write_graph(const Graph& graph, const Ports& arguments) {
   return results;
 }
 
-Port Site::shape_of(const Port& port) {
+Port GraphWriter::shape_of(const Port& port) {
   return add_many({"ShapeOf", 3}, {port}, {{"output_type", "i64"}}, {{DType::Int64}})[0];
 }
 
 // The CPU plugin lends the memory of such a result to later layers, and loses its contents where they need more. A
 // Slice whose bounds are computed is run before the plugin sizes those layers, and saves the contents.
-void Site::bind_from_body(size_t output, const Port& port) {
+void GraphWriter::bind_from_body(size_t output, const Port& port) {
   const Type& type = node_->output(output)->type;
   if (type.shape()) return bind(output, port);
   const Ports whole{port, ints(Ints(type.rank(), 0)), shape_of(port), ints(Ints(type.rank(), 1))};
   bind(output, add_many({"Slice", 8}, whole, {}, {type})[0]);
 }
 
-void Site::write_if() {
+void GraphWriter::write_if() {
   const Ports results = write({"If", 8}, all());
   pugi::xml_node layer = layers_.last_child();
   for (size_t branch = 0; branch < 2; ++branch) {
     const Graph& region = node_->region(branch);
     const pugi::xml_node map = layer.append_child(branch == 0 ? "then_port_map" : "else_port_map");
-    Site body(file_, layer.append_child(branch == 0 ? "then_body" : "else_body"));
+    GraphWriter body(file_, layer.append_child(branch == 0 ? "then_body" : "else_body"));
     Ports arguments(region.inputs().size());
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (region.inputs()[i]->uses().empty()) continue;
@@ -205,7 +201,7 @@ void Site::write_if() {
 }
 
 // A Loop asks after each step whether to go on, so the condition is written before it and at the end of its body.
-void Site::write_while() {
+void GraphWriter::write_while() {
   const Graph& condition = node_->region(ops::While::kCondition);
   const Graph& region = node_->region(ops::While::kBody);
   const Ports first = all();
@@ -224,7 +220,7 @@ void Site::write_while() {
   pugi::xml_node layer = layers_.last_child();
   const pugi::xml_node map = layer.append_child("port_map");
   const pugi::xml_node back_edges = layer.append_child("back_edges");
-  Site body(file_, layer.append_child("body"));
+  GraphWriter body(file_, layer.append_child("body"));
   Ports arguments;
   for (size_t i = 0; i < first.size(); ++i) {
     arguments.push_back(body.add_parameter(node_->output(i)->type, ""));
@@ -262,14 +258,14 @@ Files to_openvino(Program program, const Options& options) {
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);
   pugi::xml_document document;
-  Site site(file, add_element(document, "net", {{"name", "model"}, {"version", 11}}));
+  GraphWriter writer(file, add_element(document, "net", {{"name", "model"}, {"version", 11}}));
   Ports arguments;
   for (const Value* input : program.graph->inputs())
-    arguments.push_back(site.add_parameter(input->type, program.inputs[arguments.size()]));
-  const Ports results = site.write_graph(*program.graph, arguments);
+    arguments.push_back(writer.add_parameter(input->type, program.inputs[arguments.size()]));
+  const Ports results = writer.write_graph(*program.graph, arguments);
   for (size_t i = 0; i < results.size(); ++i) {
     add_name(results[i], program.outputs[i]);
-    site.add_result(results[i]);
+    writer.add_result(results[i]);
   }
   Sink sink;
   document.save(sink);

@@ -44,10 +44,10 @@ struct File {
   Constants<size_t> offsets;
 };
 
-/// Writes the layers and edges of one network or body, and stands at one node of it at a time.
-class Site {
+/// Writes the layers and edges of one network or body. Emitters use it to write its current node.
+class GraphWriter {
  public:
-  Site(File& file, pugi::xml_node parent)
+  GraphWriter(File& file, pugi::xml_node parent)
       : file_(file), layers_(parent.append_child("layers")), edges_(parent.append_child("edges")) {}
 
   Port add_parameter(const Type& type, const std::string& name);
@@ -96,9 +96,7 @@ class Site {
   Constants<Port> constants_;
 };
 
-const Emitters<Site>& emitters();
-/// The layer that has the same inputs and meaning. Its type is null where there is none.
-Kind twin_of(const Node& node);
+const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
 
 }  // namespace thaw::exporting::openvino

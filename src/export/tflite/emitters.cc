@@ -4,195 +4,301 @@
 namespace thaw::exporting::tflite {
 namespace {
 
-std::int8_t flag(bool value) { return value ? 1 : 0; }
+// The operators that have the same inputs and meaning.
+const std::map<U, Builtin> kUnaryOperators = {{U::Abs, Builtin::Abs},       {U::Neg, Builtin::Neg},
+                                              {U::Sqrt, Builtin::Sqrt},     {U::Exp, Builtin::Exp},
+                                              {U::Log, Builtin::Log},       {U::Sin, Builtin::Sin},
+                                              {U::Cos, Builtin::Cos},       {U::Tanh, Builtin::Tanh},
+                                              {U::Floor, Builtin::Floor},   {U::Ceil, Builtin::Ceil},
+                                              {U::Round, Builtin::Round},   {U::Sigmoid, Builtin::Logistic},
+                                              {U::Elu, Builtin::Elu},       {U::HardSwish, Builtin::HardSwish},
+                                              {U::Gelu, Builtin::Gelu},     {U::GeluTanh, Builtin::Gelu},
+                                              {U::Not, Builtin::LogicalNot}};
+const std::map<B, Builtin> kBinaryOperators = {
+    {B::Add, Builtin::Add},           {B::Sub, Builtin::Sub},
+    {B::Mul, Builtin::Mul},           {B::Div, Builtin::Div},
+    {B::FloorDiv, Builtin::FloorDiv}, {B::FloorMod, Builtin::FloorMod},
+    {B::Pow, Builtin::Pow},           {B::Atan2, Builtin::Atan2},
+    {B::Maximum, Builtin::Maximum},   {B::Minimum, Builtin::Minimum},
+    {B::And, Builtin::LogicalAnd},    {B::Or, Builtin::LogicalOr},
+    {B::Equal, Builtin::Equal},       {B::NotEqual, Builtin::NotEqual},
+    {B::Less, Builtin::Less},         {B::LessEqual, Builtin::LessEqual},
+    {B::Greater, Builtin::Greater},   {B::GreaterEqual, Builtin::GreaterEqual}};
+
 int32_t narrow(int64_t value) { return static_cast<int32_t>(value); }
-std::int8_t padding_of(const ops::Window& window) { return window.same ? kSame : kValid; }
+schema::Padding padding_of(const ops::Window& window) {
+  return window.same ? schema::Padding::Same : schema::Padding::Valid;
+}
 Type index_vector(int64_t size) { return {DType::Int32, Dims{size}}; }
 
-int32_t shape_of(Site& s, size_t input) {
-  return s.add(Builtin::Shape, {s.in(input)}, index_vector(s.type(input).rank()),
-               {OptionsType::Shape, {code_of(DType::Int32)}});
+int32_t shape_of(GraphWriter& w, size_t input) {
+  return w.add(Builtin::Shape, {w.in(input)}, index_vector(w.type(input).rank()),
+               schema::ShapeOptionsT{.output_type = schema::TensorType::Int32});
 }
 
-int32_t bias_or_zeros(Site& s, size_t input, int64_t channels) {
-  return input < s.node().inputs().size() ? s.in(input) : s.constant(Tensor(DType::Float32, {channels}));
+int32_t bias_or_zeros(GraphWriter& w, size_t input, int64_t channels) {
+  return input < w.node().inputs().size() ? w.in(input) : w.constant(Tensor(DType::Float32, {channels}));
 }
 
 OptionTable volume_options(const ops::Window& window) {
-  const Ints& strides = window.strides;
-  const Ints& dilations = window.dilations;
-  return {OptionsType::Conv3d,
-          {padding_of(window), narrow(strides[0]), narrow(strides[2]), narrow(strides[1]), kNoActivation,
-           narrow(dilations[0]), narrow(dilations[2]), narrow(dilations[1])}};
+  return schema::Conv3dOptionsT{.padding = padding_of(window),
+                                .stride_depth = narrow(window.strides[0]),
+                                .stride_width = narrow(window.strides[2]),
+                                .stride_height = narrow(window.strides[1]),
+                                .dilation_depth = narrow(window.dilations[0]),
+                                .dilation_width = narrow(window.dilations[2]),
+                                .dilation_height = narrow(window.dilations[1])};
 }
 
-void conv(Site& s) {
-  const auto& op = *s.node().as<Rearranged>();
-  const ops::Window& window = op.geometry.window;
-  const int64_t channels = s.result().dim(-1).number();
-  const Indices inputs{s.in(0), s.in(1), bias_or_zeros(s, 2, channels)};
-  if (window.rank() == 3) return s.write(Builtin::Conv3d, inputs, volume_options(window));
-  const bool is_depthwise = op.weight_order[0] == 2;
-  OptionTable options{is_depthwise ? OptionsType::DepthwiseConv2d : OptionsType::Conv2d,
-                      {padding_of(window), narrow(window.strides[1]), narrow(window.strides[0])}};
-  if (is_depthwise) options.fields.emplace_back(narrow(channels / op.geometry.groups));
-  options.fields.insert(options.fields.end(),
-                        {kNoActivation, narrow(window.dilations[1]), narrow(window.dilations[0])});
-  s.write(is_depthwise ? Builtin::DepthwiseConv2d : Builtin::Conv2d, inputs, options);
-}
-
-void conv_transpose(Site& s) {
-  const ops::Window& window = op_of<ops::ConvTranspose>(s.node()).window;
-  const Indices inputs = ops::joined({s.narrowed(2), s.in(1), s.in(0)}, s.all(3));
-  if (window.rank() == 3) return s.write(Builtin::Conv3dTranspose, inputs, volume_options(window));
-  s.write(Builtin::TransposeConv, inputs,
-          {OptionsType::TransposeConv, {padding_of(window), narrow(window.strides[1]), narrow(window.strides[0])}});
-}
-
-void pool(Site& s) {
-  const auto& op = op_of<ops::Pool>(s.node());
-  const Builtin code = op.kind == ops::Pool::Kind::Max ? Builtin::MaxPool2d : Builtin::AveragePool2d;
-  const OptionTable options{OptionsType::Pool2d,
-                            {padding_of(op.window), narrow(op.window.strides[1]), narrow(op.window.strides[0]),
-                             narrow(op.kernel[1]), narrow(op.kernel[0])}};
-  const Shape shape = *s.result().partial_shape();
-  if (shape[0] >= 0 || std::ranges::min(ops::part(shape, 1)) <= 0) return s.write(code, s.all(), options);
-  // For an empty batch, XNNPACK leaves the height and width unset.
-  s.write(Builtin::Reshape, {s.add(code, s.all(), s.result(), options), s.ints(shape)});
-}
-
-int32_t resized_size(Site& s, const ops::Resize& op) {
-  const Shape shape = *s.result().partial_shape();
-  if (shape[1] > 0 && shape[2] > 0) return s.ints({shape[1], shape[2]});
-  if (!op.factors) return s.narrowed(1);
-  const int32_t size = s.add(Builtin::Slice, {shape_of(s, 0), s.ints({1}), s.ints({2})}, index_vector(2));
-  return s.add(Builtin::Mul, {size, s.ints(*op.factors)}, index_vector(2));
-}
-
-void resize(Site& s) {
-  const auto& op = op_of<ops::Resize>(s.node());
-  const std::int8_t corners = flag(op.sampling == ops::Sampling::AlignCorners);
-  const std::int8_t centres = flag(op.sampling == ops::Sampling::HalfPixel);
-  const Indices inputs{s.in(0), resized_size(s, op)};
-  if (op.method == ops::Resize::Method::Nearest)
-    return s.write(Builtin::ResizeNearestNeighbor, inputs, {OptionsType::ResizeNearestNeighbor, {corners, centres}});
-  s.write(Builtin::ResizeBilinear, inputs, {OptionsType::ResizeBilinear, {0, 0, corners, centres}});
-}
-
-void lrn(Site& s) {
-  const auto& op = op_of<ops::Lrn>(s.node());
-  s.write(Builtin::LocalResponseNormalization, s.all(),
-          {OptionsType::LocalResponseNormalization, {narrow(op.radius), op.bias, op.alpha, op.beta}});
-}
-
-void prelu(Site& s) {
-  const Tensor* slope = s.node().input(1)->constant();
-  if (!slope || slope->size() != 1) return s.write(Builtin::Prelu, s.all());
-  s.write(Builtin::LeakyRelu, {s.in(0)}, {OptionsType::LeakyRelu, {static_cast<float>(to_double(*slope))}});
-}
-
-void cast(Site& s) {
-  const bool is_weight = s.node().input(0)->constant() && s.type(0).dtype == DType::Float16;
-  s.write(is_weight ? Builtin::Dequantize : Builtin::Cast, s.all());
-}
-
-void matmul(Site& s) {
-  const auto& op = op_of<ops::MatMul>(s.node());
-  const auto weights = s.type(1).shape();
-  if (!op.transpose_a && op.transpose_b && weights && weights->size() == 2 && weights->back() > 0) {
-    const std::int8_t plain_weights = 0;
-    return s.write(Builtin::FullyConnected, {s.in(0), s.in(1), -1},
-                   {OptionsType::FullyConnected, {kNoActivation, plain_weights, flag(true)}});
+/// A table of options, with the fields filled that all windows over pictures have.
+template <class Table>
+Table picture_options(const ops::Window& window) {
+  Table options{.padding = padding_of(window),
+                .stride_width = narrow(window.strides[1]),
+                .stride_height = narrow(window.strides[0])};
+  if constexpr (requires { options.dilation_width; }) {
+    options.dilation_width = narrow(window.dilations[1]);
+    options.dilation_height = narrow(window.dilations[0]);
   }
-  s.write(Builtin::BatchMatMul, s.all(), {OptionsType::BatchMatMul, {flag(op.transpose_a), flag(op.transpose_b)}});
+  return options;
 }
 
-void reduce(Site& s) {
+void unary(const ops::Unary& op, GraphWriter& w) {
+  const Builtin code = kUnaryOperators.at(op.kind);
+  if (code != Builtin::Gelu) return w.write(code, w.all());
+  w.write(code, w.all(), schema::GeluOptionsT{.approximate = op.kind == U::GeluTanh});
+}
+
+void binary(const ops::Binary& op, GraphWriter& w) { w.write(kBinaryOperators.at(op.kind), w.all()); }
+
+void conv(const ops::Conv& op, GraphWriter& w) {
+  const auto& rearranged = *w.node().as<Rearranged>();
+  const int64_t channels = w.result().dim(-1).number();
+  const Indices inputs{w.in(0), w.in(1), bias_or_zeros(w, 2, channels)};
+  if (op.window.rank() == 3) return w.write(Builtin::Conv3d, inputs, volume_options(op.window));
+  const bool is_depthwise = rearranged.weight_order[0] == 2;
+  if (!is_depthwise) return w.write(Builtin::Conv2d, inputs, picture_options<schema::Conv2dOptionsT>(op.window));
+  auto options = picture_options<schema::DepthwiseConv2dOptionsT>(op.window);
+  options.depth_multiplier = narrow(channels / rearranged.geometry.groups);
+  w.write(Builtin::DepthwiseConv2d, inputs, options);
+}
+
+void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
+  const ops::Window& window = op.window;
+  const Indices inputs = ops::joined({w.narrowed(2), w.in(1), w.in(0)}, w.all(3));
+  if (window.rank() == 3) return w.write(Builtin::Conv3dTranspose, inputs, volume_options(window));
+  w.write(Builtin::TransposeConv, inputs, picture_options<schema::TransposeConvOptionsT>(window));
+}
+
+void pool(const ops::Pool& op, GraphWriter& w) {
+  const Builtin code = op.kind == ops::Pool::Kind::Max ? Builtin::MaxPool2d : Builtin::AveragePool2d;
+  auto options = picture_options<schema::Pool2dOptionsT>(op.window);
+  options.filter_width = narrow(op.kernel[1]);
+  options.filter_height = narrow(op.kernel[0]);
+  const Shape shape = *w.result().partial_shape();
+  if (shape[0] >= 0 || std::ranges::min(ops::part(shape, 1)) <= 0) return w.write(code, w.all(), options);
+  // For an empty batch, XNNPACK leaves the height and width unset.
+  w.write(Builtin::Reshape, {w.add(code, w.all(), w.result(), options), w.ints(shape)});
+}
+
+int32_t resized_size(GraphWriter& w, const ops::Resize& op) {
+  const Shape shape = *w.result().partial_shape();
+  if (shape[1] > 0 && shape[2] > 0) return w.ints({shape[1], shape[2]});
+  if (!op.factors) return w.narrowed(1);
+  const int32_t size = w.add(Builtin::Slice, {shape_of(w, 0), w.ints({1}), w.ints({2})}, index_vector(2));
+  return w.add(Builtin::Mul, {size, w.ints(*op.factors)}, index_vector(2));
+}
+
+void resize(const ops::Resize& op, GraphWriter& w) {
+  const bool corners = op.sampling == ops::Sampling::AlignCorners;
+  const bool centres = op.sampling == ops::Sampling::HalfPixel;
+  const Indices inputs{w.in(0), resized_size(w, op)};
+  if (op.method == ops::Resize::Method::Nearest)
+    return w.write(Builtin::ResizeNearestNeighbor, inputs,
+                   schema::ResizeNearestOptionsT{.align_corners = corners, .half_pixel_centers = centres});
+  w.write(Builtin::ResizeBilinear, inputs,
+          schema::ResizeBilinearOptionsT{.align_corners = corners, .half_pixel_centers = centres});
+}
+
+void lrn(const ops::Lrn& op, GraphWriter& w) {
+  w.write(Builtin::LocalResponseNormalization, w.all(),
+          schema::LrnOptionsT{.radius = narrow(op.radius), .bias = op.bias, .alpha = op.alpha, .beta = op.beta});
+}
+
+void prelu(const ops::PRelu& /*op*/, GraphWriter& w) {
+  const Tensor* slope = w.node().input(1)->constant();
+  if (!slope || slope->size() != 1) return w.write(Builtin::Prelu, w.all());
+  w.write(Builtin::LeakyRelu, {w.in(0)}, schema::LeakyReluOptionsT{.alpha = static_cast<float>(to_double(*slope))});
+}
+
+void cast(const ops::Cast& /*op*/, GraphWriter& w) {
+  const bool is_weight = w.node().input(0)->constant() && w.type(0).dtype == DType::Float16;
+  w.write(is_weight ? Builtin::Dequantize : Builtin::Cast, w.all());
+}
+
+void matmul(const ops::MatMul& op, GraphWriter& w) {
+  const auto weights = w.type(1).shape();
+  if (!op.transpose_a && op.transpose_b && weights && weights->size() == 2 && weights->back() > 0) {
+    return w.write(Builtin::FullyConnected, {w.in(0), w.in(1), -1}, schema::FullyConnectedOptionsT{.keep_rank = true});
+  }
+  w.write(Builtin::BatchMatMul, w.all(),
+          schema::BatchMatMulOptionsT{.transpose_a = op.transpose_a, .transpose_b = op.transpose_b});
+}
+
+void reduce(const ops::Reduce& op, GraphWriter& w) {
   constexpr std::array kCodes{Builtin::Sum, Builtin::Mean, Builtin::ReduceProd, Builtin::ReduceMax, Builtin::ReduceMin};
-  const auto& op = op_of<ops::Reduce>(s.node());
-  const Ints axes = distinct_axes(fixed_ints(s.node().input(1)), s.type(0).rank());
-  s.write(kCodes.at(static_cast<size_t>(op.kind)), {s.in(0), s.ints(axes)},
-          {OptionsType::Reducer, {flag(op.keep_dims)}});
+  const Ints axes = distinct_axes(fixed_ints(w.node().input(1)), w.type(0).rank());
+  w.write(kCodes.at(static_cast<size_t>(op.kind)), {w.in(0), w.ints(axes)},
+          schema::ReducerOptionsT{.keep_dims = op.keep_dims});
 }
 
-void arg_extreme(Site& s) {
-  const bool largest = op_of<ops::ArgExtreme>(s.node()).largest;
-  s.write(largest ? Builtin::ArgMax : Builtin::ArgMin, {s.in(0), s.narrowed(1)},
-          {largest ? OptionsType::ArgMax : OptionsType::ArgMin, {code_of(s.result().dtype)}});
+void arg_extreme(const ops::ArgExtreme& op, GraphWriter& w) {
+  const Indices inputs{w.in(0), w.narrowed(1)};
+  const schema::TensorType type = code_of(w.result().dtype);
+  if (op.largest) return w.write(Builtin::ArgMax, inputs, schema::ArgMaxOptionsT{.output_type = type});
+  w.write(Builtin::ArgMin, inputs, schema::ArgMinOptionsT{.output_type = type});
 }
 
-void cumsum(Site& s) {
-  const auto& op = op_of<ops::Cumulative>(s.node());
-  s.write(Builtin::Cumsum, {s.in(0), s.narrowed(1)}, {OptionsType::Cumsum, {flag(op.exclusive), flag(op.reverse)}});
+void cumsum(const ops::Cumulative& op, GraphWriter& w) {
+  w.write(Builtin::Cumsum, {w.in(0), w.narrowed(1)},
+          schema::CumsumOptionsT{.exclusive = op.exclusive, .reverse = op.reverse});
 }
 
-void reshape(Site& s) {
-  const Shape shape = *s.result().partial_shape();
-  if (std::ranges::count(shape, -1) == 0) return s.write(Builtin::Reshape, {s.in(0), s.ints(shape)});
-  if (!s.type(1).has_rank(1)) return s.write(Builtin::Reshape, {s.in(0), s.ints({-1})});
-  s.write(Builtin::Reshape, {s.in(0), s.narrowed(1)});
+void reshape(const ops::Reshape& /*op*/, GraphWriter& w) {
+  const Shape shape = *w.result().partial_shape();
+  if (std::ranges::count(shape, -1) == 0) return w.write(Builtin::Reshape, {w.in(0), w.ints(shape)});
+  if (!w.type(1).has_rank(1)) return w.write(Builtin::Reshape, {w.in(0), w.ints({-1})});
+  w.write(Builtin::Reshape, {w.in(0), w.narrowed(1)});
 }
 
-void squeeze(Site& s) {
-  if (const auto shape = s.result().shape()) return s.write(Builtin::Reshape, {s.in(0), s.ints(*shape)});
-  const Ints axes = squeezed_axes(s.node());
-  Ints kept = iota(s.type(0).rank());
+void squeeze(const ops::Squeeze& /*op*/, GraphWriter& w) {
+  if (const auto shape = w.result().shape()) return w.write(Builtin::Reshape, {w.in(0), w.ints(*shape)});
+  const Ints axes = squeezed_axes(w.node());
+  Ints kept = iota(w.type(0).rank());
   std::erase_if(kept, [&](int64_t axis) { return std::ranges::count(axes, axis) > 0; });
-  const int32_t shape = s.add(Builtin::Gather, {shape_of(s, 0), s.ints(kept)}, index_vector(std::ssize(kept)),
-                              {OptionsType::Gather, {0}});
-  s.write(Builtin::Reshape, {s.in(0), shape});
+  const int32_t shape = w.add(Builtin::Gather, {shape_of(w, 0), w.ints(kept)}, index_vector(std::ssize(kept)),
+                              schema::GatherOptionsT{.axis = 0});
+  w.write(Builtin::Reshape, {w.in(0), shape});
 }
 
-void transpose(Site& s) {
-  Ints order = fixed_ints(s.node().input(1));
+void transpose(const ops::Transpose& /*op*/, GraphWriter& w) {
+  Ints order = fixed_ints(w.node().input(1));
   for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
-  s.write(Builtin::Transpose, {s.in(0), s.ints(order)});
+  w.write(Builtin::Transpose, {w.in(0), w.ints(order)});
 }
 
-void concat(Site& s) {
-  const int64_t axis = fixed_axis(s.node().input(0), s.result().rank());
-  s.write(Builtin::Concatenation, s.all(1), {OptionsType::Concatenation, {narrow(axis)}});
+void concat(const ops::Concat& /*op*/, GraphWriter& w) {
+  const int64_t axis = fixed_axis(w.node().input(0), w.result().rank());
+  w.write(Builtin::Concatenation, w.all(1), schema::ConcatenationOptionsT{.axis = narrow(axis)});
 }
 
-void split(Site& s) {
-  const int32_t count = narrow(op_of<ops::Split>(s.node()).count);
-  if (s.node().inputs().size() == 2)
-    return s.write(Builtin::Split, {s.narrowed(1), s.in(0)}, {OptionsType::Split, {count}});
-  s.write(Builtin::SplitV, {s.in(0), s.narrowed(2), s.narrowed(1)}, {OptionsType::SplitV, {count}});
+void split(const ops::Split& op, GraphWriter& w) {
+  const int32_t count = narrow(op.count);
+  if (w.node().inputs().size() == 2)
+    return w.write(Builtin::Split, {w.narrowed(1), w.in(0)}, schema::SplitOptionsT{.count = count});
+  w.write(Builtin::SplitV, {w.in(0), w.narrowed(2), w.narrowed(1)}, schema::SplitVOptionsT{.count = count});
 }
 
-void pad(Site& s) {
-  const ops::Pad::Mode mode = op_of<ops::Pad>(s.node()).mode;
-  const Indices inputs = ops::joined({s.in(0), s.narrowed(1)}, s.all(2));
-  if (mode == ops::Pad::Mode::Constant) return s.write(inputs.size() > 2 ? Builtin::PadV2 : Builtin::Pad, inputs);
-  s.write(Builtin::MirrorPad, inputs, {OptionsType::MirrorPad, {flag(mode == ops::Pad::Mode::Symmetric)}});
+void pad(const ops::Pad& op, GraphWriter& w) {
+  const ops::Pad::Mode mode = op.mode;
+  const Indices inputs = ops::joined({w.in(0), w.narrowed(1)}, w.all(2));
+  if (mode == ops::Pad::Mode::Constant) return w.write(inputs.size() > 2 ? Builtin::PadV2 : Builtin::Pad, inputs);
+  w.write(Builtin::MirrorPad, inputs,
+          schema::MirrorPadOptionsT{.mode = mode == ops::Pad::Mode::Symmetric ? schema::MirrorMode::Symmetric
+                                                                              : schema::MirrorMode::Reflect});
 }
 
-void strided_slice(Site& s) {
-  const auto& op = op_of<PlainSlice>(s.node());
-  s.write(Builtin::StridedSlice, {s.in(0), s.narrowed(1), s.narrowed(2), s.narrowed(3)},
-          {OptionsType::StridedSlice, {narrow(op.begin_mask), narrow(op.end_mask)}});
+void strided_slice(const PlainSlice& op, GraphWriter& w) {
+  w.write(Builtin::StridedSlice, {w.in(0), w.narrowed(1), w.narrowed(2), w.narrowed(3)},
+          schema::StridedSliceOptionsT{.begin_mask = narrow(op.begin_mask), .end_mask = narrow(op.end_mask)});
 }
 
-void gather(Site& s) {
-  const int64_t axis = fixed_axis(s.node().input(2), s.type(0).rank());
-  s.write(Builtin::Gather, {s.in(0), s.in(1)}, {OptionsType::Gather, {narrow(axis)}});
+void gather(const ops::Gather& /*op*/, GraphWriter& w) {
+  const int64_t axis = fixed_axis(w.node().input(2), w.type(0).rank());
+  w.write(Builtin::Gather, {w.in(0), w.in(1)}, schema::GatherOptionsT{.axis = narrow(axis)});
+}
+
+void softmax(const ops::Softmax& op, GraphWriter& w) {
+  if (op.log) return w.write(Builtin::LogSoftmax, w.all());
+  w.write(Builtin::Softmax, w.all(), schema::SoftmaxOptionsT{.beta = 1});
+}
+
+void random(const ops::Random& op, GraphWriter& w) {
+  const bool is_uniform = op.distribution == ops::Random::Distribution::Uniform;
+  w.write(is_uniform ? Builtin::RandomUniform : Builtin::RandomStandardNormal, {w.narrowed(0)},
+          schema::RandomOptionsT{});
+}
+
+void branch(const ops::If& /*op*/, GraphWriter& w) {
+  const schema::IfOptionsT options{.then_subgraph = w.region(0), .else_subgraph = w.region(1)};
+  w.write(Builtin::If, w.all(), options);
+}
+
+void loop(const ops::While& /*op*/, GraphWriter& w) {
+  const schema::WhileOptionsT options{.condition_subgraph = w.region(0), .body_subgraph = w.region(1)};
+  w.write(Builtin::While, w.all(), options);
+}
+
+void select(const ops::Select& /*op*/, GraphWriter& w) { w.write(Builtin::SelectV2, w.all()); }
+
+void clamp(const ops::Clamp& op, GraphWriter& w) { w.write(op.high == 6 ? Builtin::Relu6 : Builtin::Relu, w.all()); }
+
+void top_k(const ops::TopK& /*op*/, GraphWriter& w) { w.write(Builtin::TopKV2, {w.in(0), w.narrowed(1)}); }
+
+void depth_to_space(const ops::DepthToSpace& op, GraphWriter& w) {
+  w.write(Builtin::DepthToSpace, w.all(), schema::DepthToSpaceOptionsT{.block_size = narrow(op.block)});
+}
+
+void space_to_depth(const ops::SpaceToDepth& op, GraphWriter& w) {
+  w.write(Builtin::SpaceToDepth, w.all(), schema::SpaceToDepthOptionsT{.block_size = narrow(op.block)});
+}
+
+void shape(const ops::ShapeOf& /*op*/, GraphWriter& w) {
+  w.write(Builtin::Shape, w.all(), schema::ShapeOptionsT{.output_type = code_of(w.result().dtype)});
+}
+
+void range(const ops::Range& /*op*/, GraphWriter& w) { w.write(Builtin::Range, w.all()); }
+
+void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) {
+  w.write(Builtin::ExpandDims, {w.in(0), w.narrowed(1)});
+}
+
+void broadcast(const ops::Broadcast& /*op*/, GraphWriter& w) {
+  w.write(Builtin::BroadcastTo, {w.in(0), w.narrowed(1)});
+}
+
+void tile(const ops::Tile& /*op*/, GraphWriter& w) { w.write(Builtin::Tile, w.all()); }
+
+void slice(const ops::Slice& /*op*/, GraphWriter& w) {
+  w.write(Builtin::Slice, {w.in(0), w.narrowed(1), w.narrowed(2)});
+}
+
+void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write(Builtin::GatherNd, w.all()); }
+
+void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) { w.write(Builtin::Where, w.all()); }
+
+bool has_operator(const Node& node) {
+  if (const auto* op = node.as<ops::Unary>()) return kUnaryOperators.contains(op->kind);
+  if (const auto* op = node.as<ops::Binary>()) return kBinaryOperators.contains(op->kind);
+  if (const auto* op = node.as<ops::Cumulative>()) return !op->product;
+  return emitters().has_one_for(node);
 }
 
 /// The most axes that the kernel handles.
 int64_t most_axes(const Node& node) {
   const bool broadcasts = node.inputs().size() > 1 && !same_shape(node.input(0)->type, node.input(1)->type);
-  if (is_one_of(node, "Add Sub Mul Transpose")) return 6;
-  if (is_one_of(node, "Div Maximum Minimum Select Slice Pad MatMul")) return 5;
+  if (node.is<ops::Transpose>() || is_kind(node, B::Add, B::Sub, B::Mul)) return 6;
+  if (node.is<ops::Select, ops::Slice, ops::Pad, ops::MatMul>() || is_kind(node, B::Div, B::Maximum, B::Minimum))
+    return 5;
   return broadcasts && (node.as<ops::Binary>() || node.as<ops::PRelu>()) ? 4 : 8;
 }
 
 bool has_kernel_for_dtype(const Node& node) {
   const DType dtype = data_dtype(node);
-  if (is_one_of(node, "And Or Not")) return dtype == DType::Bool;
-  if (dtype == DType::Float32 || node.op().is_view() || is_one_of(node, "Cast Shape")) return true;
-  if (!is_index(dtype) || is_one_of(node, "Abs MatMul ResizeNearest Clamp")) return false;
-  return dtype == DType::Int32 || !is_one_of(node, "Div FloorDiv Pow ArgMax ArgMin");
+  if (is_kind(node, B::And, B::Or, U::Not)) return dtype == DType::Bool;
+  if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
+  if (!is_index(dtype) || node.is<ops::MatMul, ops::Clamp>() || is_kind(node, U::Abs, kResizeNearest)) return false;
+  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme>() || is_kind(node, B::Div, B::FloorDiv, B::Pow));
 }
 
 bool takes_window(const Node& node) {
@@ -210,149 +316,20 @@ bool takes_window(const Node& node) {
 
 }  // namespace
 
-std::optional<Builtin> twin_of(const Node& node) {
-  using enum Builtin;
-  static const std::map<std::string_view, Builtin> kTwins = {{"Abs", Abs},
-                                                             {"Neg", Neg},
-                                                             {"Sqrt", Sqrt},
-                                                             {"Exp", Exp},
-                                                             {"Log", Log},
-                                                             {"Sin", Sin},
-                                                             {"Cos", Cos},
-                                                             {"Tanh", Tanh},
-                                                             {"Floor", Floor},
-                                                             {"Ceil", Ceil},
-                                                             {"Round", Round},
-                                                             {"Sigmoid", Logistic},
-                                                             {"Elu", Elu},
-                                                             {"HardSwish", HardSwish},
-                                                             {"Not", LogicalNot},
-                                                             {"Add", Add},
-                                                             {"Sub", Sub},
-                                                             {"Mul", Mul},
-                                                             {"Div", Div},
-                                                             {"FloorDiv", FloorDiv},
-                                                             {"FloorMod", FloorMod},
-                                                             {"Pow", Pow},
-                                                             {"Atan2", Atan2},
-                                                             {"Maximum", Maximum},
-                                                             {"Minimum", Minimum},
-                                                             {"And", LogicalAnd},
-                                                             {"Or", LogicalOr},
-                                                             {"Equal", Equal},
-                                                             {"NotEqual", NotEqual},
-                                                             {"Less", Less},
-                                                             {"LessEqual", LessEqual},
-                                                             {"Greater", Greater},
-                                                             {"GreaterEqual", GreaterEqual},
-                                                             {"Select", SelectV2},
-                                                             {"LogSoftmax", LogSoftmax},
-                                                             {"Range", Range},
-                                                             {"Tile", Tile},
-                                                             {"GatherNd", GatherNd},
-                                                             {"NonZero", Where}};
-  const auto found = kTwins.find(node.op().name());
-  return found == kTwins.end() ? std::nullopt : std::optional(found->second);
-}
-
-const Emitters<Site>& emitters() {
-  static const Emitters<Site> kEmitters = {
-      {"If",
-       [](Site& s) {
-         s.write(Builtin::If, s.all(), {OptionsType::If, {s.region(0), s.region(1)}});
-       }},
-      {"While",
-       [](Site& s) {
-         s.write(Builtin::While, s.all(), {OptionsType::While, {s.region(0), s.region(1)}});
-       }},
-      {"Conv", conv},
-      {"ConvTranspose", conv_transpose},
-      {"MaxPool", pool},
-      {"AveragePool", pool},
-      {"ResizeBilinear", resize},
-      {"ResizeNearest", resize},
-      {"Lrn", lrn},
-      {"DepthToSpace",
-       [](Site& s) {
-         s.write(Builtin::DepthToSpace, s.all(),
-                 {OptionsType::DepthToSpace, {narrow(op_of<ops::DepthToSpace>(s.node()).block)}});
-       }},
-      {"SpaceToDepth",
-       [](Site& s) {
-         s.write(Builtin::SpaceToDepth, s.all(),
-                 {OptionsType::SpaceToDepth, {narrow(op_of<ops::SpaceToDepth>(s.node()).block)}});
-       }},
-      {"Clamp",
-       [](Site& s) { s.write(op_of<ops::Clamp>(s.node()).high == 6 ? Builtin::Relu6 : Builtin::Relu, s.all()); }},
-      {"PRelu", prelu},
-      {"Gelu",
-       [](Site& s) {
-         s.write(Builtin::Gelu, s.all(), {OptionsType::Gelu, {flag(false)}});
-       }},
-      {"GeluTanh",
-       [](Site& s) {
-         s.write(Builtin::Gelu, s.all(), {OptionsType::Gelu, {flag(true)}});
-       }},
-      {"Cast", cast},
-      {"Softmax",
-       [](Site& s) {
-         s.write(Builtin::Softmax, s.all(), {OptionsType::Softmax, {1.0F}});
-       }},
-      {"MatMul", matmul},
-      {"ReduceSum", reduce},
-      {"ReduceMean", reduce},
-      {"ReduceProd", reduce},
-      {"ReduceMax", reduce},
-      {"ReduceMin", reduce},
-      {"ArgMax", arg_extreme},
-      {"ArgMin", arg_extreme},
-      {"Cumsum", cumsum},
-      {"TopK",
-       [](Site& s) {
-         s.write(Builtin::TopKV2, {s.in(0), s.narrowed(1)});
-       }},
-      {"Shape",
-       [](Site& s) {
-         s.write(Builtin::Shape, s.all(), {OptionsType::Shape, {code_of(s.result().dtype)}});
-       }},
-      {"Reshape", reshape},
-      {"Squeeze", squeeze},
-      {"ExpandDims",
-       [](Site& s) {
-         s.write(Builtin::ExpandDims, {s.in(0), s.narrowed(1)});
-       }},
-      {"Transpose", transpose},
-      {"Concat", concat},
-      {"Split", split},
-      {"Broadcast",
-       [](Site& s) {
-         s.write(Builtin::BroadcastTo, {s.in(0), s.narrowed(1)});
-       }},
-      {"Pad", pad},
-      {"Slice",
-       [](Site& s) {
-         s.write(Builtin::Slice, {s.in(0), s.narrowed(1), s.narrowed(2)});
-       }},
-      {"PlainSlice", strided_slice},
-      {"Gather", gather},
-      {"RandomUniform",
-       [](Site& s) {
-         s.write(Builtin::RandomUniform, {s.narrowed(0)}, {OptionsType::Random, {}});
-       }},
-      {"RandomNormal",
-       [](Site& s) {
-         s.write(Builtin::RandomStandardNormal, {s.narrowed(0)}, {OptionsType::Random, {}});
-       }},
-  };
+const Emitters<GraphWriter>& emitters() {
+  static const Emitters<GraphWriter> kEmitters(
+      unary, binary, conv, conv_transpose, pool, resize, lrn, prelu, cast, matmul, reduce, arg_extreme, cumsum, reshape,
+      squeeze, transpose, concat, split, pad, strided_slice, gather, softmax, random, branch, loop, select, clamp,
+      top_k, depth_to_space, space_to_depth, shape, range, expand_dims, broadcast, tile, slice, gather_nd, non_zero);
   return kEmitters;
 }
 
 bool takes(const Node& node) {
-  if ((!twin_of(node) && !emitters().contains(node.op().name())) || !has_common_form(node)) return false;
+  if (!has_operator(node) || !has_common_form(node)) return false;
   const Type& result = node.output()->type;
   if (!has_kernel_for_dtype(node) || !result.has_rank() || result.rank() > most_axes(node)) return false;
-  if (is_one_of(node, "Conv ConvTranspose MaxPool AveragePool")) return takes_window(node);
-  if (is_one_of(node, "Atan2")) return same_shape(node.input(0)->type, node.input(1)->type);
+  if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return takes_window(node);
+  if (is_kind(node, B::Atan2)) return same_shape(node.input(0)->type, node.input(1)->type);
   if (const auto* op = node.as<ops::Clamp>()) return *op == ops::Clamp{0} || *op == ops::Clamp{0, 6};
   if (const auto* op = node.as<ops::Softmax>()) return normalize_axis(op->axis, result.rank()) == result.rank() - 1;
   if (const auto* op = node.as<ops::Gather>()) return op->batch_dims == 0;

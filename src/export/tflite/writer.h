@@ -2,22 +2,31 @@
 
 #include <deque>
 #include <unordered_map>
-#include <variant>
 
 #include "export/constants.h"
 #include "export/target.h"
-#include "export/tflite/schema.h"
+#include "export/tflite/schema_generated.h"
+#include "ops/control.h"
 
 namespace thaw::exporting::tflite {
 
 /// Tensors, by their place in the subgraph.
 using Indices = std::vector<int32_t>;
 
-/// A table of builtin options, with its fields in the schema's order.
+using schema::Builtin;
+
+/// Any of the schema's tables of options, or none.
 struct OptionTable {
-  OptionsType type = OptionsType::None;
-  std::vector<std::variant<std::int8_t, int32_t, float>> fields;
+  OptionTable() = default;
+  template <std::derived_from<flatbuffers::NativeTable> Table>
+  OptionTable(Table table) {
+    options.Set(std::move(table));
+  }
+
+  schema::OptionsUnion options;
 };
+
+schema::TensorType code_of(DType dtype);
 
 struct TensorEntry {
   std::string name;
@@ -51,8 +60,8 @@ struct File {
 /// The flatbuffer, with one signature that gives subgraph 0's inputs and outputs the names of their tensors.
 Bytes serialize(const File& file);
 
-/// Writes one subgraph, and stands at one node of it at a time.
-class Site {
+/// Writes one subgraph. Emitters use it to write its current node.
+class GraphWriter {
  public:
   /// Returns the subgraph's number.
   static int32_t write_subgraph(File& file, const Graph& graph, bool is_branch = false);
@@ -67,7 +76,7 @@ class Site {
   int32_t narrowed(size_t input);
   int32_t constant(const Tensor& tensor);
   int32_t ints(const Ints& numbers) { return narrowed_constant(vector_tensor(numbers)); }
-  int32_t region(size_t index) { return write_subgraph(file_, node_->region(index), is_one_of(*node_, "If")); }
+  int32_t region(size_t index) { return write_subgraph(file_, node_->region(index), node_->is<ops::If>()); }
 
   /// Adds an operator on the way to the result.
   int32_t add(Builtin code, const Indices& inputs, const Type& type, const OptionTable& options = {});
@@ -75,7 +84,7 @@ class Site {
   void write(Builtin code, const Indices& inputs, const OptionTable& options = {});
 
  private:
-  explicit Site(File& file) : file_(file), subgraph_(file.subgraphs.emplace_back()) {}
+  explicit GraphWriter(File& file) : file_(file), subgraph_(file.subgraphs.emplace_back()) {}
   int32_t index_of(const Value* value) { return value->constant() ? constant(*value->constant()) : indices_.at(value); }
   /// TFLite checks the shapes in both branches of an IF, as far as it can tell them before the run. So one that is
   /// not taken could fail, unless the shapes of its arguments are hidden.
@@ -91,9 +100,7 @@ class Site {
   Constants<int32_t> constants_;
 };
 
-const Emitters<Site>& emitters();
-/// The operator that has the same inputs and meaning.
-std::optional<Builtin> twin_of(const Node& node);
+const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
 
 }  // namespace thaw::exporting::tflite

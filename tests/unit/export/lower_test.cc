@@ -49,7 +49,7 @@ TEST(Export, RefusesABranchThatCannotBeComputed) {
     Builder taken(*regions.emplace_back(std::make_unique<Graph>()));
     taken.graph().set_outputs({taken.scalar(1, DType::Float32)});
     Builder other(*regions.emplace_back(std::make_unique<Graph>()));
-    other.graph().set_outputs({other.emit(ops::Refusal{"a private op", number}, {})});
+    other.graph().set_outputs({other.emit(ops::Refusal{Error(ErrorKind::Unsupported, "a private op"), number}, {})});
     return x.with(x.builder().emit_all(ops::If{}, {x.value()}, std::move(regions))[0]);
   };
   expect_refusal({DType::Bool, Dims{}}, build, "a private op");
