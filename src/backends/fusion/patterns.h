@@ -5,8 +5,11 @@
 #include "backends/fusion/fusion.h"
 #include "graph/rewriter.h"
 
-// The rewrites into fused ops. Each is drawn where it is defined, and fusion.cc gives their order.
+// The rewrites into fused ops. Each is drawn where it is defined.
 namespace thaw::fusion {
+
+/// All those below, in the order in which they are tried. They refer to the arguments.
+std::vector<Pattern> all_patterns(const Capabilities& capabilities, const Filters& may_round);
 
 bool hoist_input_products(Node& loop, Rewriter& rewriter, const Capabilities& capabilities);
 

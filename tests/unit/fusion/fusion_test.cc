@@ -3,8 +3,11 @@
 #include "backends/fusion/fusion.h"
 
 #include "backends/cpu/backend.h"
+#include "backends/fusion/patterns.h"
 #include "ops/conv.h"
+#include "support/files.h"
 #include "support/harness.h"
+#include "support/pattern_cases.h"
 
 namespace thaw::fusion {
 namespace {
@@ -37,6 +40,18 @@ std::string fused_within(const Capabilities& capabilities, const Trial& trial) {
   fuse(*graph, capabilities);
   return op_names(*graph);
 }
+
+std::vector<Pattern> patterns() {
+  static const Filters kNone;
+  return all_patterns(kGenerous, kNone);
+}
+std::vector<PatternCase> cases() { return read_pattern_cases(test_data("")); }
+
+class Alone : public testing::TestWithParam<PatternCase> {};
+TEST_P(Alone, Case) { check_pattern_case(GetParam(), patterns()); }
+INSTANTIATE_TEST_SUITE_P(Patterns, Alone, testing::ValuesIn(cases()), name_of_case);
+
+TEST(Patterns, EachHasACaseThatFiresAndOneThatDoesNot) { expect_cases_for_each(patterns(), cases()); }
 
 TEST(Capabilities, DecideWhichConvolutionsAreFused) {
   Trial trial(0);
