@@ -114,6 +114,16 @@ class BadInput(CommandTest):
         self.write("odd.pbtxt", placeholder("a", [1, 3]) + unknown)
         self.assert_refused(["run", "odd.pbtxt", "a.npy"], "Shuffle9", "2", "Twist9", "third")
 
+    def test_an_unsupported_op_is_the_only_cause_named_behind_a_tensor_array(self):
+        array = """
+            node { name: "array" op: "TensorArrayV3" input: "size" attr { key: "dtype" value { type: DT_FLOAT } } }
+            node { name: "write" op: "TensorArrayWriteV3" input: ["array", "size", "odd", "array:1"] }
+            node { name: "rows" op: "TensorArrayGatherV3" input: ["array", "size", "write"]
+                   attr { key: "element_shape" value { shape { dim { size: 3 } } } } }"""
+        inputs = placeholder("a", [3]) + placeholder("size", [], "DT_INT32")
+        self.write("odd.pbtxt", inputs + node("odd", "Shuffle9", "a") + array)
+        self.assert_refused(["convert", "odd.pbtxt", "odd.onnx"], "odd.pbtxt: the outputs need ops", "Shuffle9")
+
     def test_what_is_no_picture_is_not_saved_as_one(self):
         self.write_identity([-1, -1, -1, -1])
         np.save(self.folder / "x.npy", np.zeros((1, 5, 8, 8), "f4"))

@@ -32,6 +32,10 @@ Translator with_list(bool writes, Results (*compute)(Context&, Expr)) {
     Bindings inputs;
     for (const Binding& binding : c.bindings()) inputs.push_back(scope.resolve(binding));
     const Obstacle* obstacle = scope.translation().join(inputs);
+    if (obstacle) {
+      // Unasked, these would be refused, and would hide the true cause.
+      for (const char* name : {"element_shape", "element_shape_except0"}) c.attrs().shape(name);
+    }
     // Concat has two outputs.
     Bindings results =
         obstacle ? Bindings(2, {.obstacle = obstacle}) : compute(c, c.input(array ? 0 : c.input_count() - 1)).bindings;
