@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/limits.h"
+#include "core/out_of_memory.h"
 
 namespace thaw {
 namespace {
@@ -66,6 +67,12 @@ bool fits_tensor_limit(int64_t bytes) { return current() == nullptr || bytes <= 
 void refuse_tensor(std::string_view what, int64_t bytes) {
   throw Error(ErrorKind::Limit,
               above(text("{} is too large, at {} bytes", what, bytes), "tensor_bytes", current()->limits.tensor_bytes));
+}
+
+void out_of_memory(size_t bytes) {
+  const std::string message = text("out of memory: cannot allocate {} bytes", bytes);
+  if (current()) throw Halt(ErrorKind::Limit, message);
+  throw Error(ErrorKind::Limit, message);
 }
 
 void require_room(size_t bytes) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/out_of_memory.h"
 #include "core/pages.h"
 #include "core/spending.h"
 
@@ -30,7 +31,7 @@ std::shared_ptr<void> allocate_huge_pages(size_t count) {
   Charge charge(count);
   const size_t mapped = count + kHugePage;
   void* const block = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(block != MAP_FAILED, ErrorKind::Limit, "out of memory: cannot allocate {} bytes", count);
+  if (block == MAP_FAILED) out_of_memory(count);
   void* aligned = block;
   size_t room = mapped;
   std::align(kHugePage, count, aligned, room);
@@ -44,8 +45,7 @@ std::shared_ptr<void> allocate_on_heap(size_t count) {
   Charge charge(count);
   size_t room = count + kAlignment;
   void* block = kIsSanitized ? nullptr : std::malloc(room);
-  require(kIsSanitized ? posix_memalign(&block, kAlignment, count) == 0 : block != nullptr, ErrorKind::Limit,
-          "out of memory: cannot allocate {} bytes", count);
+  if (kIsSanitized ? posix_memalign(&block, kAlignment, count) != 0 : block == nullptr) out_of_memory(count);
   void* aligned = block;
   std::align(kAlignment, count, aligned, room);
   return {aligned, [block, charge = std::move(charge)](void* /*aligned*/) { std::free(block); }};

@@ -54,7 +54,8 @@ void track_moves(const Op& op, const Operands& operands, OutputTypes& types) {
 std::optional<Dims> tracked(const Op& op, const Operands& operands) {
   try {
     return op.track(operands);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    rethrow_if_exhausted(error);
     return std::nullopt;
   }
 }
@@ -108,7 +109,7 @@ bool try_refresh_types(Node& node) {
   try {
     set_types(node, infer_types(node.op(), node.operands()));
     return true;
-  } catch (const Error&) {
+  } catch (const Error&) {  // A limit too is left to the run.
     for (Value* output : node.outputs()) output->type = output->type.without_shape();
     return false;
   }
@@ -129,7 +130,7 @@ bool may_fold(int64_t elements) {
     const Folding folding;
     count_work(elements);
     return true;
-  } catch (const Error&) {
+  } catch (const Error&) {  // The limit on folding.
     return false;
   }
 }
@@ -145,6 +146,7 @@ std::optional<std::vector<Tensor>> fold(const Op& op, const Values& inputs, cons
     allowed += kMostFoldingGrowth * tensors.back().bytes().size();
     work = std::max(work, tensors.back().size());
   }
+  bool is_relied_on = false;
   try {
     for (const Type& type : types) {
       const auto shape = type.shape();
@@ -152,11 +154,15 @@ std::optional<std::vector<Tensor>> fold(const Op& op, const Values& inputs, cons
       if (shape) work = std::max(work, element_count(*shape));
     }
     // Shapes and axes always fold, since translators and patterns rely on them.
-    if (work <= kMostTrackedElements || op.is_view()) return op(tensors);
+    if (work <= kMostTrackedElements || op.is_view()) {
+      is_relied_on = std::ranges::all_of(types, [](const Type& type) { return is_plain(type.dtype) && type.shape(); });
+      return op(tensors);
+    }
     const Folding folding;
     count_work(work);
     return op(tensors);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (is_relied_on) rethrow_if_exhausted(error);
     return std::nullopt;  // A run that gets here reports it.
   }
 }

@@ -50,7 +50,7 @@ Tensor transform_axis(const Tensor& x, int64_t axis, int64_t points, int64_t kep
   return y;
 }
 
-DType real_or_complex_twin(DType dtype) {
+DType real_or_complex_counterpart(DType dtype) {
   switch (dtype) {
     case DType::Float32: return DType::Complex64;
     case DType::Float64: return DType::Complex128;
@@ -99,7 +99,7 @@ OutputTypes Fft::infer(const Operands& in) const {
   require(!in[0].has_rank() || in[0].rank() >= rank, "{} has no {} axes to transform", in[0], rank);
   if (!real) return {in[0].without_content()};
 
-  Type result = in[0].with_dtype(real_or_complex_twin(in[0].dtype));
+  Type result = in[0].with_dtype(real_or_complex_counterpart(in[0].dtype));
   if (!result.has_rank()) return {result};
   const Dims lengths = in.elements(1, rank);
   for (int64_t i = 0; i < rank; ++i) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/budget.h"
 #include "graph/inference.h"
 #include "ops/random.h"
 #include "runtime/buffer.h"
@@ -39,6 +40,9 @@ class KernelStep : public Step {
       compute(inputs, outputs, context);
     } catch (Error& error) {
       rethrow_at(node(), error);
+    } catch (const Halt& halt) {
+      if (halt.kind != ErrorKind::Limit) throw;
+      throw Halt(halt.kind, text("node '{}' ({}): {}", node().name(), node().op().name(), halt.what()));
     }
     if (!context.observer) return;
     context.observer(

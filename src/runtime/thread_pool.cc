@@ -49,8 +49,8 @@ class ThreadPool::WorkerThreads {
   explicit WorkerThreads(int threads) : shares_(threads) {
     try {
       for (int thread = 1; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
-    } catch (const std::system_error&) {
-      return;  // The system has no more threads to give. Those that did start take over the shares of the rest.
+    } catch (const std::exception&) {
+      return;  // The system has no thread to give, or no memory for one. Those that did start do the work of the rest.
     }
   }
 

@@ -46,6 +46,10 @@ thaw_tests(runtime text_support)
 thaw_tests(api thaw_api)
 thaw_tests(export thaw_export)
 thaw_tests(sessions thaw_api)
+if(NOT THAW_SANITIZE)  # A sanitizer has its own operator new.
+  thaw_tests(allocation thaw_api)
+  target_link_options(allocation_test PRIVATE LINKER:--wrap=malloc,--wrap=mmap)
+endif()
 if(THAW_SANITIZE STREQUAL thread)
   # The rest of cpu_test would take long, and has one caller.
   target_sources(sessions_test PRIVATE runtime/thread_pool_test.cc)

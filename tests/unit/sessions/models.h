@@ -10,7 +10,9 @@
 
 namespace thaw {
 
-inline std::filesystem::path in_checkout(const std::string& path) { return test_data("../../../..") / path; }
+inline std::filesystem::path in_checkout(const std::string& path) {
+  return (test_data("../../../..") / path).lexically_normal();
+}
 
 inline Tensor noise(const Shape& shape) {
   Tensor tensor(DType::Float32, shape);

@@ -97,7 +97,8 @@ fs::path saved_model_around(const fs::path& prefix) {
 bool is_table(const fs::path& path) {
   try {
     return is_file(path) && SortedTable::ends_like_one(io::InputFile(path).tail());
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    rethrow_if_exhausted(error);
     return false;  // It is reported if it is read.
   }
 }

@@ -5,6 +5,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <utility>
 
@@ -17,6 +18,7 @@ namespace protobuf = google::protobuf;
 
 /// Below this, a read of its own costs more than a copy.
 constexpr int kLargeBytes = 16 << 10;
+constexpr size_t kLongestVarint = 10;
 
 /// How a field is encoded. A tag holds this in its lowest three bits, and the field's number above them.
 enum class WireType : std::uint8_t { Varint, Fixed64, Length, StartGroup, EndGroup, Fixed32 };
@@ -24,25 +26,31 @@ enum class WireType : std::uint8_t { Varint, Fixed64, Length, StartGroup, EndGro
 WireType wire_type(std::uint32_t tag) { return static_cast<WireType>(tag & 7); }
 int field_number(std::uint32_t tag) { return static_cast<int>(tag >> 3); }
 
-void write_varint_field(int number, std::uint64_t value, protobuf::io::CodedOutputStream& out) {
-  out.WriteTag(number << 3 | static_cast<int>(WireType::Varint));
-  out.WriteVarint64(value);
+// Not through a CodedOutputStream, whose destructor crashes once its string has failed to grow.
+void append_varint(std::uint64_t value, std::string& out) {
+  std::array<std::uint8_t, kLongestVarint> bytes{};
+  out.append(bytes.data(), protobuf::io::CodedOutputStream::WriteVarint64ToArray(value, bytes.data()));
+}
+
+void append_varint_field(int number, std::uint64_t value, std::string& out) {
+  append_varint(number << 3 | static_cast<int>(WireType::Varint), out);
+  append_varint(value, out);
 }
 
 /// Copies a field that has no length before it.
-bool copy_scalar(protobuf::io::CodedInputStream& in, std::uint32_t tag, protobuf::io::CodedOutputStream& out) {
-  out.WriteTag(tag);
+bool copy_scalar(protobuf::io::CodedInputStream& in, std::uint32_t tag, std::string& out) {
+  append_varint(tag, out);
   std::uint64_t value = 0;
   switch (wire_type(tag)) {
     case WireType::Varint:
       if (!in.ReadVarint64(&value)) return false;
-      out.WriteVarint64(value);
+      append_varint(value, out);
       return true;
     case WireType::Fixed32:
     case WireType::Fixed64: {
       const int size = wire_type(tag) == WireType::Fixed32 ? 4 : 8;
       if (!in.ReadRaw(&value, size)) return false;
-      out.WriteRaw(&value, size);
+      out.append(reinterpret_cast<const char*>(&value), size);
       return true;
     }
     case WireType::StartGroup:
@@ -74,9 +82,7 @@ class FileStream final : public protobuf::io::CopyingInputStream {
 };
 
 /// Copies fields up to the stream's limit. It recurses no deeper than the message types nest.
-bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor& type, std::string& copy) {
-  protobuf::io::StringOutputStream target(&copy);
-  protobuf::io::CodedOutputStream out(&target);
+bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor& type, std::string& out) {
   while (const std::uint32_t tag = in.ReadTag()) {
     if (field_number(tag) == 0) return false;
     if (wire_type(tag) != WireType::Length) {
@@ -90,8 +96,8 @@ bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor&
     const bool is_content = &type == proto::Tensor::descriptor() && number == proto::Tensor::kTensorContentFieldNumber;
     if (field == nullptr || (is_content && length >= kLargeBytes)) {
       if (is_content) {
-        write_varint_field(proto::Tensor::kContentOffsetFieldNumber, in.CurrentPosition(), out);
-        write_varint_field(proto::Tensor::kContentSizeFieldNumber, length, out);
+        append_varint_field(proto::Tensor::kContentOffsetFieldNumber, in.CurrentPosition(), out);
+        append_varint_field(proto::Tensor::kContentSizeFieldNumber, length, out);
       }
       if (!in.Skip(length)) return false;
       continue;
@@ -101,9 +107,9 @@ bool copy_fields(protobuf::io::CodedInputStream& in, const protobuf::Descriptor&
     const protobuf::Descriptor* inner = length >= kLargeBytes ? field->message_type() : nullptr;
     if (!(inner ? copy_fields(in, *inner, value) : in.ReadString(&value, length))) return false;
     in.PopLimit(outer);
-    out.WriteTag(tag);
-    out.WriteVarint64(value.size());
-    out.WriteString(value);
+    append_varint(tag, out);
+    append_varint(value.size(), out);
+    out += value;
   }
   return in.ConsumedEntireMessage();
 }

@@ -12,6 +12,7 @@ namespace {
 CheckpointEntry entry_of(const std::string& key, const std::string& slice) {
   CheckpointEntry entry{key};
   std::istringstream extents(slice.substr(slice.rfind(' ') + 1));
+  extents.exceptions(std::ios::badbit);  // Or a lack of memory would pass for the end.
   for (std::string extent; std::getline(extents, extent, ':');) {
     char comma = 0;
     std::istringstream numbers(extent == "-" ? "0,-1" : extent);
