@@ -42,7 +42,7 @@ class Depthwise final : public Convolution {
     const int64_t multiplier = shape_.outputs / shape_.inputs;
     if (multiplier == 1) return input;
     const int64_t size = shape_.windows.input_pixels() * shape_.inputs;
-    float* repeated = workers.staging.at_least<float>(size * multiplier);
+    auto* repeated = workers.staging.at_least<float>(size * multiplier);
     workers.for_ranges(size, multiplier, [&](int64_t begin, int64_t end, int) {
       for (int64_t i = begin; i < end; ++i) std::fill_n(repeated + i * multiplier, multiplier, input[i]);
     });

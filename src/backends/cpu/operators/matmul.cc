@@ -24,7 +24,7 @@ void BatchedProduct::run(const float* a, const float* b, float* output, Workers&
   const int64_t count = std::ssize(a_indices);
   const int64_t cycles = product_cycles(rows, depth, columns);
   if (count < workers.size() || cycles > Workers::kLongestTask) {
-    float* panels = workers.weights.at_least<float>(packed_size(depth, columns));
+    auto* panels = workers.weights.at_least<float>(packed_size(depth, columns));
     for (int64_t index = 0; index < count; ++index) {
       pack_matrix(matrix_b(index), panels, workers);
       multiply(product(index, panels), {}, workers);

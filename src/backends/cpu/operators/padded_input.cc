@@ -19,7 +19,7 @@ const float* PaddedInput::stage(const float* input, Workers& workers) const {
   const int64_t size = group_size();
   if (groups_ == 1 && size == windows_.input_pixels() * channels_) return input;
 
-  float* padded = workers.staging.at_least<float>(groups_ * size);
+  auto* padded = workers.staging.at_least<float>(groups_ * size);
   const int64_t row_size = x.padded() * channels_;
   workers.for_ranges(size / row_size, groups_ * row_size / 2, [&](int64_t begin, int64_t end, int) {
     for (int64_t index = begin; index < end; ++index) {

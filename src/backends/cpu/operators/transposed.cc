@@ -78,7 +78,7 @@ class Transposed final : public Convolution {
   void pack(const float* weights, float* packed, Workers& workers) const override {
     for (const Phase& phase : phases_) {
       const int64_t depth = std::ssize(phase.taps) * inputs_;
-      float* gathered = workers.staging.at_least<float>(outputs_ * depth);
+      auto* gathered = workers.staging.at_least<float>(outputs_ * depth);
       float* to = gathered;
       for (int64_t output = 0; output < outputs_; ++output) {
         for (const int64_t tap : phase.taps)

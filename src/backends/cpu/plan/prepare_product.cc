@@ -82,7 +82,7 @@ RunProduct bind_product(const FusedProduct& fused, int64_t gap, const Request& r
     const auto optional = [&](size_t index) { return index < count ? in[index].data<float>() : nullptr; };
     const float* weights = packed ? packed.get() : in[1].data<float>();
     if (packed_in_run > 0) {
-      float* fresh = workers.weights.at_least<float>(packed_in_run);
+      auto* fresh = workers.weights.at_least<float>(packed_in_run);
       convolution->pack(weights, fresh, workers);
       weights = fresh;
     }
