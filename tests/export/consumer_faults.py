@@ -52,6 +52,15 @@ def openvino_gives_an_element_to_an_empty_broadcast():
 
 
 @fault
+def openvino_overwrites_the_input_of_is_nan_with_avx2():
+    def build(x):
+        doubled = op.add(x, x)
+        return op.select(op.is_nan(doubled), doubled, op.abs(doubled))
+
+    return [2] * 16, in_openvino(build, [np.ones(16, f32)])
+
+
+@fault
 def openvino_loses_the_result_of_an_if_in_the_first_run():
     def build(flag, x):
         arguments = [op.parameter(x.get_output_partial_shape(0), f32) for _ in range(2)]

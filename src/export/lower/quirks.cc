@@ -200,6 +200,8 @@ void make_casts_exact(Graph& graph) {
     const DType to = node.output()->dtype();
     if (is_integer(to) && element_size(to) <= 2 && is_integer(x.dtype())) node.set_input(0, wrapped(x, to).value());
     if (is_half(to) && x.dtype() == DType::Float32 && !takes_halves) node.set_input(0, rounded(x, to).value());
+    // Between float16 and bfloat16, on a CPU that computes in neither.
+    if (is_half(to) && is_half(x.dtype()) && x.dtype() != to) node.set_input(0, rounded(as_float(x), to).value());
   });
 }
 

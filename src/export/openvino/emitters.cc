@@ -7,7 +7,8 @@
 namespace thaw::exporting::openvino {
 namespace {
 
-// The layers that have the same inputs and meaning.
+// The layers that have the same inputs and meaning. IsNaN and IsFinite are left out: in a fused kernel for AVX2 they
+// overwrite their input.
 const std::map<U, Kind> kUnaryLayers = {{U::Abs, {"Abs"}},
                                         {U::Sqrt, {"Sqrt"}},
                                         {U::Exp, {"Exp"}},
@@ -35,8 +36,6 @@ const std::map<U, Kind> kUnaryLayers = {{U::Abs, {"Abs"}},
                                         {U::HardSwish, {"HSwish", 4}},
                                         {U::Gelu, {"Gelu", 7}},
                                         {U::GeluTanh, {"Gelu", 7}},
-                                        {U::IsNan, {"IsNaN", 10}},
-                                        {U::IsFinite, {"IsFinite", 10}},
                                         {U::Not, {"LogicalNot"}}};
 const std::map<B, Kind> kBinaryLayers = {{B::Add, {"Add"}},
                                          {B::Sub, {"Subtract"}},
