@@ -16,7 +16,7 @@ std::atomic<std::int64_t> allocations_left = -1;
 std::atomic<bool> failed = false;
 
 bool must_fail() {
-  if (allocations_left < 0 || allocations_left-- != 0) return false;
+  if (allocations_left < 0 || allocations_left.fetch_sub(1) != 0) return false;
   failed = true;
   return true;
 }

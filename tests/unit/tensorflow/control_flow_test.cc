@@ -58,6 +58,7 @@ std::string formula_of(const Body& body, Edge edge) {
   if (node.op == "_Refusal") return "refusal";
 
   std::vector<std::string> inputs;
+  inputs.reserve(node.inputs.size() + node.controls.size());
   for (const Edge& input : node.inputs) inputs.push_back(formula_of(body, input));
   for (const size_t control : node.controls) inputs.push_back("^" + body.nodes[control].name);
   std::string formula = text("{}({})", node.op, join(inputs, ", "));
@@ -71,6 +72,7 @@ std::string formula_of(const Body& body, Edge edge) {
 
 std::string formulas_of(const Body& body) {
   std::vector<std::string> results;
+  results.reserve(body.results.size());
   for (const Edge& result : body.results) results.push_back(formula_of(body, result));
   return join(results, ", ");
 }

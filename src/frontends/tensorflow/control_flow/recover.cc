@@ -229,6 +229,7 @@ class Extractor {
     const size_t first_switch = branch_of(some_input, name).first_switch;
     Captures captures;
     std::vector<FunctionRef> branches;
+    branches.reserve(guards_.port_count(first_switch));
     for (size_t port = 0; port < guards_.port_count(first_switch); ++port) {
       branches.push_back(extract_branch({first_switch, port}, merges, name, captures));
     }
