@@ -1,12 +1,13 @@
 #include "job.h"
 
 #include "api/deadline.h"
-
 #include "api/feed.h"
 #include "api/model_impl.h"
 #include "core/concerning.h"
 #include "io/file.h"
 #include "io/numpy.h"
+#include "terminal.h"
+#include "tools/json_feeds.h"
 #include "tools/pictures/layout.h"
 #include "tools/text.h"
 
@@ -15,12 +16,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_archive(const fs::path& file) {
+std::optional<std::string> head_of(const fs::path& file) {
   try {
-    return io::is_npz(io::InputFile(file).head());
-  } catch (const Error&) {
-    return false;  // It is reported when it is fed.
+    return io::InputFile(file).head();
+  } catch (const Error& error) {
+    rethrow_if_exhausted(error);
+    return std::nullopt;  // It is reported when it is fed.
   }
+}
+
+bool is_archive(const fs::path& file) {
+  const std::string head = head_of(file).value_or("");
+  return io::is_npz(head) && tools::data_format(file, head) != tools::DataFormat::Spreadsheet;
 }
 
 LoadOptions cut_at(const NamedFeeds& named, LoadOptions options) {
@@ -38,6 +45,11 @@ std::string list_inputs(const Model& model, const std::vector<size_t>& places) {
 
 }  // namespace
 
+std::optional<tools::DataFormat> peek_format(const fs::path& file) {
+  const std::optional<std::string> head = head_of(file);
+  return head ? std::optional(tools::data_format(file, *head)) : std::nullopt;
+}
+
 NamedFeeds::NamedFeeds(const Arguments& arguments) {
   const auto add = [&](const std::string& name, const fs::path& file) {
     require(sources.emplace(name, file).second, "'{}' is fed twice", name);
@@ -51,6 +63,10 @@ NamedFeeds::NamedFeeds(const Arguments& arguments) {
   if (!arguments.archive.empty()) add_archive(arguments.archive);
   for (const fs::path& file : arguments.files) is_archive(file) ? add_archive(file) : unnamed.push_back(file);
   for (const auto& [name, file] : arguments.named_files) add(name, file);
+  for (const auto& [name, value] : arguments.literals) {
+    add(name, "--value " + name);
+    literals[name] = value;
+  }
 }
 
 Job::Job(const Arguments& arguments, const NamedFeeds& named)
@@ -59,13 +75,20 @@ Job::Job(const Arguments& arguments, const NamedFeeds& named)
     const TensorInfo& input = model_.inputs()[i];
     const auto source = named.sources.find(input.name);
     if (source == named.sources.end()) continue;
+    const std::string origin = source->second.string();
     if (const auto array = named.arrays.find(input.name); array != named.arrays.end()) {
+      feeds_[input.name] = fitted(input, array->second, origin);
+    } else if (const auto literal = named.literals.find(input.name); literal != named.literals.end()) {
       feeds_[input.name] =
-          concerning(arguments.model.string(), [&] { return fit_feed(input, array->second, source->second.string()); });
+          fitted(input, concerning(origin, [&] { return tools::literal_feed(input, literal->second); }), origin);
     } else {
       feed(i, source->second);
     }
   }
+}
+
+Tensor Job::fitted(const TensorInfo& input, const Tensor& tensor, std::string_view origin) const {
+  return concerning(arguments_.model.string(), [&] { return fit_feed(input, tensor, origin); });
 }
 
 std::vector<size_t> Job::open_inputs() const {
@@ -74,6 +97,12 @@ std::vector<size_t> Job::open_inputs() const {
     if (!feeds_.contains(model_.inputs()[i].name)) open.push_back(i);
   }
   return open;
+}
+
+std::vector<TensorInfo> Job::open_input_types() const {
+  std::vector<TensorInfo> inputs;
+  for (const size_t i : open_inputs()) inputs.push_back(model_.inputs()[i]);
+  return inputs;
 }
 
 void Job::require_fed(size_t count) const {
@@ -90,15 +119,16 @@ RunOptions Job::run_options() const {
 
 FedFile Job::read(size_t input, const fs::path& file) const {
   tools::Feed feed = model_.impl().budget().govern([&] {
-    return tools::read_feed(tools::with_likely_channels(model_.impl(), input), file, arguments_.preparation);
+    return tools::read_feed(tools::with_likely_channels(model_.impl(), input), file, arguments_.preparation,
+                            arguments_.table);
   });
-  feed.value = concerning(arguments_.model.string(),
-                          [&] { return fit_feed(model_.inputs()[input], feed.value, file.string()); });
+  feed.value = fitted(model_.inputs()[input], feed.value, file.string());
   return {file, std::move(feed)};
 }
 
 void Job::feed(size_t input, const fs::path& file) {
   FedFile fed = read(input, file);
+  if (!fed.feed.note.empty()) complain(text("{}: {}", file.string(), fed.feed.note));
   feeds_[model_.inputs()[input].name] = fed.feed.value;
   if (picture_.path.empty() && (fed.feed.channels > 0 || fed.feed.value.dtype() == DType::String))
     picture_ = std::move(fed);
@@ -109,6 +139,12 @@ void Job::feed_in_order(const std::vector<fs::path>& files) {
   require(files.size() <= open.size(), "{}: there are more files ({}) than inputs to take them ({})",
           arguments_.model.string(), files.size(), list_inputs(model_, open));
   for (size_t i = 0; i < files.size(); ++i) feed(open[i], files[i]);
+}
+
+void Job::feed_all(const fs::path& file) {
+  const std::vector<TensorInfo> inputs = open_input_types();
+  const Tensors data = tools::read_data(inputs, file, arguments_.table);
+  for (const TensorInfo& input : inputs) feeds_[input.name] = fitted(input, data.at(input.name), file.string());
 }
 
 }  // namespace thaw::cli

@@ -13,11 +13,16 @@ struct NamedFeeds {
   std::map<std::string, std::filesystem::path> sources;
   /// Those that an archive holds.
   Tensors arrays;
+  /// Those that `--value` gives.
+  std::map<std::string, std::string> literals;
   /// The FILEs that are no archives.
   std::vector<std::filesystem::path> unnamed;
 
   explicit NamedFeeds(const Arguments& arguments);
 };
+
+/// What a regular file holds. Absent for a pipe, which can be read only once, and for a file that cannot be read.
+std::optional<tools::DataFormat> peek_format(const std::filesystem::path& file);
 
 /// A file as it was fed.
 struct FedFile {
@@ -39,6 +44,7 @@ class Job {
 
   /// The places among the model's inputs of those that have no feed yet.
   std::vector<size_t> open_inputs() const;
+  std::vector<TensorInfo> open_input_types() const;
   /// Refuses unless at most `count` inputs are open.
   void require_fed(size_t count = 0) const;
 
@@ -49,8 +55,11 @@ class Job {
   FedFile read(size_t input, const std::filesystem::path& file) const;
   /// Gives each file to the next open input.
   void feed_in_order(const std::vector<std::filesystem::path>& files);
+  /// Feeds all the open inputs from one table or JSON file.
+  void feed_all(const std::filesystem::path& file);
 
  private:
+  Tensor fitted(const TensorInfo& input, const Tensor& tensor, std::string_view origin) const;
   void feed(size_t input, const std::filesystem::path& file);
 
   const Arguments& arguments_;

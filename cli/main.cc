@@ -109,6 +109,14 @@ void add_session_options(CLI::App& verb, Arguments& arguments) {
       "Use direct convolution, which is slower but keeps a NaN from spreading");
 }
 
+void add_table_options(CLI::App& verb, tools::TableOptions& table) {
+  verb.option_defaults()->group("Tables (a row is an example, and columns go to the inputs of their names)");
+  CLI::Option* columns = add_repeated(verb, "--columns", "A,B", "Feed these columns, in this order",
+                                      [&table](const std::string& name) { table.columns.push_back(name); });
+  columns->delimiter(',');
+  verb.add_flag("--lines", table.lines, "Feed each line of a text file as an example")->excludes(columns);
+}
+
 void add_picture_options(CLI::App& verb, tools::Preparation& preparation) {
   verb.option_defaults()->group("Pictures (fed as RGB, 0 to 255, and resized to the input where its size is fixed)");
   add_parsed(verb, "--size", "WxH", preparation.size, parse_size, "Resize to this, such as 300x300");
@@ -122,8 +130,8 @@ void add_picture_options(CLI::App& verb, tools::Preparation& preparation) {
 
 void add_result_options(CLI::App& verb, Arguments& arguments) {
   verb.option_defaults()->group("Results (by default a summary of each output)");
-  add_path(verb, "--save", "OUT.{npz,png}", arguments.save, "Write the outputs, or the one that is a picture")
-      ->check(ends_in({".npz", ".png"}));
+  add_path(verb, "--save", "OUT.{npz,csv,png}", arguments.save, "Write the outputs as arrays, a table or a picture")
+      ->check(ends_in({".npz", ".csv", ".png"}));
   add_path(verb, "--labels", "FILE", arguments.labels, "Name the classes, from a list or a label map");
   add_parsed(verb, "--top", "N", arguments.top, parse_count,
              "List a classifier's best classes (default with --labels: 5)");
@@ -135,23 +143,30 @@ void add_result_options(CLI::App& verb, Arguments& arguments) {
 }
 
 void add_run_options(CLI::App& verb, Arguments& arguments) {
-  add_repeated(verb, "FILE", "", "A picture or an .npy array for each input; or many files, or folders, for one input",
+  add_repeated(verb, "FILE", "",
+               "A picture, array, table, JSON or WAV file for each input; or many files, or folders, for one input",
                [&arguments](const std::string& file) { arguments.files.emplace_back(file); })
       ->allow_extra_args();
   add_repeated(verb, "--input", "NAME=FILE", "Feed a file to a tensor", [&arguments](const std::string& value) {
     arguments.named_files.emplace_back(parsed("--input", value, split_assignment));
   });
+  add_repeated(verb, "--value", "NAME=VALUE", "Feed text, or numbers such as 1.5,2,3 or [[1,2],[3,4]]",
+               [&arguments](const std::string& value) {
+                 arguments.literals.push_back(parsed("--value", value, split_assignment));
+               });
   add_path(verb, "--list", "FILE", arguments.list, "Run each file that this lists, one a line; - reads standard input");
   add_session_options(verb, arguments);
   verb.add_option("--timeout", arguments.timeout, "Give up a run that takes more seconds than this")
       ->check(CLI::Range(1e-6, 1e9).description(""))
       ->type_name("S");
+  add_table_options(verb, arguments.table);
   add_picture_options(verb, arguments.preparation);
   add_result_options(verb, arguments);
   verb.footer(R"(Examples:
   thaw run classifier.pb cat.jpg --mean 127.5 --scale 1/127.5 --labels labels.txt
   thaw run detector.pb street.jpg --labels label_map.pbtxt --draw boxes.png
   thaw run opencv.pb face.jpg --config opencv.pbtxt --size 300x300 --bgr --mean 104,177,123 --draw boxes.png
+  thaw run churn.keras customers.csv --save predictions.csv
   thaw run upscaler.pb small.png --scale 1/255 --save large.png
   thaw run detector.pb photos/ --draw 'boxes/{}.png' > boxes.jsonl)");
 }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <future>
 
+#include "io/file.h"
 #include "presenter.h"
 #include "terminal.h"
 #include "tools/files.h"
@@ -29,11 +30,16 @@ std::optional<int64_t> count_files(const Arguments& arguments, const std::vector
   return count;
 }
 
+bool is_one_table(const fs::path& pattern) {
+  return pattern.string().ends_with(".csv") && pattern.string().find("{}") == std::string::npos;
+}
+
 void check_target(const fs::path& pattern, const std::vector<fs::path>& files) {
   if (pattern.empty()) return;
   const size_t at = pattern.string().find("{}");
-  require(at != std::string::npos, "{0}: for many files, put {{}} where each one's name is to go, as in 'out/{{}}{1}'",
-          pattern.string(), pattern.extension().string());
+  require(at != std::string::npos || is_one_table(pattern),
+          "{0}: for many files, put {{}} where each one's name is to go, as in 'out/{{}}{1}'", pattern.string(),
+          pattern.extension().string());
   const fs::path target = fs::weakly_canonical(fs::absolute(pattern.string().substr(0, at) + "_"));
   for (const fs::path& file : files) {
     const bool is_inside = fs::is_directory(file) && *target.lexically_relative(fs::canonical(file)).begin() != "..";
@@ -44,12 +50,15 @@ void check_target(const fs::path& pattern, const std::vector<fs::path>& files) {
 
 class Pipeline {
  public:
-  Pipeline(const Arguments& arguments, const Job& job, std::optional<int64_t> total)
+  /// With `append`, the results go there as the rows of one table.
+  Pipeline(const Arguments& arguments, const Job& job, std::optional<int64_t> total, io::Append append)
       : job_(job),
         input_(job.open_inputs()[0]),
         presenter_(arguments, job.model()),
         session_(job.model(), arguments.session),
-        bar_(total) {}
+        bar_("files", total),
+        append_(std::move(append)),
+        table_(job.model().outputs()) {}
 
   void add(const fs::path& file) {
     pending_.emplace_back(file, std::async(std::launch::async, [this, file] { return job_.read(input_, file); }));
@@ -60,24 +69,34 @@ class Pipeline {
     while (!pending_.empty()) finish_oldest();
     bar_.hide();
     require(done_ > 0, "there are no files to run");
+    require(!append_ || failed_ < done_, "all {} files failed", done_);
     if (failed_ > 0) complain(text("{} of {} files failed", failed_, done_));
     return failed_ > 0 ? kBadModelOrInput : 0;
   }
 
  private:
-  tools::FileReport run(const FedFile& file) {
+  /// The rows of the table, if there is one, are left in `rows`.
+  tools::FileReport run(const FedFile& file, std::string& rows) {
+    if (!file.feed.note.empty()) {
+      bar_.hide();
+      complain(text("{}: {}", file.path.string(), file.feed.note));
+    }
     Tensors feeds = job_.feeds();
     feeds[job_.model().inputs()[input_].name] = file.feed.value;
     session_.reset();  // No file's result may depend on those before it.
-    return presenter_.present(session_.run(feeds, job_.run_options()), file);
+    const Tensors results = session_.run(feeds, job_.run_options());
+    if (!append_) return presenter_.present(feeds, results, file);
+    rows = presenter_.csv_rows(table_, results, tools::count_examples(feeds, results), file, file.path.string());
+    return {};
   }
 
   void finish_oldest() {
     auto [path, decoded] = std::move(pending_.front());
     pending_.pop_front();
     tools::FileReport report;
+    std::string rows;
     try {
-      report = run(decoded.get());
+      report = run(decoded.get(), rows);
     } catch (const Error& error) {
       report.error = error.what();
     }
@@ -87,7 +106,7 @@ class Pipeline {
       ++failed_;
       complain(report.error->starts_with(*report.file) ? *report.error : *report.file + ": " + *report.error);
     }
-    print(tools::to_json(report));
+    append_ ? append_(rows) : print(tools::to_json(report));
     bar_.show(++done_);
   }
 
@@ -96,6 +115,8 @@ class Pipeline {
   Presenter presenter_;
   Session session_;
   ProgressBar bar_;
+  io::Append append_;
+  tools::ResultTable table_;
   int64_t done_ = 0;
   int64_t failed_ = 0;
   std::deque<std::pair<fs::path, std::future<FedFile>>> pending_;
@@ -108,9 +129,17 @@ int run_many(const Arguments& arguments, const Job& job, const std::vector<fs::p
   job.require_fed(1);
   check_target(arguments.save, files);
   check_target(arguments.draw, files);
-  Pipeline pipeline(arguments, job, count_files(arguments, files));
-  for_each_file(arguments, files, [&](const fs::path& file) { pipeline.add(file); });
-  return pipeline.finish();
+  int status = 0;
+  const auto run_all = [&](const io::Append& append) {
+    Pipeline pipeline(arguments, job, count_files(arguments, files), append);
+    for_each_file(arguments, files, [&](const fs::path& file) {
+      refuse_overwriting(arguments.save, file);
+      pipeline.add(file);
+    });
+    status = pipeline.finish();
+  };
+  is_one_table(arguments.save) ? io::write_pieces(arguments.save, run_all) : run_all(nullptr);
+  return status;
 }
 
 }  // namespace thaw::cli

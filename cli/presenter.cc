@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "io/file.h"
 #include "io/numpy.h"
 #include "media/picture.h"
 #include "terminal.h"
@@ -31,14 +32,21 @@ fs::path target_for(const fs::path& pattern, const fs::path& source) {
 
 }  // namespace
 
+void refuse_overwriting(const fs::path& target, const fs::path& fed) {
+  std::error_code absent;
+  require(!target.string().ends_with(".csv") || !fs::equivalent(target, fed, absent),
+          "{}: the results would replace the file that they come from. Save them under another name.", target.string());
+}
+
 Presenter::Presenter(const Arguments& arguments, const Model& model)
     : arguments_(arguments),
+      model_(model),
       labels_(arguments.labels.empty() ? tools::Labels() : tools::read_labels(arguments.labels)) {
   require(!arguments.save.string().ends_with(".png") || model.outputs().size() == 1,
           "a PNG holds one output, but there are {}. Choose one with --output.", model.outputs().size());
 }
 
-tools::FileReport Presenter::present(const Tensors& results, const FedFile& source) const {
+tools::FileReport Presenter::interpret(const Tensors& results, const FedFile& source) const {
   tools::FileReport report;
   const auto labeller = [this](std::optional<int64_t> classes) {
     tools::ClassNames named = tools::name_classes(labels_, classes);
@@ -53,12 +61,34 @@ tools::FileReport Presenter::present(const Tensors& results, const FedFile& sour
         tools::detections(results, arguments_.threshold.value_or(kDefaultThreshold), labeller, source.feed.seen);
   } else if (has_labels || arguments_.top) {
     report.top = tools::top_classes(results, arguments_.top.value_or(kDefaultTop), labeller);
-  } else if (arguments_.save.empty()) {
+  } else {
     report.outputs = results;
   }
   if (!arguments_.draw.empty()) draw(*report.detections, source);
-  if (!arguments_.save.empty()) {
-    report.saved = target_for(arguments_.save, source.path).string();
+  return report;
+}
+
+std::string Presenter::csv_rows(tools::ResultTable& table, const Tensors& results, int64_t examples,
+                                const FedFile& source, const std::optional<std::string>& file) const {
+  std::string rows;
+  for (int64_t i = 0; i < examples; ++i) {
+    tools::FileReport example = interpret(tools::example_of(results, i, examples), source);
+    example.file = file;
+    if (example.top && !arguments_.top && !example.top->empty()) example.top->resize(1);
+    rows += table.rows(example);
+  }
+  return rows;
+}
+
+tools::FileReport Presenter::present(const Tensors& feeds, const Tensors& results, const FedFile& source) const {
+  if (arguments_.save.empty()) return interpret(results, source);
+  tools::FileReport report = arguments_.saves_csv() ? tools::FileReport() : interpret(results, source);
+  report.outputs.reset();
+  report.saved = target_for(arguments_.save, source.path).string();
+  if (arguments_.saves_csv()) {
+    tools::ResultTable table(model_.outputs());
+    io::write_file(*report.saved, csv_rows(table, results, tools::count_examples(feeds, results), source, {}));
+  } else {
     save(results, source, *report.saved);
   }
   return report;

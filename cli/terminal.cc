@@ -16,6 +16,8 @@ void print(std::string_view results) {
   require(written && std::fflush(stdout) == 0, "cannot write the results");
 }
 
+bool is_terminal_output() { return isatty(STDOUT_FILENO) != 0; }
+
 void complain(std::string_view message) {
   std::fprintf(stderr, "thaw: %s\n", tools::harmless_message(message, "  ").c_str());
 }
@@ -23,10 +25,11 @@ void complain(std::string_view message) {
 bool ProgressBar::is_visible() { return isatty(STDERR_FILENO) != 0; }
 
 void ProgressBar::show(std::int64_t done) {
-  if (!is_visible()) return;
+  if ((is_shown_ && Clock::now() - shown_at_ < std::chrono::milliseconds(100)) || !is_visible()) return;
+  shown_at_ = Clock::now();
   constexpr size_t kWidth = 30;
   const double rate = done / std::chrono::duration<double>(Clock::now() - start_).count();
-  std::string line = text("{} files, {:.1f} a second", done, rate);
+  std::string line = text("{} {}, {:.1f} a second", done, items_, rate);
   if (total_ && done <= *total_) {
     const std::string bar(kWidth * done / *total_, '#');
     const auto seconds = static_cast<std::int64_t>((*total_ - done) / rate);

@@ -11,6 +11,7 @@
 #include "thaw/session.h"
 #include "tools/bench.h"
 #include "tools/pictures/convert.h"
+#include "tools/tables/examples.h"
 
 namespace thaw::cli {
 
@@ -25,7 +26,9 @@ struct Arguments {
   std::vector<std::filesystem::path> files;                                ///< FILE...
   std::vector<std::pair<std::string, std::filesystem::path>> named_files;  ///< --input NAME=FILE
   std::filesystem::path archive;                                           ///< --inputs ALL.npz
+  std::vector<std::pair<std::string, std::string>> literals;               ///< --value NAME=VALUE
   std::filesystem::path list;
+  tools::TableOptions table;
   tools::Preparation preparation;
   double timeout = 0;  ///< In seconds; 0 for none.
 
@@ -41,6 +44,8 @@ struct Arguments {
 
   bool simplified = false;
   bool json = false;
+
+  bool saves_csv() const { return save.string().ends_with(".csv"); }
 };
 
 constexpr int kBadModelOrInput = 1;

@@ -15,7 +15,8 @@ foreach(package ${libraries})
   string(REGEX REPLACE "-dev$" "" name ${package})
   install_license(/usr/share/doc/${package}/copyright ${name})
 endforeach()
-# Debian's files refer to this text, and do not repeat it.
+# Debian's files refer to these texts, and do not repeat them.
+install_license(/usr/share/common-licenses/LGPL-2.1 LGPL-2.1)
 install_license(${PROJECT_SOURCE_DIR}/LICENSE Apache-2.0)
 
 cmake_path(GET nanobind_ROOT PARENT_PATH nanobind_folder)

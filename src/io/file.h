@@ -71,4 +71,8 @@ void replace_pair(const std::filesystem::path& path, const FileWriter& write,
 /// Writes through replace_file.
 void write_file(const std::filesystem::path& path, std::string_view content);
 
+using Append = std::function<void(std::string_view)>;
+/// The same for content that `produce` makes piece by piece.
+void write_pieces(const std::filesystem::path& path, const std::function<void(const Append&)>& produce);
+
 }  // namespace thaw::io

@@ -151,10 +151,17 @@ void replace_pair(const fs::path& path, const FileWriter& write, const fs::path&
 }
 
 void write_file(const fs::path& path, std::string_view content) {
+  write_pieces(path, [&](const Append& append) { append(content); });
+}
+
+void write_pieces(const fs::path& path, const std::function<void(const Append&)>& produce) {
   replace_file(path, [&](const fs::path& temporary) {
     const Stream stream(std::fopen(temporary.c_str(), "wbe"));
-    check_written(stream && std::fwrite(content.data(), 1, content.size(), stream.get()) == content.size() &&
-                  std::fflush(stream.get()) == 0);
+    check_written(stream != nullptr);
+    produce([&](std::string_view piece) {
+      check_written(std::fwrite(piece.data(), 1, piece.size(), stream.get()) == piece.size());
+    });
+    check_written(std::fflush(stream.get()) == 0);
   });
 }
 

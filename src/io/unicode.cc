@@ -32,36 +32,72 @@ const Mark* mark_of(std::string_view head) {
   return found != kMarks.end() ? found : nullptr;
 }
 
-struct CloseConverter {
-  void operator()(iconv_t converter) const { iconv_close(converter); }
-};
+void refuse_nul(std::string_view utf8) {
+  require(utf8.find('\0') == std::string::npos, "this is no text: it holds NUL bytes. {}", kEncodingAdvice);
+}
 
 }  // namespace
 
-std::string decode(std::string_view bytes, const char* encoding) {
-  iconv_t opened = iconv_open("UTF-8", encoding);
-  require(reinterpret_cast<std::intptr_t>(opened) != -1, errno == ENOMEM ? ErrorKind::Limit : ErrorKind::Unsupported,
-          "this system cannot read {}", encoding);
-  const std::unique_ptr<void, CloseConverter> converter(opened);
+class Decoder {
+ public:
+  explicit Decoder(const char* encoding) : encoding_(encoding), converter_(iconv_open("UTF-8", encoding)) {
+    require(reinterpret_cast<std::intptr_t>(converter_) != -1,
+            errno == ENOMEM ? ErrorKind::Limit : ErrorKind::Unsupported, "this system cannot read {}", encoding);
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { iconv_close(converter_); }
 
-  // UTF-16 grows the most: two bytes may become three.
-  std::string utf8(bytes.size() + bytes.size() / 2, '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = utf8.data();
-  size_t unread = bytes.size();
-  size_t room = utf8.size();
-  iconv(opened, &in, &unread, &out, &room);
-  require(unread == 0, "the text is not valid {} from byte {} on", encoding, bytes.size() - unread);
-  utf8.resize(utf8.size() - room);
-  return utf8;
-}
+  /// A character that is cut off waits for the next bytes, unless these are the last.
+  std::string decode(std::string_view bytes, bool are_last) {
+    waiting_ += bytes;
+    // UTF-16 grows the most: two bytes may become three.
+    std::string utf8(waiting_.size() + waiting_.size() / 2, '\0');
+    char* in = waiting_.data();
+    char* out = utf8.data();
+    size_t unread = waiting_.size();
+    size_t room = utf8.size();
+    iconv(converter_, &in, &unread, &out, &room);
+    const bool may_continue = errno == EINVAL && !are_last;
+    decoded_ += waiting_.size() - unread;
+    require(unread == 0 || may_continue, "the text is not valid {} from byte {} on. {}", encoding_, decoded_,
+            kEncodingAdvice);
+    waiting_.erase(0, waiting_.size() - unread);
+    utf8.resize(utf8.size() - room);
+    return utf8;
+  }
+
+ private:
+  const char* encoding_;
+  iconv_t converter_;
+  std::string waiting_;
+  size_t decoded_ = 0;
+};
+
+std::string decode(std::string_view bytes, const char* encoding) { return Decoder(encoding).decode(bytes, true); }
 
 bool has_byte_order_mark(std::string_view head) { return mark_of(head) != nullptr; }
 
 std::string as_utf8(std::string_view bytes) {
   const Mark* mark = mark_of(bytes);
   std::string utf8 = mark ? decode(bytes, mark->encoding).substr(kUtf8Mark.size()) : std::string(bytes);
-  require(utf8.find('\0') == std::string::npos, "this is no text: it holds NUL bytes. {}", kEncodingAdvice);
+  refuse_nul(utf8);
+  return utf8;
+}
+
+TextReader::TextReader(std::FILE* stream) : stream_(stream) {}
+TextReader::~TextReader() = default;
+
+std::string TextReader::next() {
+  std::string bytes(size_t{1} << 16U, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream_));
+  require(std::ferror(stream_) == 0, "cannot read this file");
+  bytes_read_ += bytes.size();
+  const Mark* mark = decoder_ ? nullptr : mark_of(bytes);
+  if (!decoder_) decoder_ = std::make_unique<Decoder>(mark ? mark->encoding : "UTF-8");
+  std::string utf8 = decoder_->decode(bytes, std::feof(stream_) != 0);
+  if (mark) utf8.erase(0, kUtf8Mark.size());
+  refuse_nul(utf8);
   return utf8;
 }
 

@@ -2,6 +2,8 @@
 
 // The one place where bytes become text.
 
+#include <cstdio>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -19,5 +21,25 @@ bool has_byte_order_mark(std::string_view head);
 /// The content of a text file in UTF-8, with no byte-order mark. A mark says which encoding it is in; without one the
 /// bytes stay as they are. Refuses a NUL, which no text holds.
 std::string as_utf8(std::string_view bytes);
+
+class Decoder;
+
+/// The same for a stream, piece by piece. Without a mark it must be valid UTF-8.
+class TextReader {
+ public:
+  explicit TextReader(std::FILE* stream);
+  TextReader(const TextReader&) = delete;
+  TextReader& operator=(const TextReader&) = delete;
+  ~TextReader();
+
+  /// Whole characters. Empty at the end.
+  std::string next();
+  size_t bytes_read() const { return bytes_read_; }
+
+ private:
+  std::FILE* stream_;
+  size_t bytes_read_ = 0;
+  std::unique_ptr<Decoder> decoder_;
+};
 
 }  // namespace thaw::io

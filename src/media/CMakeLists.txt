@@ -1,1 +1,1 @@
-thaw_layer(media USES io ops LINKS JPEG::JPEG PNG::PNG)
+thaw_layer(media USES io ops LINKS GIF::GIF JPEG::JPEG PNG::PNG PkgConfig::libwebpdemux)

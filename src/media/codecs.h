@@ -21,5 +21,12 @@ Tensor decode_jpeg(std::string_view bytes, const PictureOptions& options);
 Tensor decode_png(std::string_view bytes, const PictureOptions& options);
 /// Gives RGB, or RGBA where the file has a mask for alpha.
 Tensor decode_bmp(std::string_view bytes);
+/// Each gives the first frame, as RGBA.
+Tensor decode_gif(std::string_view bytes);
+Tensor decode_webp(std::string_view bytes, const PictureOptions& options);
+
+/// uint8[frames, height, width, 3] as TensorFlow has it: each frame is painted over the one before, from black on, and
+/// all are as large as the largest.
+Tensor decode_gif_frames(std::string_view bytes, bool first_only);
 
 }  // namespace thaw::media

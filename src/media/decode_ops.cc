@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "io/byte_reader.h"
+#include "media/codecs.h"
 #include "media/picture.h"
+#include "media/wav.h"
 
 namespace thaw::media {
 namespace {
@@ -11,38 +13,6 @@ namespace {
 void check_one_file(const Type& type) {
   require(type.dtype == DType::String && (!type.has_rank() || type.has_rank(0)),
           "expected one string with the bytes of a file, but got {}", type);
-}
-
-struct Recording {
-  int64_t channels = 0;
-  int32_t sample_rate = 0;
-  std::string_view samples;
-};
-
-Recording parse_wav(std::string_view bytes) {
-  require(bytes.size() >= 12 && bytes.starts_with("RIFF") && bytes.substr(8, 4) == "WAVE", "not a WAV file");
-  io::ByteReader file(bytes.substr(12));
-  Recording recording;
-  while (true) {
-    require(file.rest().size() >= 8, "the WAV file has no samples");
-    const std::string_view name = file.take(4);
-    const auto size = file.fixed<std::uint32_t>();
-    require(size <= file.rest().size(), "the WAV file is truncated");
-    io::ByteReader chunk(file.take(size));
-    if (name == "data") {
-      require(recording.channels > 0, "the WAV file has no channels");
-      recording.samples = chunk.rest();
-      return recording;
-    }
-    if (name == "fmt ") {
-      const auto encoding = chunk.fixed<std::uint16_t>();
-      recording.channels = chunk.fixed<std::uint16_t>();
-      recording.sample_rate = chunk.fixed<int32_t>();
-      chunk.take(6);  // Bytes a second and a frame, which follow from the rest.
-      require(encoding == 1 && chunk.fixed<std::uint16_t>() == 16, "only WAV files of 16-bit PCM can be decoded");
-    }
-    if (size % 2 != 0 && file.rest().starts_with('\0')) file.take(1);
-  }
 }
 
 }  // namespace
@@ -79,18 +49,16 @@ OutputTypes DecodeWav::infer(const Operands& in) const {
 
 void DecodeWav::evaluate(Inputs in, Outputs out) const {
   const Recording recording = parse_wav(*in[0].data<std::string>());
-  const int64_t frame_size = 2 * recording.channels;
-  const int64_t frames = std::ssize(recording.samples) / frame_size;
+  require(recording.encoding == Recording::kPcm && recording.bits == 16, "only WAV files of 16-bit PCM can be decoded");
+  const int64_t frames = recording.frames();
   if (!out[0].has_value()) {
     out[0] = Tensor(DType::Float32, {samples < 0 ? frames : samples, channels < 0 ? recording.channels : channels});
   }
   const int64_t width = out[0].shape()[1];
   const std::span<float> wave = out[0].values<float>();
   std::ranges::fill(wave, 0);
-  for (int64_t i = 0; i < out[0].size() && i / width < frames; ++i) {
-    const int64_t offset = i / width * frame_size + 2 * std::min(i % width, recording.channels - 1);
-    wave[i] = io::ByteReader(recording.samples.substr(offset)).fixed<std::int16_t>() / 32768.0F;
-  }
+  for (int64_t i = 0; i < out[0].size() && i / width < frames; ++i)
+    wave[i] = recording.sample(i / width, std::min(i % width, recording.channels - 1));
   *out[1].data<int32_t>() = recording.sample_rate;
 }
 

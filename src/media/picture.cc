@@ -1,6 +1,7 @@
 #include "media/picture.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -14,6 +15,35 @@ namespace {
 
 /// TensorFlow's limit.
 constexpr int64_t kMostSamples = int64_t{1} << 29;
+
+struct OtherFormat {
+  std::string_view name;
+  size_t offset;
+  std::string_view mark;
+};
+
+// An AVIF file may have HEIF's general brand, and its own among the compatible ones.
+constexpr auto kOtherFormats = std::to_array<OtherFormat>({{"an AVIF picture", 4, "ftypavi"},
+                                                           {"an AVIF picture", 16, "avif"},
+                                                           {"an AVIF picture", 20, "avif"},
+                                                           {"a HEIC picture", 4, "ftyphe"},
+                                                           {"a HEIC picture", 4, "ftypmif1"},
+                                                           {"a HEIC picture", 4, "ftypmsf1"},
+                                                           {"a TIFF picture", 0, {"II*\0", 4}},
+                                                           {"a TIFF picture", 0, {"MM\0*", 4}},
+                                                           {"a TIFF picture", 0, {"II+\0", 4}},
+                                                           {"a TIFF picture", 0, {"MM\0+", 4}},
+                                                           {"a JPEG XL picture", 0, "\xFF\x0A"},
+                                                           {"a JPEG XL picture", 4, "JXL "},
+                                                           {"MP3 sound", 0, "ID3"},
+                                                           {"MP3 sound", 0, "\xFF\xFB"},
+                                                           {"FLAC sound", 0, "fLaC"},
+                                                           {"Ogg sound", 0, "OggS"},
+                                                           {"M4A sound", 4, "ftypM4A"}});
+
+bool holds_at(std::string_view head, size_t offset, std::string_view mark) {
+  return head.size() >= offset && head.substr(offset).starts_with(mark);
+}
 
 /// Uncompressed files only. As in TensorFlow, the bytes of an 8-bit file are grey levels whatever its palette says.
 Tensor decode_raw_bmp(std::string_view bytes, int64_t channels) {
@@ -78,11 +108,13 @@ Tensor decode_any(std::string_view bytes, const PictureOptions& options) {
     case PictureFormat::Png: return decode_png(bytes, options);
     case PictureFormat::Bmp:
       return options.raw_bmp ? decode_raw_bmp(bytes, options.channels) : remixed(decode_bmp(bytes), options.channels);
-    case PictureFormat::Gif: fail(ErrorKind::Unsupported, "GIF pictures are not supported. Convert the file to PNG.");
+    case PictureFormat::Gif: return remixed(decode_gif(bytes), options.channels == 0 ? 3 : options.channels);
+    case PictureFormat::WebP: return remixed(decode_webp(bytes, options), options.channels == 0 ? 3 : options.channels);
     case PictureFormat::None: break;
   }
   io::refuse_failed_download(bytes);
-  fail("not a JPEG, PNG or BMP picture");
+  refuse_other_media(bytes);
+  fail("not a JPEG, PNG, BMP, GIF or WebP picture");
 }
 
 }  // namespace
@@ -102,7 +134,16 @@ PictureFormat picture_format(std::string_view head) {
   if (head.starts_with("\xFF\xD8\xFF")) return PictureFormat::Jpeg;
   if (head.starts_with("\x89PNG\r\n\x1A\n")) return PictureFormat::Png;
   if (head.starts_with("GIF8")) return PictureFormat::Gif;
+  if (head.starts_with("RIFF") && holds_at(head, 8, "WEBP")) return PictureFormat::WebP;
   return head.starts_with("BM") ? PictureFormat::Bmp : PictureFormat::None;
+}
+
+void refuse_other_media(std::string_view head) {
+  for (const OtherFormat& format : kOtherFormats) {
+    require(!holds_at(head, format.offset, format.mark), ErrorKind::Unsupported,
+            "this is {}, which thaw does not read. Convert it to {}.", format.name,
+            format.name.ends_with("picture") ? "JPEG or PNG" : "WAV");
+  }
 }
 
 Tensor decode_picture(std::string_view bytes, const PictureOptions& options) {

@@ -9,9 +9,11 @@
 
 namespace thaw::media {
 
-enum class PictureFormat : std::uint8_t { None, Jpeg, Png, Bmp, Gif };
+enum class PictureFormat : std::uint8_t { None, Jpeg, Png, Bmp, Gif, WebP };
 
 PictureFormat picture_format(std::string_view head);
+/// Refuses, by its format's name, a picture or a sound that thaw does not read.
+void refuse_other_media(std::string_view head);
 
 struct PictureOptions {
   /// 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGBA, or 0 for what the file holds.
@@ -39,7 +41,7 @@ struct PictureOptions {
   int shrink = 1;
 };
 
-/// Decodes a JPEG, PNG or BMP file to [height, width, channels].
+/// Decodes a JPEG, PNG, BMP, GIF or WebP file to [height, width, channels].
 Tensor decode_picture(std::string_view bytes, const PictureOptions& options = {});
 Tensor read_picture(const std::filesystem::path& path, const PictureOptions& options = {});
 

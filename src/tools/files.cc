@@ -45,6 +45,11 @@ void visit_lines(std::string_view lines, const fs::path& list, const FileVisitor
     require(line.size() < PATH_MAX && line.find('\0') == std::string_view::npos,
             "{}: this is no list of files, one a line. {}", list.string(), io::kEncodingAdvice);
     while (line.ends_with('\r')) line.remove_suffix(1);
+    // Spaces around a path are left out, unless a file has them in its name.
+    if (std::error_code absent; !fs::exists(line, absent)) {
+      line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+      line = line.substr(0, line.find_last_not_of(" \t") + 1);
+    }
     if (!line.empty()) for_each_file(line, visit);
   }
 }

@@ -84,7 +84,7 @@ class BadInput(CommandTest):
 
     def test_bad_feed_files(self):
         self.write("half.npy", (self.folder / "a.npy").read_bytes()[:-1])
-        self.write("notes.txt", "1 2 3")
+        self.write("notes.txt", "\1\2\3")
         for name, cause in (("absent.npy", "No such file"), ("half.npy", "truncated"), ("notes.txt", "neither")):
             self.assert_refused(["run", "model.pbtxt", name, "b.npy", "--save", "out.npz"], name, cause)
 

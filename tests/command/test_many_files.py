@@ -30,6 +30,12 @@ class ManyFiles(CommandTest):
         self.assertEqual(self.lines("same.pbtxt", "--list", "list.txt"), self.reports)
         self.assertEqual(self.lines("same.pbtxt", "--list", "-", input="in\n"), self.reports)
 
+    def test_a_list_may_have_blank_lines_and_spaces_around_its_paths(self):
+        self.write_identity([-1, 3])
+        self.write("list.txt", "a.npy  \r\n \t\n\n  b.npy\n")
+        lines = self.output("run", "same.pbtxt", "--list", "list.txt").splitlines()
+        self.assertEqual([json.loads(line)["file"] for line in lines], ["a.npy", "b.npy"])
+
     def test_a_large_folder_comes_in_order(self):
         (self.folder / "large").mkdir()
         names = [f"large/{i:04}" for i in range(2100)]

@@ -42,6 +42,8 @@ struct Feed {
   /// For a picture, the part of it that the value shows, and its channels. Otherwise those are 0.
   Region seen;
   std::int64_t channels = 0;
+  /// What the user should be told about it.
+  std::string note;
 };
 
 /// Decodes a picture, turns it upright, and gives it the input's dtype, rank, channels and layout.

@@ -53,6 +53,24 @@ TEST(Picture, GivesAnyChannelsFromAnyFormatOnlyIfAsked) {
   EXPECT_EQ(last_pixel("ramp.jpg", 4).back(), 255);
 }
 
+TEST(Picture, ReadsTheFirstFrameOfGifAndWebP) {
+  EXPECT_EQ(distance_from_ramp(read_picture(test_data("ramp.webp"))), 0);
+  EXPECT_EQ(distance_from_ramp(read_picture(test_data("turned.webp"), {.upright = true})), 0);
+  EXPECT_EQ(to_ints(read_picture(test_data("palette.gif"), {.channels = 4})), (Ints{1, 2, 3, 0, 4, 5, 6, 255}));
+  for (const char* name : {"interlaced.gif", "film.gif"}) {
+    const Ints levels = to_ints(read_picture(test_data(name), {.channels = 1}));
+    ASSERT_EQ(levels.size(), 19 * 17);
+    for (int i = 0; i < 19 * 17; ++i) ASSERT_EQ(levels[i], 3 * (i / 17) + i % 17) << name;
+  }
+}
+
+TEST(Picture, NamesTheFormatsThatItDoesNotRead) {
+  using namespace std::string_view_literals;
+  EXPECT_TRUE(refuses([] { decode_picture("\0\0\0\30ftypheic\0\0\0\0mif1heic"sv); }, "HEIC"));
+  EXPECT_TRUE(refuses([] { decode_picture("\0\0\0\30ftypmif1\0\0\0\0mif1avif"sv); }, "AVIF"));
+  EXPECT_TRUE(refuses([] { decode_picture("II*\0\10\0\0\0"sv); }, "TIFF"));
+}
+
 TEST(Picture, PngIsLossless) {
   for (int64_t channels = 1; channels <= 4; ++channels) {
     const Tensor pixels = converted(Tensor({24}, iota(24)), DType::UInt8).reshaped({2, 12 / channels, channels});
@@ -61,7 +79,7 @@ TEST(Picture, PngIsLossless) {
 }
 
 TEST(Picture, RefusesTruncatedForeignAndHugeFiles) {
-  for (const char* name : {"ramp.jpg", "progressive.jpg", "ramp.bmp", "deep.png"}) {
+  for (const char* name : {"ramp.jpg", "progressive.jpg", "ramp.bmp", "deep.png", "ramp.webp", "interlaced.gif"}) {
     const std::string bytes = io::read_file(test_data(name));
     for (size_t size = 0; size + 20 < bytes.size(); ++size) {
       EXPECT_THROW(decode_picture(bytes.substr(0, size)), Error) << name << " " << size;

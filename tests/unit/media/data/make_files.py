@@ -19,3 +19,13 @@ indexed = Image.new("P", (2, 1))
 indexed.putpalette([1, 2, 3, 4, 5, 6])
 indexed.putdata([0, 1])
 indexed.save(HERE / "palette.png", transparency=0)
+indexed.save(HERE / "palette.gif", transparency=0, optimize=False)
+ramp.save(HERE / "ramp.webp", lossless=True)
+exif = Image.Exif()
+exif[0x0112] = 6  # To be turned clockwise.
+ramp.rotate(90, expand=True).save(HERE / "turned.webp", lossless=True, exif=exif)
+# Pillow interlaces a still picture of this size, whose grey is 3 * y + x.
+y, x = np.mgrid[:19, :17]
+grey = Image.fromarray((3 * y + x).astype("u1"))
+grey.save(HERE / "interlaced.gif")
+grey.save(HERE / "film.gif", save_all=True, append_images=[grey.point(lambda level: 200 if level == 4 else level)])
