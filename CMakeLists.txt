@@ -45,7 +45,8 @@ if(THAW_WERROR)
 endif()
 
 if(THAW_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
+  # Optimizing takes half the time of such a build, so only the layers that ask for it with thaw_hot get it.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -DNDEBUG -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer")
   # libstdc++ 12 uses functions that it has deprecated itself, of which clang warns.
   add_compile_options(-fsanitize=${THAW_SANITIZE} -fno-sanitize-recover=all -Wno-deprecated-declarations)
   add_link_options(-fsanitize=${THAW_SANITIZE})

@@ -14,6 +14,8 @@ PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thaw/bench/venv
 # For `make fuzz`: the targets, and how long each runs.
 FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.cc)))
 FUZZ_SECONDS ?= 1200
+# For `make lint`: a commit. clang-tidy then takes only what has changed since.
+LINT_SINCE ?=
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja) $(CMAKE_FLAGS)
 
@@ -77,8 +79,9 @@ test-threads:
 	@scripts/install-packages build test
 	cmake -S . -B $(BUILD)/threads -G Ninja --log-level=WARNING -DTHAW_SANITIZE=thread -DTHAW_OPENCL=OFF \
 	  -DTHAW_INSTALL=OFF $(CMAKE_FLAGS)
-	cmake --build $(BUILD)/threads --parallel $(JOBS) --target sessions_test
+	cmake --build $(BUILD)/threads --parallel $(JOBS) --target sessions_test api_test
 	TSAN_OPTIONS="die_after_fork=0 halt_on_error=1" $(BUILD)/threads/tests/unit/sessions_test --gtest_filter=-Memory.*
+	TSAN_OPTIONS=halt_on_error=1 $(BUILD)/threads/tests/unit/api_test --gtest_filter=Module.*
 
 # The ways of installing that compile the library anew. It tests the last commit.
 test-from-source:
@@ -102,7 +105,7 @@ test-newest:
 # The extension's sources can be checked only once a wheel has been built.
 lint: everything wheel
 	@scripts/install-packages lint
-	scripts/lint $(BUILD)
+	scripts/lint $(BUILD) $(LINT_SINCE)
 
 test-aarch64:
 	@scripts/install-packages build aarch64

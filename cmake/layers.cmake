@@ -30,6 +30,13 @@ function(thaw_layer name)
   thaw_precompile(thaw_${name} optimized)
 endfunction()
 
+# For a layer in which runs spend their time. It stays optimized under a sanitizer.
+function(thaw_hot name)
+  if(THAW_SANITIZE)
+    target_compile_options(thaw_${name} PRIVATE -O1)
+  endif()
+endfunction()
+
 # Compiles the .proto files under the current folder into TARGET. They import each other, and are included, by their
 # paths under src/.
 function(thaw_protos target)
@@ -44,7 +51,7 @@ function(thaw_protos target)
       OUTPUT ${stem}.pb.cc ${stem}.pb.h
       COMMAND protobuf::protoc --cpp_out=${generated} -I${root} ${proto}
       DEPENDS ${protos})
-    set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
+    set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1" SKIP_PRECOMPILE_HEADERS ON)
     target_sources(${target} PRIVATE ${stem}.pb.cc ${stem}.pb.h)
   endforeach()
   target_include_directories(${target} SYSTEM PRIVATE ${generated})

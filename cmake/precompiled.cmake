@@ -1,5 +1,6 @@
 # The standard library's headers take a third of the time of compiling a file, so GCC reads them precompiled.
-# Where a file's flags do not match, GCC reads the headers themselves. Clang would refuse, and so goes without.
+# Where a file's flags do not match, GCC reads the headers themselves. Clang would refuse, and so has
+# them only in a sanitized build, where each target makes its own.
 set(CMAKE_PCH_WARN_INVALID OFF)
 
 set(standard_headers algorithm array atomic chrono cmath complex filesystem functional list map memory mutex numeric
@@ -23,5 +24,8 @@ endif()
 function(thaw_precompile target kind)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     target_precompile_headers(${target} REUSE_FROM precompiled_${kind})
+  elseif(THAW_SANITIZE)
+    target_precompile_headers(${target} PRIVATE ${standard_headers})
+    target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   endif()
 endfunction()

@@ -99,9 +99,9 @@ if(THAW_WHEEL)
   foreach(name python pickles spark)
     add_test(NAME release_${name} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/release/test_${name}.py)
   endforeach()
+  file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
   add_test(NAME manual
-           COMMAND ${python} tests/manual/run_examples.py --library $<TARGET_FILE:thaw_shared>
-                   docs/command.md docs/inspect.md docs/library.md docs/moving.md docs/pictures.md docs/python.md
+           COMMAND ${python} tests/manual/run_examples.py --library $<TARGET_FILE:thaw_shared> ${pages}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 

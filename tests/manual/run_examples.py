@@ -52,11 +52,9 @@ def main():
     parser.add_argument("pages", nargs="+", type=Path)
     parser.add_argument("--library", type=Path, default=Path("build/libthaw.so"), help="for the blocks in C++")
     options = parser.parse_args()
-    failures = []
+    failures = [] if any(map(programs_of, options.pages)) else ["there are no examples"]
     for page in options.pages:
         programs = programs_of(page)
-        if not programs:
-            failures.append(f"{page} has no examples")
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             (folder / "examples").symlink_to(CHECKOUT / "examples")

@@ -1,4 +1,5 @@
 thaw_layer(cpu USES fusion runtime LINKS hwy::hwy)
+thaw_hot(cpu)
 
 # Every target compiles each kernel once more, so only those that matter stay: AVX-512, AVX2, NEON and the portable
 # one. Tiles are arrays of vectors, which SVE's and RISC-V's sizeless types cannot form. Naming those that stay keeps
