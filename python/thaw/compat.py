@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,7 +67,12 @@ class Session:
     def __init__(self, path: FilePath | Content, **options: "Unpack[LoadOptions]") -> None:
         self.graph = _Graph()
         source = Source.of(path, options)
-        module = self._module = cache(lambda: source.open(_native.Module))
+        opened = self._module = cache(lambda: source.open(_native.Module))
+        opening = Lock()
+
+        def module() -> _native.Module:
+            with opening:  # Two threads' first runs must not open one each.
+                return opened()
 
         @lru_cache(_MOST_CUTS)
         def cut(feeds: frozenset[str], fetches: frozenset[str | _Operation]) -> _Cut:

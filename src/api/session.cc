@@ -78,10 +78,11 @@ void check_buffers(const Model::Impl& model, const Tensors& buffers, const std::
   }
 }
 
-/// The values of the variables that the session's model reads.
-std::vector<Tensor> read_variables(Session::Impl& session) {
+/// The values of the variables that the session's model reads. If it also writes some, `writing` is locked first.
+std::vector<Tensor> read_variables(Session::Impl& session, std::unique_lock<std::timed_mutex>& writing) {
   for (;;) {
     const Model::Impl& model = session.model.impl();
+    if (!writing && !model.variables.written.empty()) writing = session.variables->lock_for_writing();
     if (auto values = session.variables->values_for(model.variables)) return std::move(*values);
     // Only the cut of a module can hold as a constant what another writes.
     const Model next = model.module->model(model.cut);
@@ -91,9 +92,8 @@ std::vector<Tensor> read_variables(Session::Impl& session) {
 }
 
 Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions& options) {
-  const auto writing = session.model.impl().variables.written.empty() ? std::unique_lock<std::timed_mutex>()
-                                                                      : session.variables->lock_for_writing();
-  const std::vector<Tensor> state = read_variables(session);
+  std::unique_lock<std::timed_mutex> writing;
+  const std::vector<Tensor> state = read_variables(session, writing);
   const Model::Impl& model = session.model.impl();
   std::vector<Tensor> owners;
   std::vector<Tensor> feeds = arrange_feeds(model, inputs, owners);
@@ -117,12 +117,12 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   });
   std::vector<Tensor> written(model.variables.written.size());
   for (size_t i = 0; i < written.size(); ++i) written[i] = retained(*results[model.outputs.size() + i]);
-  if (!written.empty()) session.variables->write(model.variables.written, std::move(written));
-  session.random_positions.swap(session.executor->context().random_positions);
   for (const auto& [name, buffer] : options.outputs) {
     const Tensor result = std::exchange(outputs[name], buffer);
     copy_elements(result, 0, outputs[name], 0, result.size());
   }
+  if (!written.empty()) session.variables->write(model.variables.written, std::move(written));
+  session.random_positions.swap(session.executor->context().random_positions);
   return outputs;
 }
 
