@@ -64,6 +64,7 @@ void add_model_options(CLI::App& verb, Arguments& arguments) {
   add_names(verb, "--output", load.outputs, "A tensor to compute (default: the model's final results)");
   add_path(verb, "--config", "TEXT_GRAPH", load.config, "A text graph in OpenCV's dialect");
   add_path(verb, "--checkpoint", "PREFIX", load.checkpoint, "The checkpoint that holds the variables");
+  add_path(verb, "--assets", "FOLDER", load.assets, "Where its vocabularies lie (default: a SavedModel's assets)");
   verb.add_option("--signature", load.signature, "A SavedModel's signature (default: serving_default)")
       ->type_name("NAME");
   add_repeated(verb, "--tags", "A,B", "The tags of a SavedModel's graph (default: serve)",

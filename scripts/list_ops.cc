@@ -27,15 +27,21 @@ branches and loops before translation, and a node may call a function of its fil
 
 | Ops | Limit |
 |---|---|
-| DecodeImage, DecodeJpeg, DecodePng, DecodeBmp | GIF files are refused, and so are truncated ones, whatever `try_recover_truncated` says. |
+| Cast | `Truncate` is refused for a cast to a narrower float. |
+| Cholesky, MatrixInverse and the other solvers; Svd, Qr, SelfAdjointEigV2, Lu | Real matrices only, and the decompositions take no empty ones. The signs of singular vectors and eigenvectors may differ from TensorFlow's, which promises none. |
+| CudnnRNN (V2, V3) | The number of layers must be known at load. Dropout in training mode is refused. The packed parameters are taken to lie as in cuDNN 7 and 8: all weights, then all biases. |
+| DecodeImage, DecodeJpeg, DecodePng, DecodeBmp, DecodeGif | Truncated files are refused, whatever `try_recover_truncated` says. |
+| LookupTableExport (V2) | The order is that of insertion; TensorFlow promises none. A dense table is refused. |
+| MaxPoolV2 | A window along the channels needs constant `ksize` and `strides`. |
+| ParseExample, ParseSequenceExample and their like | The features' names must be constants. |
+| Polygamma, Zeta | The second input must be above -1,000,000. |
+| ReadFile, InitializeTableFromTextFile (V2) | Only [assets](models.md#assets-and-tables), by a path that is known at load. |
+| The stateless random ops, RngReadAndSkip | Philox only. They are refused in a function with `jit_compile=True`, where TensorFlow draws other numbers. |
+| XlaConv (V2), XlaDot (V2), XlaGather | The ranks must be known at load, and strides and dilations be constants. No batch groups, and no batching axes in a gather. |
+| XlaReduce, XlaVariadicReduce (V2), XlaReduceWindow | One tensor, by a sum, a product, a maximum, a minimum, "and" or "or". |
 | DecodeWav | 16-bit PCM only, as in TensorFlow. |
 | Dilation2D | Floats only, and the filter's shape must be known at load. |
-| HashTable, LookupTableFind (V2) | The table must be filled from tensors, not from a file. |
-| Cholesky, MatrixInverse and the other solvers | Real matrices only. |
-| ParseExample (V2) | Sparse features, and dense ones of fixed shape. |
-| RaggedTensorToTensor | One ragged axis. |
 | StringLower, StringUpper, StringLength | Bytes and ASCII letters only. |
-| MatrixDiag, MatrixDiagPart, MatrixSetDiag (V2, V3) | `k` must be a constant. |
 | UniqueV2, UniqueWithCountsV2 | `axis` must be a constant. |
 | MaxPoolGradV2 | `ksize` and `strides` must be constants. |
 )";

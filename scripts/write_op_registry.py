@@ -13,14 +13,21 @@ NEVER_AT_INFERENCE = re.compile(
     r"^_[^S]|^_Sc|Grad|TPU|Dataset|Xla|Boosted|Mkl|Sampler|Sdca|Barrier|Reader|UniformQuant|CSR|Accumul|Collective|Stage"
     r"|SparseCore|TensorForest|Summary|Apply|Rpc|Nccl|Debug|Anonymous|Experimental|Conv2D(And|With)|MatMulWith"
 )
-# These have the usual outputs, but their attributes count.
-TRANSLATED_EVEN_SO = re.compile(r"^_Fused|^[A-Z]\w*Grad(V2)?$|^Debug\w*Identity|^AccumulateN|^PreventGradient")
+TRANSLATED_EVEN_SO = re.compile(
+    r"^_Fused|^[A-Z]\w*Grad(V[23]|A)?$|^Debug\w*Identity|^AccumulateN|^PreventGradient"
+    r"|^Xla(Conv|Dot|Dynamic|Einsum|Gather|OptimizationBarrier|Pad|Reduce$|ReduceWindow|Sharding|VariadicReduce)"
+)
 
 
 def describe_output(op: Any, output: Any) -> str:
-    """NAME:TYPE[*COUNT], where TYPE is a DataType's number or an attribute with an optional =DEFAULT."""
+    """NAME:TYPE[*COUNT], where TYPE is a DataType's number or an attribute with an optional =DEFAULT.
+
+    A default of 0 is an empty list.
+    """
     kind = output.type_attr or output.type_list_attr or str(output.type)
     default = next((attr.default_value.type for attr in op.attr if attr.name == output.type_attr), 0)
+    if any(attr.name == output.type_list_attr and attr.HasField("default_value") for attr in op.attr):
+        return f"{output.name}:{kind}=0"
     count = f"*{output.number_attr}" if output.number_attr else ""
     return f"{output.name}:{kind}{f'={default}' if default else ''}{count}"
 
@@ -66,11 +73,11 @@ def main() -> None:
     registry = op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList()))
     outputs, attributes = {}, {}
     for op in registry.op:
-        may_run = not NEVER_AT_INFERENCE.search(op.name)
-        if may_run and not is_test_op(op):
+        if NEVER_AT_INFERENCE.search(op.name) and not TRANSLATED_EVEN_SO.search(op.name):
+            continue
+        if not is_test_op(op):
             outputs[op.name] = " ".join(describe_output(op, output) for output in op.output_arg)
-        if may_run or TRANSLATED_EVEN_SO.search(op.name):
-            attributes[op.name] = " ".join(describe_attribute(op, attribute) for attribute in op.attr)
+        attributes[op.name] = " ".join(describe_attribute(op, attribute) for attribute in op.attr)
     write("op_outputs.inc", r"(\w+:T(=1)?)?", "An op with one output of type T is left out.", outputs)
     write("op_attributes.inc", r"(<T)?", "An op with no attribute but the T of its inputs is left out.", attributes)
 

@@ -35,6 +35,8 @@ struct LoadOptions {
   CustomOps custom_ops;
   /// They also hold for the model's sessions, and for converting it.
   Limits limits;
+  /// The only folder from which the model may read vocabularies and other files. By default a SavedModel's `assets`.
+  std::filesystem::path assets;
 };
 
 struct TensorInfo {

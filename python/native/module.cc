@@ -133,6 +133,7 @@ void bind_load_options(nb::module_& module) {
       .def_rw("shapes", &LoadOptions::shapes)
       .def_rw("config", &LoadOptions::config)
       .def_rw("checkpoint", &LoadOptions::checkpoint)
+      .def_rw("assets", &LoadOptions::assets)
       .def_rw("signature", &LoadOptions::signature)
       .def_rw("tags", &LoadOptions::tags)
       .def("set_limit",
@@ -182,6 +183,7 @@ void bind_model(nb::module_& module) {
   bind_opening(bound, load_with_signatures);
   bound.def("inputs", [](const Model& self) { return describe(self.inputs()); })
       .def("outputs", [](const Model& self) { return describe(self.outputs()); })
+      .def("is_stateful", [](const Model& self) { return self.impl().has_state(); })
       .def("module", [](const Model& self) { return self.impl().module; })
       .def("convert", convert, WithoutGil());
 }
@@ -195,7 +197,7 @@ void bind_session(nb::module_& module) {
   nb::class_<Session>(module, "Session")
       .def(nb::init<const Model&, const SessionOptions&>())
       .def("run", run)
-      .def("reset", &Session::reset);
+      .def("reset", &Session::reset, WithoutGil());
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ class LoadOptions(TypedDict, total=False):
     shapes: Mapping[str, Sequence[int | None]] | None
     custom_ops: Mapping[str, CustomOp] | None
     limits: Mapping[str, int] | None
+    assets: FilePath | None
 
 
 def _pinned(source: FilePath | Content) -> Path | bytes:
@@ -52,6 +53,7 @@ class Source:
     shapes: dict[str, list[int]]
     custom_ops: dict[str, CustomOp]
     limits: dict[str, int]
+    assets: Path | None = None
 
     @staticmethod
     def of(model: FilePath | Content, options: LoadOptions) -> "Source":
@@ -69,6 +71,7 @@ class Source:
             {name: [-1 if size is None else size for size in shape] for name, shape in shapes.items()},
             dict(options.get("custom_ops") or {}),
             dict(options.get("limits") or {}),
+            Path(assets).absolute() if (assets := options.get("assets")) else None,
         )
 
     def native_options(self) -> _native.LoadOptions:
@@ -79,6 +82,8 @@ class Source:
             options.config = self.config
         if self.checkpoint:
             options.checkpoint = self.checkpoint
+        if self.assets:
+            options.assets = self.assets
         for name, op in self.custom_ops.items():
             if not isinstance(op, CustomOp):
                 raise TypeError(f"the custom op {name!r} must be a thaw.CustomOp")

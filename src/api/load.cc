@@ -29,7 +29,8 @@ void fill(Model::Impl& model, frontends::Imported imported, Simplify simplify) {
   if (simplify == Simplify::Yes) passes::simplify(*model.graph);
   model.graph->collect_garbage();
   for (const Node& node : model.graph->nodes()) {
-    if (const auto* refusal = node.as<ops::Refusal>()) throw Error(refusal->error);
+    if (const auto* refusal = node.as<ops::Refusal>())
+      throw frontends::Untranslatable(refusal->error.kind(), refusal->error.what(), refusal->unsupported);
   }
   describe_inputs(imported.inputs, model);
   for (size_t i = 0; i < imported.outputs.size(); ++i) {

@@ -90,7 +90,8 @@ bool has_common_form(const Node& node) {
   if (const auto* op = node.as<ops::ScatterNd>()) return op->combine == ops::ScatterNd::Combine::Replace;
   if (node.as<ops::PRelu>()) return dtype == DType::Float32 && same_shape(node.input(0)->type, node.output()->type);
   if (node.as<ops::Range>()) return is_index(dtype);
-  if (node.as<ops::Random>()) return dtype == DType::Float32;
+  if (const auto* random = node.as<ops::Random>())
+    return dtype == DType::Float32 && random->distribution <= ops::Random::Distribution::Normal;
   if (node.is<ops::NonMaxSuppression>()) {
     const Tensor* sigma = node.input(5)->constant();
     return dtype == DType::Float32 && sigma && to_double(*sigma) == 0;

@@ -6,6 +6,7 @@
 #include "media/codecs.h"
 #include "media/picture.h"
 #include "media/wav.h"
+#include "ops/rules.h"
 
 namespace thaw::media {
 namespace {
@@ -15,12 +16,24 @@ void check_one_file(const Type& type) {
           "expected one string with the bytes of a file, but got {}", type);
 }
 
+Tensor gif_frames(std::string_view bytes, const DecodePicture& op) {
+  using enum DecodePicture::Frames;
+  require(op.channels == 0 || op.channels == 3, "a GIF file has 3 channels, and cannot be read with {}", op.channels);
+  Tensor film = decode_gif_frames(bytes, op.frames == First);
+  if (op.frames == OfGif || op.frames == Always) return film;
+  require(film.shape()[0] == 1, "the GIF file has {} frames, and this op takes one", film.shape()[0]);
+  return film.reshaped(ops::part(film.shape(), 1));
+}
+
 }  // namespace
 
 OutputTypes DecodePicture::infer(const Operands& in) const {
   check_one_file(in[0]);
   require(channels >= 0 && channels <= 4, "a picture cannot have {} channels", channels);
-  return {Type::of(dtype, Shape{-1, -1, channels == 0 ? -1 : channels})};
+  if (frames == Frames::OfGif && (channels == 0 || channels == 3)) return {{dtype}};
+  Shape shape(frames == Frames::Always ? 4 : 3, -1);
+  if (channels > 0) shape.back() = channels;
+  return {Type::of(dtype, shape)};
 }
 
 void DecodePicture::evaluate(Inputs in, Outputs out) const {
@@ -33,7 +46,10 @@ void DecodePicture::evaluate(Inputs in, Outputs out) const {
                                .fast_dct = fast_dct,
                                .fancy_upsampling = fancy_upsampling,
                                .shrink = shrink};
-  out[0] = converted(decode_picture(bytes, options), dtype);
+  Tensor pixels =
+      picture_format(bytes) == PictureFormat::Gif ? gif_frames(bytes, *this) : decode_picture(bytes, options);
+  if (frames == Frames::Always && pixels.rank() == 3) pixels = pixels.reshaped(ops::joined({1}, pixels.shape()));
+  out[0] = converted(pixels, dtype);
   if (dtype == DType::Float32) {
     for (float& sample : out[0].values<float>()) sample *= deep ? 1.0F / 65535 : 1.0F / 255;
   } else if (dtype == DType::UInt16 && !deep) {

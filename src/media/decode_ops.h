@@ -6,8 +6,14 @@
 
 namespace thaw::media {
 
-/// A JPEG, PNG or BMP file -> [height, width, channels], as uint8, uint16, or float32 from 0 to 1.
+/// A JPEG, PNG, BMP or GIF file -> [height, width, channels], as uint8, uint16, or float32 from 0 to 1.
 struct DecodePicture {
+  enum class Frames : std::uint8_t {
+    Single,  ///< An animation is refused.
+    First,
+    OfGif,   ///< A GIF file has an axis of frames in front.
+    Always,  ///< Any file has.
+  };
   static constexpr std::string_view kName = "DecodePicture";
   DType dtype = DType::UInt8;
   // These are explained in media/picture.h.
@@ -15,6 +21,7 @@ struct DecodePicture {
   bool fast_dct = true;
   bool fancy_upsampling = true;
   int shrink = 1;
+  Frames frames = Frames::Single;
 
   OutputTypes infer(const Operands& in) const;
   void evaluate(Inputs in, Outputs out) const;

@@ -3,3 +3,10 @@ target_include_directories(thaw_ops SYSTEM PRIVATE ${FARMHASH_INCLUDE} ${KISSFFT
 # Sampling positions and rounding steps must come out as TensorFlow's do, on machines with FMA too.
 target_compile_options(thaw_ops PRIVATE -ffp-contract=off)
 set_source_files_properties(conv.cc matmul.cc PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+# Only these two see Eigen, which is slow to compile.
+set_source_files_properties(decompose.cc special.cc PROPERTIES
+  COMPILE_DEFINITIONS EIGEN_MPL2_ONLY
+  COMPILE_OPTIONS "-isystem${EIGEN_INCLUDE};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+if(THAW_SANITIZE)  # As thaw_hot does, for the two reference kernels that take long.
+  set_source_files_properties(conv.cc matmul.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+endif()

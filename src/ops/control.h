@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "graph/graph.h"
@@ -37,6 +38,8 @@ struct Refusal {
   static constexpr Purity kPurity = Purity::Volatile;
   Error error;
   Type type;
+  /// How many nodes of each unsupported op stand behind it.
+  std::map<std::string, int64_t> unsupported;
 
   OutputTypes infer(const Operands&) const { return {type}; }
   void evaluate(Inputs, Outputs) const { throw Error(error); }

@@ -90,7 +90,7 @@ Einsum::Labels Einsum::labels(const Ints& ranks) const {
   if (comma < arrow) labels.inputs.push_back(rest.substr(comma + 1, arrow - comma - 1));
 
   // Ellipses line up at their ends, so their labels count from there.
-  const auto spell = [&](std::string& term, int64_t axes) {
+  const auto expand = [&](std::string& term, int64_t axes) {
     const size_t dots = term.find("...");
     if (dots == std::string::npos || axes < 0 || axes >= ' ') return axes == 0;
     term.erase(dots, 3);
@@ -101,10 +101,10 @@ Einsum::Labels Einsum::labels(const Ints& ranks) const {
   for (size_t i = 0; i < ranks.size(); ++i) {
     std::string& term = labels.inputs[i];
     const int64_t axes = ranks[i] - std::ssize(term) + (term.find("...") == std::string::npos ? 0 : 3);
-    require(spell(term, axes), "the equation '{}' does not fit an input of rank {}", equation, ranks[i]);
+    require(expand(term, axes), "the equation '{}' does not fit an input of rank {}", equation, ranks[i]);
     widest = std::max(widest, axes);
   }
-  require(spell(labels.output, widest), "the equation '{}' needs an ellipsis in its output", equation);
+  require(expand(labels.output, widest), "the equation '{}' needs an ellipsis in its output", equation);
   return labels;
 }
 

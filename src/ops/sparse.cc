@@ -1,6 +1,10 @@
 #include "ops/sparse.h"
 
 #include <algorithm>
+#include <map>
+
+#include "core/work_meter.h"
+#include "ops/rules.h"
 
 namespace thaw::ops {
 namespace {
@@ -114,6 +118,59 @@ void SparseFillEmptyRows::evaluate(Inputs in, Outputs out) {
     copy_elements(in[1], entry, out[1], place, 1);
     out[3].data<int64_t>()[entry] = place;
   }
+}
+
+OutputTypes SortRows::infer(const Operands& in) { return {{DType::Int64, Dims{in[0].dims_of_rank(2)[0]}}}; }
+
+void SortRows::evaluate(Inputs in, Outputs out) {
+  const int64_t width = in[0].shape()[1];
+  const std::span<const int64_t> all = in[0].values<int64_t>();
+  Ints order = iota(out[0].size());
+  WorkMeter meter;
+  std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
+    meter.count(width);
+    return std::ranges::lexicographical_compare(all.subspan(a * width, width), all.subspan(b * width, width));
+  });
+  std::ranges::copy(order, out[0].data<int64_t>());
+}
+
+OutputTypes CombineSets::infer(const Operands& in) {
+  require_same_dtype(in[1], in[3]);
+  const Dim rank = agreed(in[0].dims_of_rank(2)[1], in[2].dims_of_rank(2)[1], "the sets' ranks");
+  require(rank != 0 && rank != 1, "sets need two axes at least");
+  for (const size_t side : {0, 2}) agreed(in[side].dim(0), in[side + 1].dims_of_rank(1)[0], "the number of values");
+  const Dim count = Dim::unknown();
+  return {{DType::Int64, Dims{count, rank}}, {in[1].dtype, Dims{count}}};
+}
+
+void CombineSets::evaluate(Inputs in, Outputs out) const {
+  constexpr unsigned kFirst = 1;
+  constexpr unsigned kSecond = 2;
+  const int64_t rank = in[0].shape()[1];
+  const unsigned wanted = kind == Kind::FirstOnly ? kFirst : kind == Kind::SecondOnly ? kSecond : kFirst | kSecond;
+  dispatch(Types<int64_t, std::string>(), in[1].dtype(), [&]<class T>() {
+    std::map<Ints, std::map<T, unsigned>> sets;
+    for (const size_t side : {0, 2}) {
+      for (int64_t entry = 0; entry < in[side + 1].size(); ++entry) {
+        const int64_t* index = in[side].data<int64_t>() + entry * rank;
+        const T& value = in[side + 1].data<T>()[entry];
+        count_work(search_steps(entry) * (rank + work_to_read(value)));
+        sets[Ints(index, index + rank - 1)][value] |= side == 0 ? kFirst : kSecond;
+      }
+    }
+    Ints indices;
+    std::vector<T> values;
+    for (const auto& [place, members] : sets) {
+      for (int64_t column = 0; const auto& [value, sides] : members) {
+        if (kind != Kind::Union && sides != wanted) continue;
+        indices.insert(indices.end(), place.begin(), place.end());
+        indices.push_back(column++);
+        values.push_back(value);
+      }
+    }
+    out[0] = Tensor({std::ssize(values), rank}, indices);
+    out[1] = vector_tensor(values);
+  });
 }
 
 }  // namespace thaw::ops

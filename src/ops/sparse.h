@@ -36,4 +36,24 @@ struct SparseFillEmptyRows {
   static void evaluate(Inputs in, Outputs out);
 };
 
+/// (int64[count, n]) -> the positions of its rows in ascending order. Equal rows keep theirs.
+struct SortRows {
+  static constexpr std::string_view kName = "SortRows";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (indices, values, indices, values), where the last axis holds a set of int64 or strings -> (indices, values). Each
+/// resulting set is in ascending order.
+struct CombineSets {
+  enum class Kind : std::uint8_t { FirstOnly, SecondOnly, Intersection, Union };
+  static constexpr std::string_view kName = "CombineSets";
+  Kind kind;
+
+  static OutputTypes infer(const Operands& in);
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const CombineSets&) const = default;
+};
+
 }  // namespace thaw::ops

@@ -56,7 +56,8 @@ class Extract {
     for (size_t i = 0; i < node.output_count(); ++i) {
       copies_[node.output(i)] = copy.output(i);
       const bool may_differ = node.op().purity() == Purity::Volatile || !node.regions().empty();
-      if ((may_differ || node.output(i)->uses().size() > 1) && !types[i].list) worth_keeping.push_back(node.output(i));
+      const bool is_needed_again = node.output(i)->uses().size() > 1 || node.output_count() > 1;
+      if ((may_differ || is_needed_again) && !types[i].list) worth_keeping.push_back(node.output(i));
     }
   }
 

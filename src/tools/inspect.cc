@@ -4,6 +4,7 @@
 
 #include "api/load.h"
 #include "core/concerning.h"
+#include "ops/control.h"
 #include "tools/pictures/layout.h"
 #include "tools/text.h"
 
@@ -16,6 +17,18 @@ void count_ops(const Graph& graph, Counts& counts) {
   for (const Node& node : graph.nodes()) {
     if (node.as<Constant>() == nullptr) ++counts[std::string(node.op().name())];
     for (const auto& region : node.regions()) count_ops(*region, counts);
+  }
+}
+
+void note_refusals_in_branches(const Graph& graph, Overview& overview) {
+  for (const Node& node : graph.nodes()) {
+    for (const auto& region : node.regions()) note_refusals_in_branches(*region, overview);
+    const auto* refusal = node.as<ops::Refusal>();
+    if (refusal == nullptr) continue;
+    if (overview.branch_refusal.empty())
+      overview.branch_refusal = text("at '{}', {}", node.name(), refusal->error.what());
+    for (const auto& [op, count] : refusal->unsupported)
+      overview.unsupported[op] = std::max(overview.unsupported[op], count);
   }
 }
 
@@ -33,19 +46,21 @@ std::vector<TensorInfo> inputs_that_are_read(const frontends::Trace& trace) {
   return inputs;
 }
 
-std::string run_line(const std::filesystem::path& path, const LoadOptions& options, const Model::Impl& model) {
+std::string run_line(const std::filesystem::path& path, const LoadOptions& options, const Model::Impl& model,
+                     const std::vector<TensorInfo>& inputs) {
   std::string line = "thaw run " + shell_word(path.string());
   const auto add = [&](std::string_view option, const std::string& value) {
     if (!value.empty()) line += text(" {} {}", option, shell_word(value));
   };
   add("--config", options.config.string());
   add("--checkpoint", options.checkpoint.string());
+  add("--assets", options.assets.string());
   add("--signature", options.signature);
   add("--tags", join(options.tags, ","));
   for (const auto& [name, shape] : options.shapes) add("--shape", name + "=" + join(shape, ","));
-  for (size_t i = 0; i < model.inputs.size(); ++i) {
-    const TensorInfo input = with_likely_channels(model, i);
-    const std::string numbered = model.inputs.size() > 1 ? text("input{}", i + 1) : "input";
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorInfo input = i < model.inputs.size() ? with_likely_channels(model, i) : inputs[i];
+    const std::string numbered = inputs.size() > 1 ? text("input{}", i + 1) : "input";
     const std::string other = numbered + (input.dtype == DType::String ? ".bin" : ".npy");
     add("--input", input.name + "=" + (looks_like_picture(input) ? "picture.jpg" : other));
   }
@@ -93,9 +108,13 @@ Overview inspect(const std::filesystem::path& path, const LoadOptions& options, 
     return overview;
   }
   overview.inputs = model->inputs;
+  note_refusals_in_branches(*model->graph, overview);
+  for (const TensorInfo& input : overview.branch_refusal.empty() ? overview.inputs : inputs_that_are_read(trace)) {
+    if (std::ranges::count(model->inputs, input.name, &TensorInfo::name) == 0) overview.inputs.push_back(input);
+  }
   overview.outputs = model->outputs;
   overview.flops = count_flops(*model);
-  overview.run_line = run_line(path, options, *model);
+  overview.run_line = run_line(path, options, *model, overview.inputs);
   if (simplified) {
     count_ops(*model->graph, overview.op_counts);
     overview.sketch = sketch_of(*model);

@@ -30,6 +30,8 @@ struct Overview : frontends::Description {
   std::string refusal;
   /// The refusal is a fault in the file or the options, and not just an unsupported op or a choice that is left open.
   bool is_faulty = false;
+  /// Why a run that takes some branch would be refused, although others are not.
+  std::string branch_refusal;
   /// A command that runs it.
   std::string run_line;
 };

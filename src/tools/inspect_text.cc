@@ -73,6 +73,10 @@ std::string to_text(const Overview& overview) {
     lines += "Inputs\n" + tensors(overview.inputs, true) + "Outputs\n" + tensors(overview.outputs, runs);
   lines += ops(overview);
   if (overview.is_faulty) return lines;
+  if (!overview.branch_refusal.empty()) {
+    return lines + "One of its branches cannot run\n" + indented(overview.branch_refusal) +
+           "To run it on inputs that do not take that branch\n" + indented(overview.run_line);
+  }
   return lines + (runs ? "To run it\n" + indented(overview.run_line)
                        : "It cannot run like this\n" + indented(overview.refusal));
 }

@@ -98,7 +98,8 @@ std::string to_json(const Overview& overview) {
                {"flops", or_null(overview.flops.is_complete, overview.flops.count)},
                {"ops", overview.op_counts},
                {"unsupported", overview.unsupported},
-               {"refusal", or_null(!overview.refusal.empty(), overview.refusal)}});
+               {"refusal", or_null(!overview.refusal.empty(), overview.refusal)},
+               {"branch_refusal", or_null(!overview.branch_refusal.empty(), overview.branch_refusal)}});
 }
 
 std::string to_json(const Verdict& verdict) {

@@ -18,7 +18,7 @@ Expr fine_fraction(Expr shape) {
 }
 
 Expr from_random(const ops::Random& op, const In& in) {
-  require(op.dtype != DType::Float32, kNoSuchOp);
+  require(op.dtype != DType::Float32 && op.distribution <= Distribution::Normal, kNoSuchOp);
   require(op.seed == 0 && op.stream == 0, "it has a seed, and no runtime repeats TensorFlow's numbers for it");
   if (op.distribution == Distribution::Normal) return cast(emit(ops::Random{op.distribution}, {in[0]}), op.dtype);
   if (op.dtype == DType::Float64) return fine_fraction(in[0]);

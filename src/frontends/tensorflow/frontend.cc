@@ -1,29 +1,24 @@
 #include "frontends/tensorflow/frontend.h"
 
 #include "core/concerning.h"
+#include "frontends/tensorflow/cut/op_counts.h"
 #include "frontends/tensorflow/formats/locate.h"
 #include "frontends/tensorflow/formats/model_file.h"
 #include "frontends/tensorflow/formats/op_registry.h"
 #include "frontends/tensorflow/import.h"
+#include "frontends/tensorflow/loading/assets.h"
 #include "frontends/tensorflow/opencv/dialect.h"
 
 namespace thaw::tf {
 namespace {
-
-void count_ops(const std::vector<SourceNode>& nodes, std::map<std::string, int64_t>& counts) {
-  for (const SourceNode& node : nodes) ++counts[std::string(opencv::without_prefix(node.op))];
-}
 
 class SourceImporter final : public frontends::Importer {
  public:
   explicit SourceImporter(Source source) : source_(std::move(source)) {}
 
   frontends::Description describe() const override {
-    frontends::Description description{source_.format, source_.is_text, source_.tensorflow_version, source_.producer,
-                                       source_.signatures};
-    count_ops(source_.nodes, description.op_counts);
-    for (const auto& entry : source_.library) count_ops(entry.second.nodes, description.op_counts);
-    return description;
+    return {source_.format,   source_.is_text,    source_.tensorflow_version,
+            source_.producer, source_.signatures, count_ops(source_)};
   }
 
   std::vector<std::string> output_names(const LoadOptions& options) const override {
@@ -54,6 +49,7 @@ std::unique_ptr<frontends::Importer> open_model(const frontends::ModelData& data
   if (!options.config.empty()) config = read_model(options.config, options.tags);
   if (config) source = opencv::combine(std::move(*config), std::move(source));
   if (!options.checkpoint.empty()) source.checkpoint = checkpoint_prefix(options.checkpoint);
+  attach_assets(source, options.assets);
   for (const auto& [op, definition] : options.custom_ops) {
     std::vector<DeclaredOutput> outputs;
     for (const std::string& name : definition.output_names) outputs.push_back({.name = name, .type_attribute = "T"});

@@ -258,6 +258,11 @@ def run_graph(graph_def, inputs, fetches, config=None):
             return run_session(session, inputs, fetches)
 
 
+def digest(values):
+    """A case cannot hold TensorFlow's strings, so their hashes stand in."""
+    return tf.strings.to_hash_bucket_fast(values, 2**40 + 15) if values.dtype == tf.string else values
+
+
 def write_graph(graph_def, file):
     if file.suffix == ".pbtxt":
         file.write_text(text_format.MessageToString(graph_def))

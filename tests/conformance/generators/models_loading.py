@@ -2,11 +2,10 @@
 
 import shutil
 
-from common import case, graph_case, main, np, run_session, session_config, tf, v1, write_graph
+from common import case, graph_case, main, np, run_session, tf, v1, write_graph
 
 import keras
-from signatures import floats, signature_runs, spec_of
-from tensorflow.core.protobuf import saved_model_pb2
+from signatures import floats, saved_model, signature_runs, spec_of
 
 ops = tf.raw_ops
 
@@ -21,33 +20,6 @@ def local(name, value, **options):
 
 def table_of(keys, values, **options):
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), -1.0, **options)
-
-
-def saved_model(inputs, outputs, edit=lambda meta_graph: None, in_session=True, **options):
-    """Save with these options of the builder. The expected values come from a session or from tf.saved_model.load."""
-
-    def save(g, folder):
-        builder = v1.saved_model.Builder(str(folder / "saved_model"))
-        signatures = {"serving_default": v1.saved_model.predict_signature_def(inputs, outputs)}
-        builder.add_meta_graph_and_variables(g.session, ["serve"], signatures, **options)
-        builder.save()
-        file = folder / "saved_model/saved_model.pb"
-        message = saved_model_pb2.SavedModel.FromString(file.read_bytes())
-        edit(message.meta_graphs[0])
-        file.write_bytes(message.SerializeToString(deterministic=True))
-        if not in_session:
-            with tf.__internal__.eager_context.eager_mode():
-                return signature_runs(g, folder, {key: g.feeds[tensor.name] for key, tensor in inputs.items()})
-        g.extra["signature"] = "serving_default"
-        runs = []
-        for feeds in g.inputs():
-            with tf.Graph().as_default(), v1.Session(config=session_config()) as session:
-                v1.saved_model.load(session, ["serve"], str(folder / "saved_model"))
-                results = session.run({key: tensor.name for key, tensor in outputs.items()}, feeds)
-            runs.append(({key: feeds[tensor.name] for key, tensor in inputs.items()}, results))
-        return "saved_model", runs
-
-    return save
 
 
 @graph_case

@@ -1,16 +1,11 @@
 """ops: strings, ragged rows and tf.Example. Run with TensorFlow 2."""
 
-from common import case, graph_case, main, np, tf, v1
+from common import case, digest, graph_case, main, np, tf, v1
 
 import keras
 
 ops = tf.raw_ops
 LINES = (b"", b" ", b"The cat, the  HAT.", b"  one two\tthree ", b"a,,b,", b"caf\xc3\xa9 Au lait", b"cat")
-
-
-def digest(strings):
-    """A case cannot hold TensorFlow's strings, so their hashes stand in."""
-    return ops.StringToHashBucketFast(input=strings, num_buckets=2**40 + 15)
 
 
 @graph_case

@@ -1,6 +1,8 @@
 """Feeds for the functions and signatures of TensorFlow 2, with one value for each run."""
 
-from common import at, np, tf
+from common import at, np, session_config, tf, v1
+
+from tensorflow.core.protobuf import saved_model_pb2
 
 
 def floats(d, shape):
@@ -30,3 +32,30 @@ def signature_runs(d, folder, feeds, signature="serving_default"):
     return "saved_model", [
         (inputs, {key: np.asarray(value) for key, value in sorted(call(inputs).items())}) for inputs in each_run(feeds)
     ]
+
+
+def saved_model(inputs, outputs, edit=lambda meta_graph: None, in_session=True, **options):
+    """Save with these options of the builder. The expected values come from a session or from tf.saved_model.load."""
+
+    def save(g, folder):
+        builder = v1.saved_model.Builder(str(folder / "saved_model"))
+        signatures = {"serving_default": v1.saved_model.predict_signature_def(inputs, outputs)}
+        builder.add_meta_graph_and_variables(g.session, ["serve"], signatures, **options)
+        builder.save()
+        file = folder / "saved_model/saved_model.pb"
+        message = saved_model_pb2.SavedModel.FromString(file.read_bytes())
+        edit(message.meta_graphs[0])
+        file.write_bytes(message.SerializeToString(deterministic=True))
+        if not in_session:
+            with tf.__internal__.eager_context.eager_mode():
+                return signature_runs(g, folder, {key: g.feeds[tensor.name] for key, tensor in inputs.items()})
+        g.extra["signature"] = "serving_default"
+        runs = []
+        for feeds in g.inputs():
+            with tf.Graph().as_default(), v1.Session(config=session_config()) as session:
+                v1.saved_model.load(session, ["serve"], str(folder / "saved_model"))
+                results = session.run({key: tensor.name for key, tensor in outputs.items()}, feeds)
+            runs.append(({key: feeds[tensor.name] for key, tensor in inputs.items()}, results))
+        return "saved_model", runs
+
+    return save

@@ -6,6 +6,7 @@
 #include "frontends/tensorflow/formats/locate.h"
 #include "frontends/tensorflow/formats/model_file.h"
 #include "frontends/tensorflow/import.h"
+#include "frontends/tensorflow/loading/assets.h"
 #include "frontends/tensorflow/translate/attribute_check.h"
 #include "support/files.h"
 
@@ -21,6 +22,7 @@ Trace trace_of(const fs::path& folder) {
   if (about.contains("config")) return trace;  // OpenCV's dialect has no registry.
   Source source = read_model(folder / about.at("model").get<std::string>(), {});
   if (about.contains("checkpoint")) source.checkpoint = folder / about.at("checkpoint").get<std::string>();
+  attach_assets(source, {});
   const LoadOptions options{.outputs = about.at("outputs"), .signature = about.value("signature", "")};
   try {
     import_model(source, find_endpoints(source, options, {}), {.options = options, .trace = &trace});

@@ -47,7 +47,8 @@ inline bool is_next_iteration(const BodyNode& node) {
 
 inline bool writes_variable(std::string_view op) {
   const bool scatters = op.starts_with("Scatter") && op != "ScatterNd" && op != "ScatterNdNonAliasingAdd";
-  return scatters || op.starts_with("ResourceScatter") || op.starts_with("Assign");
+  const bool changes_table = op.starts_with("LookupTableInsert") || op.starts_with("LookupTableRemove");
+  return scatters || changes_table || op.starts_with("ResourceScatter") || op.starts_with("Assign");
 }
 
 /// Keeps the needed nodes, each after those that it reads. Only a NextIteration may close a cycle.

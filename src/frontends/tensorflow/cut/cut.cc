@@ -2,7 +2,9 @@
 
 #include <charconv>
 #include <map>
+#include <set>
 
+#include "frontends/tensorflow/cut/unknown_port.h"
 #include "frontends/tensorflow/formats/op_registry.h"
 
 namespace thaw::tf {
@@ -12,7 +14,7 @@ class Cutter {
  public:
   Cutter(const Source& source, const std::vector<SourceNode>& nodes, const std::vector<TensorName>& feeds,
          bool is_function)
-      : source_(source), index_(nodes), is_function_(is_function) {
+      : source_(source), nodes_(nodes), index_(nodes), is_function_(is_function) {
     for (const TensorName& feed : feeds) {
       fed_.emplace(feed, body_.nodes.size());
       body_.nodes.push_back(BodyNode::argument(feed.node, body_.nodes.size()));
@@ -22,6 +24,7 @@ class Cutter {
   bool has(std::string_view name) const { return index_.find(name) != nullptr; }
 
   Body cut(const std::vector<std::string>& results, const std::vector<std::string>& required) && {
+    results_ = results;
     for (const std::string& result : results) body_.results.push_back(edge(result, "an output"));
     for (const std::string& name : required) body_.required.push_back(node(name, "an output"));
     while (!pending_.empty()) {
@@ -81,10 +84,31 @@ class Cutter {
     for (size_t port = 0; port < outputs.size(); ++port) {
       if (outputs[port].name == output) return port;
     }
-    return 0;
+    // Where nothing names the outputs, a node can be taken to have one only if it is read under one name.
+    const bool is_only = outputs.empty() || (outputs[0].name.empty() && names_read_from(producer).size() <= 1);
+    return is_only ? 0 : kUnknownPort;
+  }
+
+  const std::set<std::string>& names_read_from(const SourceNode& producer) {
+    if (names_read_.empty()) {
+      for (const std::string& result : results_) note_read(result);
+      for (const SourceNode& reader : nodes_) {
+        for (const std::string& input : reader.inputs) note_read(input);
+      }
+    }
+    return names_read_[producer.name];
+  }
+
+  void note_read(std::string_view tensor) {
+    const std::string name = TensorName::parse(tensor).node;
+    if (const size_t colon = name.find(':'); colon != std::string::npos)
+      names_read_[name.substr(0, colon)].insert(name.substr(colon + 1));
   }
 
   const Source& source_;
+  const std::vector<SourceNode>& nodes_;
+  std::vector<std::string> results_;
+  std::map<std::string, std::set<std::string>> names_read_;
   NodeIndex index_;
   bool is_function_;
   Body body_;

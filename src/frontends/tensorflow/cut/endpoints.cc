@@ -46,11 +46,12 @@ class Resolver {
 
   Endpoint resolve(const std::string& name, const Keys& keys) const {
     const auto key = keys.find(name);
-    require(key == keys.end() || !key->second.empty(), "'{}' is a sparse or composite tensor; name its parts", name);
     const TensorName tensor = TensorName::parse(key != keys.end() ? key->second : name);
     if (const SourceNode* node = index_.find(tensor.node)) return {name, tensor, 0, node};
 
     const std::vector<CallTree::Place> places = calls_.find(tensor.node);
+    if (const Keys parts(keys.lower_bound(name + "."), keys.lower_bound(name + "/")); places.empty() && !parts.empty())
+      fail("'{}' is a sparse or composite tensor. Name its parts: {}", name, quoted_keys(parts));
     if (places.empty()) fail("there is no tensor '{}'. {}", name, nearest_names(tensor.node, all_names(keys)));
     if (places.size() > 1) {
       fail("{} nodes inside functions are called '{}'. Name one, such as '{}' or '{}'", places.size(), tensor.node,
@@ -148,6 +149,11 @@ Endpoints resolve_endpoints(const Source& source, const LoadOptions& options, co
   const Signature signature = choose_signature(source, options, !options.outputs.empty() || !targets.empty());
   std::vector<std::string> signature_outputs;
   for (const auto& entry : signature.outputs) signature_outputs.push_back(entry.second);
+  if (!signature_outputs.empty()) {
+    // They may lie in the calls of another signature.
+    for (const auto& names : {options.outputs, targets})
+      signature_outputs.insert(signature_outputs.end(), names.begin(), names.end());
+  }
   Endpoints endpoints{CallTree(source, signature_outputs, options.limits)};
   const Resolver resolver(source, endpoints.calls);
   add_feeds(source, options, signature.inputs, resolver, endpoints);
@@ -156,6 +162,9 @@ Endpoints resolve_endpoints(const Source& source, const LoadOptions& options, co
   for (const std::string& name : targets.empty() ? or_keys(options.outputs, signature.outputs) : options.outputs)
     endpoints.fetches.push_back(resolver.resolve_result(name, signature.outputs));
   if (!endpoints.fetches.empty() || !targets.empty()) return endpoints;
+  require(source.load_info.object_graph.objects.empty(),
+          "this SavedModel has no signature, so nothing in it says how to call it. Save it again with one, as in "
+          "tf.saved_model.save(model, path, signatures=model.__call__.get_concrete_function(SPEC))");
   endpoints.fetches = likely_outputs(source);
   require(!endpoints.fetches.empty(), "the graph has no obvious output; name one");
   return endpoints;

@@ -22,8 +22,8 @@ bool is_any(std::string_view op, Words ops) { return std::ranges::find(ops, op) 
 /// Whether the node only saves, trains, checks or logs.
 bool is_housekeeping(const SourceNode& node) {
   return has_any(node.op, {"Save", "Restore", "Assign", "Apply", "Summary", "Assert", "NoOp", "Initialized",
-                           "InitializeTable", "Enqueue", "QueueClose", "QueueSize", "MakeIterator", "IteratorToString",
-                           "PrintV2", "BackpropFilter", "CrossEntropy"}) ||
+                           "InitializeTable", "TableImport", "TableExport", "Enqueue", "QueueClose", "QueueSize",
+                           "MakeIterator", "IteratorToString", "PrintV2", "BackpropFilter", "CrossEntropy"}) ||
          has_any("/" + node.name, {"/gradients/", "/gradients_", "/save/", "/save_1/", "/report_uninitialized"});
 }
 
@@ -62,6 +62,7 @@ class Finder {
     };
     const Links::Marks losses = comparisons_with_labels(links_.upstream(is_layer));
     const Links::Marks after_loss = links_.downstream([&](size_t i) { return losses[i]; });
+    const Links::Marks is_metric = computed_from_labels(losses, links_.upstream(is_layer));
     const Links::Marks predicted = links_.downstream(is_layer, [&](size_t i) {
       return after_loss[i] || is_housekeeping(nodes_[i]) || is_any(op(i), {"Shape", "ShapeN", "Size", "Rank"});
     });
@@ -69,12 +70,16 @@ class Finder {
 
     std::set<size_t> results;
     for (size_t i = 0; i < nodes_.size(); ++i) {
-      if (predicted[i] && is_last(i) && std::ranges::none_of(links_.readers(i), is_for_display)) results.insert(i);
+      if (predicted[i] && is_last(i) && !is_metric[i] && std::ranges::none_of(links_.readers(i), is_for_display))
+        results.insert(i);
       if (!losses[i]) continue;
       for (const Edge& input : links_.inputs(i)) {
         if (predicted[input.node]) results.insert(before_the_loss(input.node, i, predicted));
       }
     }
+    // A loop hands out all its states, whether or not they are wanted.
+    const auto is_leftover = [&](size_t i) { return op(i).ends_with("Exit") && links_.readers(i).empty(); };
+    if (!std::ranges::all_of(results, is_leftover)) std::erase_if(results, is_leftover);
     return results;
   }
 
@@ -117,6 +122,15 @@ class Finder {
       losses[i] = (compares && !aside_[i]) || has_any(op(i), {"CrossEntropy", "InTopK", "CTCLoss"});
     }
     return losses;
+  }
+
+  /// What depends on an input that reaches a loss, but no layer.
+  Links::Marks computed_from_labels(const Links::Marks& losses, const Links::Marks& reaches_layer) const {
+    const Links::Marks after_layers = links_.downstream([&](size_t i) { return reaches_layer[i]; });
+    const Links::Marks is_compared = links_.upstream([&](size_t i) {
+      return !after_layers[i] && std::ranges::any_of(links_.readers(i), [&](size_t reader) { return losses[reader]; });
+    });
+    return links_.downstream([&](size_t i) { return is_compared[i] && is_input(nodes_[i]); });
   }
 
   /// Steps back over what was only done to suit the comparison.

@@ -1,5 +1,8 @@
 #include "frontends/tensorflow/formats/example.h"
 
+#include <algorithm>
+
+#include "core/spending.h"
 #include "frontends/tensorflow/formats/example.pb.h"
 
 namespace thaw::tf {
@@ -26,6 +29,33 @@ const auto& values_of(const Feature& feature, const std::string& key) {
   }
 }
 
+template <class Message>
+std::vector<Message> parse_all(const Tensor& serialized, std::string_view what) {
+  std::vector<Message> messages;
+  for (const std::string& bytes : serialized.values<std::string>()) {
+    const bool parsed = messages.emplace_back().ParseFromString(bytes);
+    require(parsed, "string {} is no {}", messages.size() - 1, what);
+  }
+  return messages;
+}
+
+/// All the values of the features, and the number that each has: `absent` for a null one.
+std::pair<Tensor, Ints> gather_values(const std::vector<const Feature*>& features, const std::string& key, DType dtype,
+                                      int64_t absent) {
+  count_work(std::ssize(features));
+  Tensor values;
+  Ints counts;
+  dispatch(Types<float, int64_t, std::string>{}, dtype, [&]<class T>() {
+    std::vector<T> all;
+    for (const Feature* feature : features) {
+      counts.push_back(feature ? values_of<T>(*feature, key).size() : absent);
+      if (feature) all.insert(all.end(), values_of<T>(*feature, key).begin(), values_of<T>(*feature, key).end());
+    }
+    values = vector_tensor(all);
+  });
+  return {values, counts};
+}
+
 }  // namespace
 
 OutputTypes ReadFeatures::infer(const Operands& in) const {
@@ -36,23 +66,43 @@ OutputTypes ReadFeatures::infer(const Operands& in) const {
 }
 
 void ReadFeatures::evaluate(Inputs in, Outputs out) const {
-  std::vector<proto::Example> examples;
-  for (const std::string& serialized : in[0].values<std::string>()) {
-    const bool parsed = examples.emplace_back().ParseFromString(serialized);
-    require(parsed, "string {} is no tf.Example", examples.size() - 1);
-  }
+  const auto examples = parse_all<proto::Example>(in[0], "tf.Example");
   for (size_t i = 0; i < keys.size(); ++i) {
-    dispatch(Types<float, int64_t, std::string>{}, dtypes[i], [&]<class T>() {
-      std::vector<T> all;
-      auto* count = out[2 * i + 1].data<int64_t>();
-      for (const proto::Example& example : examples) {
-        const Feature* feature = find_feature(example, keys[i]);
-        *count++ = feature ? values_of<T>(*feature, keys[i]).size() : -1;
-        if (feature)
-          all.insert(all.end(), values_of<T>(*feature, keys[i]).begin(), values_of<T>(*feature, keys[i]).end());
-      }
-      out[2 * i] = vector_tensor(all);
-    });
+    std::vector<const Feature*> features;
+    features.reserve(examples.size());
+    for (const proto::Example& example : examples) features.push_back(find_feature(example, keys[i]));
+    const auto [values, counts] = gather_values(features, keys[i], dtypes[i], -1);
+    out[2 * i] = values;
+    std::ranges::copy(counts, out[2 * i + 1].data<int64_t>());
+  }
+}
+
+OutputTypes ReadFeatureLists::infer(const Operands& in) const {
+  OutputTypes types;
+  for (const DType dtype : dtypes) {
+    types.insert(types.end(),
+                 {{dtype, unknown_dims(1)}, {DType::Int64, unknown_dims(1)}, {DType::Int64, in[0].dims_of_rank(1)}});
+  }
+  return types;
+}
+
+void ReadFeatureLists::evaluate(Inputs in, Outputs out) const {
+  const auto examples = parse_all<proto::SequenceExample>(in[0], "tf.SequenceExample");
+  for (size_t i = 0; i < keys.size(); ++i) {
+    std::vector<const Feature*> features;
+    auto* step_count = out[3 * i + 2].data<int64_t>();
+    for (const proto::SequenceExample& example : examples) {
+      const proto::SequenceExample::Steps* steps = nullptr;
+      for (const auto& entry : example.feature_lists().feature_list())
+        steps = entry.key() == keys[i] ? &entry.value() : steps;
+      *step_count++ = steps ? steps->feature_size() : -1;
+      if (!steps) continue;
+      for (const Feature& step : steps->feature())
+        features.push_back(step.kind_case() != Feature::KIND_NOT_SET ? &step : nullptr);
+    }
+    const auto [values, counts] = gather_values(features, keys[i], dtypes[i], 0);
+    out[3 * i] = values;
+    out[3 * i + 1] = vector_tensor(counts);
   }
 }
 

@@ -19,4 +19,16 @@ struct ReadFeatures {
   bool operator==(const ReadFeatures&) const = default;
 };
 
+/// (serialized tf.SequenceExamples) -> for each feature list, (all its values, how many each step has, how many steps
+/// each example has, or -1 if it lacks the list)
+struct ReadFeatureLists {
+  static constexpr std::string_view kName = "ReadFeatureLists";
+  std::vector<std::string> keys;
+  std::vector<DType> dtypes;
+
+  OutputTypes infer(const Operands& in) const;
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const ReadFeatureLists&) const = default;
+};
+
 }  // namespace thaw::tf

@@ -1,6 +1,7 @@
 #include "frontends/tensorflow/formats/graph_proto.h"
 
 #include <algorithm>
+#include <array>
 
 #include "frontends/tensorflow/formats/graph.pb.h"
 #include "frontends/tensorflow/formats/load_info.h"
@@ -81,6 +82,7 @@ SourceFunction take_function(proto::Function& message, const File& file) {
     function.result_types.push_back({result.type()});
   }
   for (const auto& entry : message.control_ret()) function.required.push_back(entry.value());
+  for (const auto& attr : message.attr()) function.is_compiled |= attr.key() == "_XlaMustCompile" && attr.value().b();
   return function;
 }
 
@@ -96,6 +98,32 @@ std::vector<DeclaredOutput> outputs_of(const proto::OpList::Op& op) {
                        output.number_attr()});
   }
   return outputs;
+}
+
+/// What follows the key in the name of a composite tensor's part.
+std::string part_name(const proto::MetaGraph::TensorInfo::Composite& composite, int index) {
+  using Spec = proto::MetaGraph::TensorInfo::Composite::Spec;
+  const int count = composite.components_size();
+  if (composite.type_spec().type_spec_class() == Spec::SPARSE_TENSOR_SPEC && count == 3)
+    return std::array{"indices", "values", "dense_shape"}.at(index);
+  if (composite.type_spec().type_spec_class() != Spec::RAGGED_TENSOR_SPEC) return std::to_string(index);
+  return index == 0 ? "values" : count == 2 ? "row_splits" : text("row_splits_{}", index - 1);
+}
+
+/// A sparse or composite tensor has a key for each part.
+void add_keys(const proto::MetaGraph::NamedTensor& named, std::map<std::string, std::string>& keys) {
+  const auto& info = named.value();
+  if (info.has_coo_sparse()) {
+    keys.emplace(named.key() + ".indices", info.coo_sparse().indices_tensor_name());
+    keys.emplace(named.key() + ".values", info.coo_sparse().values_tensor_name());
+    keys.emplace(named.key() + ".dense_shape", info.coo_sparse().dense_shape_tensor_name());
+  } else if (info.has_composite_tensor()) {
+    const auto& composite = info.composite_tensor();
+    for (int i = 0; i < composite.components_size(); ++i)
+      keys.emplace(named.key() + "." + part_name(composite, i), composite.components(i).name());
+  } else {
+    keys[named.key()] = info.name();
+  }
 }
 
 }  // namespace
@@ -117,8 +145,8 @@ Source take_source(proto::MetaGraph& meta_graph, const File& file) {
   for (const auto& entry : meta_graph.signature_def()) {
     if (entry.key().starts_with("__saved_model_")) continue;  // The ops that initialize and train.
     Signature& signature = source.signatures[entry.key()];
-    for (const auto& input : entry.value().inputs()) signature.inputs[input.key()] = input.value().name();
-    for (const auto& output : entry.value().outputs()) signature.outputs[output.key()] = output.value().name();
+    for (const auto& input : entry.value().inputs()) add_keys(input, signature.inputs);
+    for (const auto& output : entry.value().outputs()) add_keys(output, signature.outputs);
   }
   return source;
 }

@@ -43,6 +43,18 @@ std::string init_op_of(const proto::MetaGraph& meta_graph) {
   return {};
 }
 
+std::map<std::string, std::string> asset_names_of(const proto::MetaGraph& meta_graph) {
+  std::map<std::string, std::string> names;
+  for (const auto& asset : meta_graph.asset_file_def()) names[asset.tensor_info().name()] = asset.filename();
+  if (!names.empty()) return names;
+  for (const auto& packed : collection(meta_graph, "saved_model_assets").any_list().value()) {
+    proto::MetaGraph::Asset asset;
+    require(asset.ParseFromString(packed.value()), "the list of assets is damaged");
+    names[asset.tensor_info().name()] = asset.filename();
+  }
+  return names;
+}
+
 ObjectGraph object_graph_of(const proto::SavedObjects& message) {
   ObjectGraph graph;
   for (const auto& node : message.nodes()) {
@@ -63,7 +75,8 @@ LoadInfo read_load_info(const proto::MetaGraph& meta_graph) {
   LoadInfo info{.restore_op = meta_graph.saver_def().restore_op_name(),
                 .prefix_tensor = meta_graph.saver_def().filename_tensor_name(),
                 .init_op = init_op_of(meta_graph),
-                .object_graph = object_graph_of(meta_graph.object_graph_def())};
+                .object_graph = object_graph_of(meta_graph.object_graph_def()),
+                .asset_names = asset_names_of(meta_graph)};
   for (const auto& variable : variables_in(meta_graph, "local_variables"))
     info.initializers.push_back(variable.initializer_name());
   for (const std::string& name : collection(meta_graph, "table_initializer").node_list().value())

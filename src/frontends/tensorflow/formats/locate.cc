@@ -86,6 +86,16 @@ fs::path saved_model_in(const fs::path& folder) {
   return {};
 }
 
+/// The SavedModel with the highest number, in a folder as TensorFlow Serving takes it. Empty if there is none.
+fs::path latest_version_in(const fs::path& folder) {
+  std::pair<std::uint64_t, fs::path> latest;
+  for (const std::string& name : names_in(folder)) {
+    if (name.find_first_not_of("0123456789") == std::string::npos && !saved_model_in(folder / name).empty())
+      latest = std::max(latest, {std::strtoull(name.c_str(), nullptr, 10), folder / name});
+  }
+  return latest.second;
+}
+
 /// Empty unless the prefix is that of a SavedModel's variables.
 fs::path saved_model_around(const fs::path& prefix) {
   std::error_code ignored;
@@ -188,6 +198,8 @@ ModelPaths locate_model(const fs::path& given) {
     if (const fs::path file = saved_model_in(path); !file.empty()) return {file, path / kSavedVariables};
     if (const Names prefixes = checkpoints_in(path); !prefixes.empty())
       return with_graph(choose_checkpoint(path, prefixes));
+    if (const fs::path latest = latest_version_in(path); !latest.empty() && !has_index(path))
+      return locate_model(latest);
     require(has_index(path), "{}: this folder has no saved_model.pb and no checkpoint.{}", path.string(),
             choices("Name the model", path, graphs_in(path)));
   }

@@ -132,6 +132,9 @@ Source parse(Content content, const std::vector<std::string>& tags, const std::f
   }
   if (!path.empty() && (source.format == "SavedModel" || path.stem() == "saved_model") && source.checkpoint.empty())
     source.checkpoint = path.parent_path() / "variables" / "variables";
+  if (std::error_code ignored; !path.empty() && (source.format == "SavedModel" || path.stem() == "saved_model"))
+    source.assets.folder =
+        std::filesystem::canonical(std::filesystem::absolute(path).parent_path(), ignored) / "assets";
   source.is_text = is_text(content.bytes);
   return source;
 }

@@ -52,6 +52,14 @@ std::vector<DeclaredOutput> declaration_of(const std::string& op, const Source& 
   return outputs;
 }
 
+/// A file leaves out a count that has its default, which is 0 wherever there is one.
+int64_t count_of(const SourceNode& node, const std::string& attribute) {
+  const auto is_zero = [&](const OpAttribute& declared) {
+    return declared.name == attribute && declared.default_value == "0";
+  };
+  return node.attrs->integer(attribute, std::ranges::any_of(declared_attributes(node.op), is_zero) ? 0 : 1);
+}
+
 }  // namespace
 
 std::vector<OpOutput> declared_outputs(const SourceNode& node, const Source& source) {
@@ -63,10 +71,9 @@ std::vector<OpOutput> declared_outputs(const SourceNode& node, const Source& sou
     return outputs;
   }
   for (const DeclaredOutput& output : declaration_of(node.op, source)) {
-    const std::vector<DataType> types = node.attrs->has(output.type_attribute)
-                                            ? node.attrs->data_types(output.type_attribute)
-                                            : std::vector{output.type};
-    const int64_t count = output.count_attribute.empty() ? 1 : node.attrs->integer(output.count_attribute, 1);
+    std::vector<DataType> types(output.type.number != 0 ? 1 : 0, output.type);
+    if (node.attrs->has(output.type_attribute)) types = node.attrs->data_types(output.type_attribute);
+    const int64_t count = output.count_attribute.empty() ? 1 : count_of(node, output.count_attribute);
     require(count >= 0 && count * std::ssize(types) + std::ssize(outputs) <= kMostOutputs,
             "node '{}' cannot have {} outputs", node.name, count);
     for (const DataType type : types) outputs.insert(outputs.end(), count, {output.name, type});

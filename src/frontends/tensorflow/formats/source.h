@@ -28,6 +28,8 @@ struct SourceFunction {
   std::vector<DataType> result_types;
   /// Nodes that run even if no result needs them.
   std::vector<std::string> required;
+  /// TensorFlow runs it with XLA.
+  bool is_compiled = false;
 };
 
 using frontends::Signature;
@@ -73,6 +75,16 @@ struct LoadInfo {
   /// The variables that are parts of a larger one, by node.
   std::map<std::string, CheckpointEntry> partitions;
   ObjectGraph object_graph;
+  /// The names of the asset files, by the tensor that takes each one's path.
+  std::map<std::string, std::string> asset_names;
+};
+
+/// Where the files lie that a model may read.
+struct Assets {
+  /// Absolute, and with no link in it but perhaps its last part. Empty where there is none.
+  std::filesystem::path folder;
+  /// The user chose it, so a path of the machine that wrote the model means the file of that name in it.
+  bool is_chosen = false;
 };
 
 struct Source {
@@ -91,6 +103,7 @@ struct Source {
   LoadInfo load_info;
   /// The prefix of the checkpoint that holds the variables.
   std::filesystem::path checkpoint;
+  Assets assets;
   /// OpenCV's dialect, whose nodes have attributes that TensorFlow lacks.
   bool is_opencv = false;
 };

@@ -5,6 +5,7 @@
 #include "frontends/tensorflow/control_flow/recover.h"
 #include "frontends/tensorflow/cut/cut.h"
 #include "frontends/tensorflow/loading/conventions.h"
+#include "ops/hash_table.h"
 #include "runtime/evaluator.h"
 
 namespace thaw::tf {
@@ -12,8 +13,8 @@ namespace thaw::tf {
 struct Loader::Program {
   enum class Stage : std::uint8_t { Restore, Init, Done, StrayTables };
   struct Fill {
-    Binding keys;
-    Binding values;
+    Bindings inputs;
+    TableMaker make;
     Stage stage;
   };
 
@@ -36,7 +37,7 @@ struct Loader::Program {
   Bindings unwritten;
   std::map<Variable::Id, Binding> values;
   std::map<Variable::Id, std::vector<Fill>> fills;
-  std::map<Variable::Id, TableContents> tables;
+  std::map<Variable::Id, std::shared_ptr<const ops::LookupTable>> tables;
 };
 
 Loader::Loader(const Source& source, const frontends::ImportRequest& request)
@@ -106,7 +107,7 @@ Tensor Loader::loaded_value(const Variable& variable) {
   return written != program_->values.end() ? evaluate(written->second) : saved_value(variable);
 }
 
-std::optional<TableContents> Loader::table_contents(const Variable& table) {
+std::shared_ptr<const ops::LookupTable> Loader::table_contents(const Variable& table) {
   load();
   Program& program = *program_;
   if (const auto known = program.tables.find(table.id); known != program.tables.end()) return known->second;
@@ -115,16 +116,17 @@ std::optional<TableContents> Loader::table_contents(const Variable& table) {
     program.scope.translate(recover_control_flow(cut_targets(source_, {}, stray_table_initializers(source_))), {});
   }
   const auto fills = program.fills.find(table.id);
-  if (fills == program.fills.end()) return std::nullopt;
+  if (fills == program.fills.end()) return nullptr;
 
   // As in TensorFlow, a table keeps what it is given first. Stray initializers have no order.
   const auto contents_of = [&](const Program::Fill& fill) {
-    return TableContents::of(evaluate(fill.keys), evaluate(fill.values));
+    std::vector<Tensor> inputs;
+    for (const Binding& input : fill.inputs) inputs.push_back(evaluate(input));
+    return fill.make(inputs);
   };
-  const TableContents first = contents_of(fills->second[0]);
+  const auto first = std::make_shared<const ops::LookupTable>(contents_of(fills->second[0]));
   for (size_t i = 1; fills->second[0].stage == Program::Stage::StrayTables && i < fills->second.size(); ++i) {
-    const TableContents other = contents_of(fills->second[i]);
-    require(identical(other.keys, first.keys) && identical(other.values, first.values),
+    require(contents_of(fills->second[i]).has_same_entries(*first),
             "the table '{}' has initializers that differ, and no init op says which one runs", table.node);
   }
   return program.tables[table.id] = first;
@@ -142,10 +144,10 @@ bool Loader::is_initialized(const Variable& variable, Scope& scope) {
   return is_written;
 }
 
-void Loader::fill_table(const Variable& table, Binding keys, Binding values, Scope& scope) {
+void Loader::fill_table(const Variable& table, Bindings inputs, TableMaker make, Scope& scope) {
   if (&scope != &program_->scope)
-    keys = {.obstacle = translation_.add({table.node, "_Table", "it is filled in a branch or a loop"})};
-  program_->fills[table.id].push_back({keys, values, program_->stage});
+    inputs[0] = {.obstacle = translation_.add({table.node, "_Table", "it is filled in a branch or a loop"})};
+  program_->fills[table.id].push_back({std::move(inputs), std::move(make), program_->stage});
 }
 
 bool Loader::is_own_checkpoint(Binding path, Scope& scope) const {

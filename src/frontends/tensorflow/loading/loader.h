@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,15 +22,19 @@ class Loader {
   ~Loader();
 
   Tensor loaded_value(const Variable& variable);
-  /// Absent where the loading does not fill it.
-  std::optional<TableContents> table_contents(const Variable& table);
+  /// Null where the loading does not fill it.
+  std::shared_ptr<const ops::LookupTable> table_contents(const Variable& table);
 
   // For the translators of the loading program.
 
   /// What a variable holds before that program writes it.
-  Tensor saved_value(const Variable& variable) { return saved_.read(variable); }
+  Tensor saved_value(const Variable& variable) {
+    return variable.blank.has_value() ? variable.blank : saved_.read(variable);
+  }
   bool is_initialized(const Variable& variable, Scope& scope);
-  void fill_table(const Variable& table, Binding keys, Binding values, Scope& scope);
+  /// Is called with the values of the `inputs`, if a run turns out to need the table.
+  using TableMaker = std::function<ops::LookupTable(const std::vector<Tensor>&)>;
+  void fill_table(const Variable& table, Bindings inputs, TableMaker make, Scope& scope);
   /// Whether a Restore op with this path reads the model's checkpoint.
   bool is_own_checkpoint(Binding path, Scope& scope) const;
   Value* restored(const CheckpointEntry& entry, DType dtype);

@@ -40,7 +40,7 @@ bool restates_dtypes(const Attr& attr, const Bindings& bindings) {
   const auto* types = std::get_if<std::vector<DataType>>(&attr.values);
   return types != nullptr && std::ranges::all_of(*types, [&](DataType type) {
            return std::ranges::any_of(bindings, [&](const Binding& binding) {
-             return binding.value == nullptr || binding.value->dtype() == decode_dtype(type.number);
+             return binding.value == nullptr || binding.value->dtype() == carried_dtype(type);
            });
          });
 }
@@ -61,6 +61,11 @@ bool may_go_unread(const Context& c, const std::string& name, const Attr& attr, 
 }
 
 }  // namespace
+
+DType carried_dtype(DataType type) {
+  constexpr int kVariant = 21;
+  return type.number == kVariant ? DType::String : decode_dtype(type.number);
+}
 
 void check_unread_attributes(const Context& context, const Bindings& outputs) {
   for (const auto& [name, attr] : context.attrs().all()) {

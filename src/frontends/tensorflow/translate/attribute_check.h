@@ -19,4 +19,7 @@ std::vector<std::string> attributes_to_read(std::string_view op);
 
 bool is_harmless(std::string_view op, std::string_view attribute);
 
+/// The dtype that stands for TensorFlow's inside a model. A variant, which holds a ragged tensor, is a string.
+DType carried_dtype(DataType type);
+
 }  // namespace thaw::tf

@@ -24,6 +24,11 @@ std::string describe(std::string_view op, const Nodes& nodes) {
   if (first.outputs > 1 && !first.gives_handle)
     line += text(", with the results '{0}:0' to '{0}:{1}'", first.node, first.outputs - 1);
   if (first.gives_handle) line += ", whose result is a handle or a variant, which cannot be fed";
+  if (op == "XlaCallModule") {
+    line +=
+        " (a compiled program. Export a Keras model with the TensorFlow backend, or a JAX function with "
+        "jax2tf.convert(..., native_serialization=False) in JAX before 0.4.36)";
+  }
   return reaches_outside(op) ? line + " (a model may not touch files or run code)" : line;
 }
 

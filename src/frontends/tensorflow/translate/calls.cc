@@ -146,7 +146,9 @@ Binding join_branches(std::array<Region, 2>& branches, size_t index) {
     Binding& result = branch.results[index];
     if (!result.obstacle) continue;
     const Type type = (a.value ? a : b).value->type.without_shape();
-    result = {branch.scope.builder().emit(ops::Refusal{Error(explain(*result.obstacle)), type}, {})};
+    const frontends::Untranslatable cause = explain(*result.obstacle);
+    result = {
+        branch.scope.builder().emit(ops::Refusal{Error(cause.kind(), cause.what()), type, cause.unsupported}, {})};
   }
   return a;
 }
@@ -179,8 +181,15 @@ Results translate_case(Context& c) {
   return choose_among(branches, 0, std::ssize(branches))(c.scope(), c.bindings());
 }
 
-bool passes_on(const Body& body, size_t index) {
-  const BodyNode& source = body.nodes[skip_identities(body, body.results[index]).node];
+/// Whether a loop's body gives back an argument as it came, with no feed on the way.
+bool passes_on(Scope& scope, const FunctionRef& function, size_t index) {
+  const Body& body = scope.translation().body_of(function);
+  const Call call(scope, function);
+  const size_t origin = skip_identities(body, body.results[index]).node;
+  for (size_t at = body.results[index].node; at != origin; at = body.nodes[at].inputs[0].node) {
+    if (scope.translation().endpoints_at(body.nodes[at]) != nullptr) return false;
+  }
+  const BodyNode& source = body.nodes[origin];
   return source.op == BodyNode::kArgument && source.attrs->integer("index") == static_cast<int64_t>(index);
 }
 
@@ -255,7 +264,7 @@ Results translate_while(Context& c) {
   Bindings given = c.bindings();
   std::vector<bool> varies(given.size());
   for (size_t i = 0; i < given.size(); ++i) {
-    varies[i] = !passes_on(definition, i);
+    varies[i] = !passes_on(scope, body, i);
     if (varies[i] && given[i].variable && given[i].variable->is(Variable::Kind::Reference))
       given[i] = scope.resolve(given[i]);
   }
@@ -267,8 +276,12 @@ Results translate_while(Context& c) {
 }
 
 Results translate_assert(Context& c) {
-  // A check that cannot be computed does not change the outputs.
-  const Binding condition = c.scope().resolve(c.binding(0));
+  // A check that cannot be computed does not change the outputs. But a lower limit must not switch one off.
+  Binding condition = c.scope().resolve(c.binding(0));
+  if (condition.obstacle) {
+    if (const Error cause = Error(explain(*condition.obstacle)); cause.kind() == ErrorKind::Limit)
+      condition.value = c.scope().builder().emit(ops::Refusal{cause, {DType::Bool}}, {});
+  }
   if (!condition.value) return {};
   std::vector<std::string> words;
   for (const Value* value : values_among(c.bindings())) {

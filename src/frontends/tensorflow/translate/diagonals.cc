@@ -1,7 +1,8 @@
 // Bands and diagonals of matrices.
 
-#include "frontends/tensorflow/translate/table.h"
+#include "frontends/tensorflow/translate/rows.h"
 #include "ops/diagonal.h"
+#include "ops/slice.h"
 
 namespace thaw::tf {
 namespace {
@@ -9,16 +10,82 @@ namespace {
 using namespace ops;
 using enum Binary::Kind;
 
-/// The first versions know only the main diagonal, the second pad every diagonal behind, and the third have `align`.
-template <int kVersion>
-Band band_of(const Context& c, size_t input) {
-  if (kVersion == 1) return {};
-  const Ints k = c.constant_ints(input);
-  require(k.size() == 1 || k.size() == 2, "k must be one or two numbers, not {}", k);
-  require(std::in_range<int32_t>(k.front()) && std::in_range<int32_t>(k.back()), "there are no diagonals {}", k);
-  const std::string align = kVersion == 2 ? "LEFT_LEFT" : c.attrs().string("align", "RIGHT_LEFT");
-  return {k.front(), k.back(), align.starts_with("RIGHT"), align.ends_with("RIGHT")};
-}
+/// A Band whose diagonals may be known only in a run.
+class Diagonals {
+ public:
+  /// The first versions know only the main diagonal, the second pad every diagonal behind, and the third have `align`.
+  Diagonals(const Context& c, int version, size_t input)
+      : k_(version == 1 ? c.input(0).ints({0}) : reshape(wide(c.input(input)), {-1})),
+        align_(version < 3 ? "LEFT_LEFT" : c.attrs().string("align", "RIGHT_LEFT")) {
+    check(binary(And, binary(LessEqual, size_of(k_), 2), binary(LessEqual, lower(), upper())),
+          "k must be one diagonal, or the lowest and the highest");
+  }
+
+  Expr lower() const { return gather(k_, k_.integer(0)); }
+  Expr upper() const { return gather(k_, size_of(k_) - 1); }
+
+  Expr get(Expr x, Expr padding) const {
+    if (k_.constant()) return emit(GetDiagonals{band()}, {x, padding});
+    const Expr diagonal = expand_dims(upper() - range_to(upper() - lower() + 1), 1);
+    const Expr step = range_to(longest(x)) - padding_before(x, diagonal);
+    const Expr row = step + binary(Maximum, 0 - diagonal, 0);
+    const Expr is_inside =
+        binary(And, binary(GreaterEqual, step, 0), binary(Less, step, length(x, diagonal, diagonal)));
+    const Expr picked =
+        gather(flat(x, dim_of(x, -2) * dim_of(x, -1)), select(is_inside, row * dim_of(x, -1) + row + diagonal, 0), -1);
+    return reshape(select(is_inside, picked, padding), packed_shape(x));
+  }
+
+  Expr set(Expr x, Expr packed) const {
+    if (k_.constant()) return emit(SetDiagonals{band()}, {x, packed});
+    check(binary(Equal, shape_of(packed), packed_shape(x)), "the diagonals do not fill the band");
+    const Expr row = expand_dims(range_to(dim_of(x, -2)), 1);
+    const Expr column = range_to(dim_of(x, -1));
+    const Expr diagonal = column - row;
+    const Expr is_inside = binary(And, binary(GreaterEqual, diagonal, lower()), binary(LessEqual, diagonal, upper()));
+    const Expr place = (upper() - diagonal) * longest(x) + binary(Minimum, row, column) + padding_before(x, diagonal);
+    const Expr size = expand_dims((upper() - lower() + 1) * longest(x), 0);
+    const Expr all = reshape(packed, concat({slice(shape_of(x), 0, -2), size}, 0));
+    return select(is_inside, gather(all, select(is_inside, place, 0), -1), x);
+  }
+
+ private:
+  Band band() const {
+    const Ints k = to_ints(*k_.constant());
+    require(std::in_range<int32_t>(k.front()) && std::in_range<int32_t>(k.back()), "there are no diagonals {}", k);
+    return {k.front(), k.back(), align_.starts_with("RIGHT"), align_.ends_with("RIGHT")};
+  }
+
+  static Expr flat(Expr x, Expr size) {
+    return reshape(x, concat({slice(shape_of(x), 0, -2), expand_dims(size, 0)}, 0));
+  }
+
+  /// That of the longest of the diagonals from `low` to `high`.
+  static Expr length(Expr x, Expr low, Expr high) {
+    return binary(Minimum, dim_of(x, -2) + binary(Minimum, high, 0), dim_of(x, -1) - binary(Maximum, low, 0));
+  }
+  Expr longest(Expr x) const { return length(x, lower(), upper()); }
+
+  Expr padding_before(Expr x, Expr diagonal) const {
+    const Expr is_in_front = select(binary(Greater, diagonal, 0), k_.integer(align_.starts_with("RIGHT") ? 1 : 0),
+                                    k_.integer(align_.ends_with("RIGHT") ? 1 : 0));
+    return is_in_front * (longest(x) - length(x, diagonal, diagonal));
+  }
+
+  /// One diagonal has no axis to count it.
+  Expr packed_shape(Expr x) const {
+    const auto reaches = [&](Expr offset, int64_t axis) {
+      return binary(Less, offset, binary(Maximum, dim_of(x, axis), 1));
+    };
+    check(binary(And, reaches(0 - lower(), -2), reaches(upper(), -1)), "the matrices lack some of the diagonals");
+    const Expr count = expand_dims(upper() - lower() + 1, 0);
+    return concat(
+        {slice(shape_of(x), 0, -2), broadcast_to(count, binary(Minimum, count - 1, 1)), expand_dims(longest(x), 0)}, 0);
+  }
+
+  Expr k_;
+  std::string align_;
+};
 
 Expr zero_like(Expr x) { return x.with(Tensor(x.dtype(), Shape{})); }
 
@@ -30,12 +97,12 @@ Expr square_from_diagonal(Expr diagonal) {
 template <int kVersion>
 Results matrix_diag_part(const Context& c) {
   const Expr x = c.input(0);
-  return emit_all(GetDiagonals{band_of<kVersion>(c, 1)}, {x, kVersion == 1 ? zero_like(x) : c.input(2)});
+  return Diagonals(c, kVersion, 1).get(x, kVersion == 1 ? zero_like(x) : c.input(2));
 }
 
 template <int kVersion>
 Results matrix_set_diag(const Context& c) {
-  return emit_all(SetDiagonals{band_of<kVersion>(c, 2)}, {c.input(0), c.input(1)});
+  return Diagonals(c, kVersion, 2).set(c.input(0), c.input(1));
 }
 
 /// A size of -1 is the least that holds the band. Where both are, the matrix is square.
@@ -43,19 +110,20 @@ template <int kVersion>
 Results matrix_diag(const Context& c) {
   const Expr packed = c.input(0);
   if (kVersion == 1) return square_from_diagonal(packed);
-  const Band band = band_of<kVersion>(c, 1);
-  const int64_t more_rows = -std::min<int64_t>(band.upper, 0);
-  const int64_t more_columns = std::max<int64_t>(band.lower, 0);
-  const Expr rows = cast(c.input(2), DType::Int64);
-  const Expr columns = cast(c.input(3), DType::Int64);
+  const Diagonals band(c, kVersion, 1);
+  const Expr more_rows = 0 - binary(Minimum, band.upper(), 0);
+  const Expr more_columns = binary(Maximum, band.lower(), 0);
+  const Expr rows = wide(c.input(2));
+  const Expr columns = wide(c.input(3));
   const Expr square = binary(Less, binary(Maximum, rows, columns), 0);
-  const auto size = [&](Expr given, int64_t more) {
-    const Expr extra = select(square, given.integer(std::max(more_rows, more_columns)), given.integer(more));
+  const auto size = [&](Expr given, Expr more) {
+    const Expr extra = select(square, binary(Maximum, more_rows, more_columns), more);
     return expand_dims(select(binary(Less, given, 0), dim_of(packed, -1) + extra, given), 0);
   };
-  const Expr batch = slice(shape_of(packed), 0, band.lower == band.upper ? -1 : -2);
+  const Expr batch_rank = rank_of(packed) - 1 - binary(Minimum, band.upper() - band.lower(), 1);
+  const Expr batch = emit(Slice{}, {shape_of(packed), rows.ints({0}), expand_dims(batch_rank, 0)});
   const Expr shape = concat({batch, size(rows, more_rows), size(columns, more_columns)}, 0);
-  return emit_all(SetDiagonals{band}, {broadcast_to(c.input(4), shape), packed});
+  return band.set(broadcast_to(c.input(4), shape), packed);
 }
 
 /// [a, b] -> [a, b, a, b]

@@ -7,6 +7,7 @@
 #include "ops/patches.h"
 #include "ops/resample.h"
 #include "ops/segment.h"
+#include "ops/warp.h"
 
 namespace thaw::tf {
 namespace {
@@ -24,6 +25,16 @@ Results scale_and_translate(const Context& c) {
       "lanczos3");
   return emit_all(ScaleAndTranslate{filter, c.attrs().flag("antialias", true)},
                   {cast(c.input(0), DType::Float32), c.input(1), c.input(2), c.input(3)});
+}
+
+/// The first version, from tf.contrib, may lack the size.
+Results projective_transform(const Context& c) {
+  const Expr images = c.input(0);
+  const Warp op{c.attrs().choice<Resize::Method>("interpolation", {"NEAREST", "BILINEAR"}, ""),
+                c.attrs().choice<Warp::Border>("fill_mode", {"CONSTANT", "REFLECT", "WRAP", "NEAREST"}, "CONSTANT")};
+  const Expr size = c.input_count() > 2 ? c.input(2) : slice(shape_of(images), 1, 3);
+  const Expr fill = c.input_count() > 3 ? cast(c.input(3), images.dtype()) : images.scalar(0);
+  return cast(emit(op, {cast(images, DType::Float32), c.input(1), size, fill}), images.dtype());
 }
 
 /// These ops call their dilations `rates`.
@@ -86,6 +97,7 @@ void add_filter_ops(Table& table) {
   table.add("Dilation2D", dilation);
   table.add("ExtractImagePatches", extract_patches<2>);
   table.add("ExtractVolumePatches", extract_patches<3>);
+  table.add("ImageProjectiveTransform ImageProjectiveTransformV2 ImageProjectiveTransformV3", projective_transform);
   table.add("MaxPoolGrad MaxPoolGradV2", max_pool_grad);
   table.add("MaxPoolWithArgmax", max_pool_with_argmax);
   table.add("ResizeArea", resize_filtered<ResizeFiltered::Filter::Area>);

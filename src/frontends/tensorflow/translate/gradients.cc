@@ -1,6 +1,9 @@
 // For models whose answer is a derivative by their input, such as the forces of a potential or a saliency map.
 #include "frontends/tensorflow/translate/layers.h"
 #include "ops/gather.h"
+#include "ops/matmul.h"
+#include "ops/patches.h"
+#include "ops/segment.h"
 
 namespace thaw::tf {
 namespace {
@@ -37,6 +40,98 @@ Results bias_gradient(Context& c) {
   return emit(ops::Reduce{ops::Reduce::Kind::Sum}, {c.input(0), others});
 }
 
+/// A tensor of this shape in which each element is its own position.
+Expr positions_in(Expr shape) { return reshape(range_to(reduce(ops::Reduce::Kind::Prod, shape, {0})), shape); }
+
+/// Sums each value into the position that it came from. Those of a negative position came from padding.
+Expr sent_back(Expr values, Expr positions, Expr shape) {
+  const Expr size = reduce(ops::Reduce::Kind::Prod, shape, {0});
+  return reshape(emit(ops::SegmentReduce{}, {broadcast_to(values, shape_of(positions)), positions, size}), shape);
+}
+
+ops::Patches pool_windows(const Context& c, int64_t rank) {
+  return {spatial_list(c.attrs(), "ksize", rank), window_of(c.attrs(), rank)};
+}
+
+template <int kRank>
+Results average_pool_gradient(Context& c) {
+  const Expr given = cast(c.input(0), DType::Int64);
+  const Expr shape = is_channels_first(c.attrs()) ? gather(given, given.ints(ops::to_channels_last(kRank + 2))) : given;
+  const Expr taps = emit(pool_windows(c, kRank), {positions_in(shape), shape.integer(-1)});
+  return in_channels_last(c.attrs(), kRank, c.input(1), [&](Expr dy) {
+    const Expr count = reduce(ops::Reduce::Kind::Sum, cast(binary(GreaterEqual, taps, 0), dy.dtype()), {-2}, true);
+    return sent_back(expand_dims(dy, -2) / count, taps, shape);
+  });
+}
+
+/// Unlike the 2-D kernel, TensorFlow gives the gradient to every element that is about as large as the maximum.
+Results max_pool_3d_gradient(Context& c) {
+  const auto arranged = [&](Expr x) {
+    return is_channels_first(c.attrs()) ? transpose(x, ops::to_channels_last(5)) : x;
+  };
+  const Expr x = arranged(c.input(0));
+  const Expr taps = emit(pool_windows(c, 3), {positions_in(shape_of(x)), x.integer(-1)});
+  const Expr gap = unary(Abs, emit(pool_windows(c, 3), {x, x.scalar(0)}) - expand_dims(arranged(c.input(1)), -2));
+  return in_channels_last(c.attrs(), 3, c.input(2), [&](Expr dy) {
+    return sent_back(select(binary(Less, gap, 1e-5), expand_dims(dy, -2), 0), taps, shape_of(x));
+  });
+}
+
+Results mirror_pad_gradient(Context& c) {
+  const auto mode = c.attrs().string("mode") == "REFLECT" ? ops::Pad::Mode::Reflect : ops::Pad::Mode::Symmetric;
+  const Expr shape = shape_of(c.input(0)) - reduce(ops::Reduce::Kind::Sum, cast(c.input(1), DType::Int64), {1});
+  return sent_back(c.input(0), emit(ops::Pad{mode}, {positions_in(shape), c.input(1)}), shape);
+}
+
+/// A resize multiplies each axis by a matrix, which is what it makes of the identity.
+Expr resize_gradient(const Context& c, ops::Resize::Method method, Expr size) {
+  const Expr dy = c.input(0);
+  const auto weights = [&](int64_t axis) {
+    const Expr pixels = range_to(gather(size, size.integer(axis)));
+    const Expr identity = cast(binary(Equal, reshape(pixels, {1, -1, 1, 1}), pixels), DType::Float32);
+    const Expr target = stack({dim_of(dy, axis + 1), dy.integer(1)});
+    return cast(squeeze(emit(ops::Resize{method, sampling_of(c.attrs())}, {identity, target}), {0, 2}), dy.dtype());
+  };
+  return emit(ops::Einsum{"bhxc,xw->bhwc"}, {emit(ops::Einsum{"byxc,yh->bhxc"}, {dy, weights(0)}), weights(1)});
+}
+
+/// (dy, x, scale, mean, variance) -> the gradients by x, the scale and the offset
+Results batch_norm_gradient(Context& c) {
+  const bool channels_first = is_channels_first(c.attrs());
+  const Expr scale = c.input(2);
+  const Expr dy = cast(c.input(0), scale.dtype());
+  const Expr axes = range_to(rank_of(dy));
+  const Expr others = channels_first ? concat({slice(axes, 0, 1), slice(axes, 2)}, 0) : slice(axes, 0, -1);
+  const auto total = [&](Expr x) { return emit(ops::Reduce{ops::Reduce::Kind::Sum}, {x, others}); };
+  const auto spread = [&](Expr vector) { return along_channels(vector, dy, channels_first); };
+
+  const Expr factor = unary(Rsqrt, c.input(4) + c.attrs().real("epsilon", 1e-4F));
+  const Expr standardized = (cast(c.input(1), scale.dtype()) - spread(c.input(3))) * spread(factor);
+  const Expr by_scale = total(dy * standardized);
+  const Expr by_offset = total(dy);
+  Expr by_standardized = dy;
+  if (c.attrs().flag("is_training", true)) {
+    const Expr count = cast(size_of(dy) / size_of(scale), scale.dtype());
+    by_standardized = dy - spread(by_offset / count) - standardized * spread(by_scale / count);
+  }
+  const Expr unused = scale.with(Tensor(scale.dtype(), {0}));
+  return Exprs{cast(by_standardized * spread(scale * factor), c.input(0).dtype()), by_scale, by_offset, unused, unused};
+}
+
+/// (dy, x, y)
+Results local_response_gradient(Context& c) {
+  const Expr dy = c.input(0);
+  const Expr x = c.input(1);
+  const double alpha = c.attrs().real("alpha", 1);
+  const double beta = c.attrs().real("beta", 0.5F);
+  const Expr channels = range_to(dim_of(x, -1));
+  const Expr is_near =
+      binary(LessEqual, unary(Abs, expand_dims(channels, 1) - channels), c.attrs().integer("depth_radius", 5));
+  const Expr window = cast(is_near, x.dtype());
+  const Expr norm = c.attrs().real("bias", 1) + alpha * matmul(x * x, window);
+  return dy * binary(Pow, norm, -beta) - 2 * alpha * beta * x * matmul(dy * c.input(2) / norm, window);
+}
+
 }  // namespace
 
 void add_gradient_ops(Table& table) {
@@ -59,6 +154,18 @@ void add_gradient_ops(Table& table) {
   table.add("LeakyReluGrad", [](Context& c) {
     return select(binary(Greater, c.input(1), 0), c.input(0), c.input(0) * c.attrs().real("alpha", 0.2F));
   });
+  table.add("AvgPoolGrad", average_pool_gradient<2>);
+  table.add("AvgPool3DGrad", average_pool_gradient<3>);
+  table.add("MaxPool3DGrad", max_pool_3d_gradient);
+  table.add("MirrorPadGrad", mirror_pad_gradient);
+  table.add("ResizeBilinearGrad", [](Context& c) {
+    return cast(resize_gradient(c, ops::Resize::Method::Bilinear, slice(shape_of(c.input(1)), 1, 3)),
+                c.input(1).dtype());
+  });
+  table.add("ResizeNearestNeighborGrad",
+            [](Context& c) { return resize_gradient(c, ops::Resize::Method::Nearest, c.input(1)); });
+  table.add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", batch_norm_gradient);
+  table.add("LRNGrad", local_response_gradient);
   table.add("BiasAddGrad", bias_gradient);
   table.add("BroadcastGradientArgs", stretched_axes);
   table.add("ConcatOffset", concat_offsets);

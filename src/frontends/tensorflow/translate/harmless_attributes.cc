@@ -24,6 +24,10 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"VarHandleOp", "allowed_devices"},
     {"SparseMatMul", "a_is_sparse b_is_sparse"},
     {"TensorArrayV3", "clear_after_read"},
+    {"XlaConv XlaConvV2 XlaDot XlaDotV2", "precision_config"},
+    {"XlaGather", "indices_are_sorted"},
+    {"XlaSharding", "sharding unspecified_dims"},
+    {"MutableDenseHashTable MutableDenseHashTableV2", "initial_num_buckets max_load_factor"},
     {"BatchFunction",
      "allowed_batch_sizes batch_padding_policy batch_timeout_micros batching_queue container "
      "enable_large_batch_splitting low_priority_allowed_batch_sizes low_priority_batch_timeout_micros "
@@ -37,6 +41,12 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"SparseSegmentMean SparseSegmentMeanWithNumSegments SparseSegmentSqrtN SparseSegmentSqrtNWithNumSegments "
      "SparseSegmentSum SparseSegmentSumWithNumSegments",
      "sparse_gradient"},
+
+    // Dropout, which is refused where it acts.
+    {"CudnnRNN CudnnRNNV2 CudnnRNNV3", "seed seed2"},
+    {"CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2 CudnnRNNParamsSize CudnnRNNParamsToCanonical "
+     "CudnnRNNParamsToCanonicalV2",
+     "dropout seed seed2"},
 
     // Logs and debuggers.
     {"Assert Print PrintV2", "end first_n message output_stream summarize"},
@@ -54,16 +64,22 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {kControlFlow, "Tout output_shapes"},
     {"Conv", "groups"},
     {"_FusedConv2D", "num_args"},
-    {"HashTable HashTableV2", "key_dtype"},
-    {"ParseExampleV2", "num_sparse ragged_split_types"},
+    {"ParseExampleV2 ParseSingleExample", "num_sparse"},
+    {"ParseSequenceExample ParseSequenceExampleV2",
+     "Ncontext_dense Ncontext_sparse Nfeature_list_dense Nfeature_list_sparse"},
+    {"SparseCross", "internal_type"},
+    {"CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2", "direction input_mode num_proj rnn_mode"},
+    {"CudnnRNNParamsSize", "T"},
+    {"CudnnRNNParamsToCanonical CudnnRNNParamsToCanonicalV2", "num_params num_params_biases num_params_weights"},
     {"TensorArrayV3", "identical_element_shapes"},
     {"TensorListStack", "num_elements"},
 
     // thaw always makes these checks.
     {"", "validate_shape"},
-    {"Gather ResourceGather", "validate_indices"},
+    {"Gather ResourceGather DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation SetSize",
+     "validate_indices"},
     // thaw refuses the files that these concern.
-    {"DecodeImage DecodeJpeg", "acceptable_fraction expand_animations try_recover_truncated"},
+    {"DecodeImage DecodeJpeg", "acceptable_fraction try_recover_truncated"},
     // Without them TensorFlow promises no content and no order.
     {"Empty", "init"},
     {"TopK TopKV2", "sorted"},

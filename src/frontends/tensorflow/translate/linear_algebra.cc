@@ -2,6 +2,8 @@
 
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/control.h"
+#include "ops/decompose.h"
+#include "ops/diagonal.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
 
@@ -60,15 +62,52 @@ Results cross(Context& c) {
   return next(a) * after_next(b) - after_next(a) * next(b);
 }
 
+/// The outputs that are not computed are empty.
+Exprs with_empty_outputs(Exprs results, size_t count) {
+  results.resize(count, results[0].with(Tensor(results[0].dtype(), {0})));
+  return results;
+}
+
+Results singular_values(Context& c) {
+  const ops::Svd op{c.attrs().flag("compute_uv", true), c.attrs().flag("full_matrices", false)};
+  return with_empty_outputs(emit_all(op, {c.input(0)}), 3);
+}
+
+Results eigenvalues(Context& c) {
+  return with_empty_outputs(emit_all(ops::SymmetricEigen{c.attrs().flag("compute_v", true)}, {c.input(0)}), 2);
+}
+
+Expr pivots_of(Expr lu) { return emit(ops::GetDiagonals{}, {lu, lu.scalar(0)}); }
+
+Results lu_factors(Context& c) {
+  const Exprs lu = emit_all(ops::Lu{}, {c.input(0)});
+  emit_all(ops::Assert{"the matrix has no inverse"}, {binary(NotEqual, pivots_of(lu[0]), 0)});
+  return Exprs{lu[0], cast(lu[1], c.attrs().dtype("output_idx_type", DType::Int32))};
+}
+
+/// (sign, logarithm of the magnitude)
+Results log_determinant(Context& c) {
+  using enum ops::Unary::Kind;
+  const Exprs lu = emit_all(ops::Lu{}, {c.input(0)});
+  const Expr pivots = pivots_of(lu[0]);
+  return Exprs{lu[2] * reduce(ops::Reduce::Kind::Prod, unary(Sign, pivots), {-1}),
+               reduce(ops::Reduce::Kind::Sum, unary(Log, unary(Abs, pivots)), {-1})};
+}
+
 }  // namespace
 
 void add_linear_algebra_ops(Table& table) {
   table.add("MatrixSolve", [](Context& c) { return solve(c, c.input(0), c.input(1)); });
-  table.add("MatrixInverse", matrix_inverse);
+  table.add("MatrixInverse BatchMatrixInverse", matrix_inverse);
   table.add("MatrixTriangularSolve", triangular_solve);
   table.add_same("MatrixDeterminant", ops::Determinant{}, 1);
   table.add_same("Cholesky", ops::Cholesky{}, 1);
   table.add("Cross", cross);
+  table.add("Svd", singular_values);
+  table.add("Qr", [](Context& c) { return emit_all(ops::Qr{c.attrs().flag("full_matrices", false)}, {c.input(0)}); });
+  table.add("SelfAdjointEigV2", eigenvalues);
+  table.add("Lu", lu_factors);
+  table.add("LogMatrixDeterminant", log_determinant);
 }
 
 }  // namespace thaw::tf

@@ -1,5 +1,6 @@
 #include "ops/list.h"
 
+#include "frontends/tensorflow/translate/attribute_check.h"
 #include "frontends/tensorflow/translate/table.h"
 
 namespace thaw::tf {
@@ -14,7 +15,7 @@ Expr at_least(Expr list, Expr length) {
 }
 
 Expr reserve(Context& c, Expr length, Expr element_shape) {
-  return emit(ops::ListReserve{c.attrs().dtype("element_dtype")}, {length, element_shape});
+  return emit(ops::ListReserve{carried_dtype(c.attrs().data_type("element_dtype"))}, {length, element_shape});
 }
 
 /// The list first grows to hold every index.

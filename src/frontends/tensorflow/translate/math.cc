@@ -117,16 +117,24 @@ Expr pick(Expr rows, Expr indices) { return emit(ops::Gather{1}, {rows, indices,
 
 Results in_top_k(Context& c) {
   const Expr k = c.op() == "InTopK" ? c.input(0).integer(c.attrs().integer("k")) : cast(c.input(2), DType::Int64);
-  const Expr better = binary(Greater, c.input(0), expand_dims(pick(c.input(0), c.input(1)), 1));
+  // A target that is no class is among none.
+  const Expr target = cast(c.input(1), DType::Int64);
+  const Expr is_class = binary(And, binary(GreaterEqual, target, 0), binary(Less, target, dim_of(c.input(0), 1)));
+  const Expr better = binary(Greater, c.input(0), expand_dims(pick(c.input(0), select(is_class, target, 0)), 1));
   const Expr all_finite = reduce(Reduce::Kind::Min, unary(IsFinite, c.input(0)), {1});
-  return binary(And, all_finite, binary(Less, reduce(Reduce::Kind::Sum, cast(better, DType::Int64), {1}), k));
+  return binary(And, binary(And, is_class, all_finite),
+                binary(Less, reduce(Reduce::Kind::Sum, cast(better, DType::Int64), {1}), k));
 }
 
-/// Gives the loss only; the gradient is for training.
+/// The loss, and its derivative by the logits.
 Results cross_entropy(Context& c) {
-  const Expr surprise = unary(Neg, emit(ops::Softmax{.log = true}, {c.input(0)}));
-  return c.op().starts_with("Sparse") ? pick(surprise, c.input(1))
-                                      : reduce(Reduce::Kind::Sum, surprise * c.input(1), {1});
+  const Expr logits = c.input(0);
+  const Expr labels = c.input(1);
+  const Expr surprise = unary(Neg, emit(ops::Softmax{.log = true}, {logits}));
+  const Expr shares = emit(ops::Softmax{}, {logits});
+  if (!c.op().starts_with("Sparse")) return Exprs{reduce(Reduce::Kind::Sum, surprise * labels, {1}), shares - labels};
+  const Expr is_label = binary(Equal, expand_dims(cast(labels, DType::Int64), 1), range_to(dim_of(logits, 1)));
+  return Exprs{pick(surprise, labels), shares - cast(is_label, logits.dtype())};
 }
 
 void add_reductions(Table& table) {

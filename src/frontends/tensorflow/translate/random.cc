@@ -1,49 +1,148 @@
 #include "ops/random.h"
 
+#include <limits>
+
+#include "frontends/tensorflow/translate/rows.h"
 #include "frontends/tensorflow/translate/scope.h"
-#include "frontends/tensorflow/translate/table.h"
 #include "ops/normalize.h"
+#include "ops/rules.h"
+#include "ops/slice.h"
 
 namespace thaw::tf {
 namespace {
 
+using enum ops::Binary::Kind;
 using Distribution = ops::Random::Distribution;
 
-ops::Random random_op(const Context& c, Distribution distribution, DType dtype) {
+// TensorFlow's numbers for its generators.
+constexpr int32_t kPhilox = 1;
+constexpr int32_t kAnyAlgorithm = 3;
+
+/// Draws numbers of a shape. Uniform integers also take their lowest and their limit.
+using Generator = std::function<Expr(Distribution, DType, Expr shape, const Exprs& range)>;
+
+/// It goes on in its sequence from run to run.
+Generator stateful(const Context& c) {
   const auto seed = [&](std::string_view name) { return static_cast<std::uint64_t>(c.attrs().wide_integer(name, 0)); };
   // A node may be translated more than once, as a loop's condition is, and still has one sequence.
-  const size_t id = std::hash<std::string>()(c.scope().translation().unique_name(c.name()));
-  return {distribution, dtype, seed("seed"), seed("seed2"), static_cast<int64_t>(id)};
+  const auto id = static_cast<int64_t>(std::hash<std::string>()(c.scope().translation().unique_name(c.name())));
+  return [first = seed("seed"), second = seed("seed2"), id](Distribution kind, DType dtype, Expr shape,
+                                                            const Exprs& range) {
+    return emit(ops::Random{kind, dtype, first, second, id}, ops::joined({shape}, range));
+  };
+}
+
+Generator stateless(const Context& c, Expr key, Expr counter) {
+  const Translation& translation = c.scope().translation();
+  for (const Translation::Call& call : translation.calls) {
+    const auto function = translation.source().library.find(call.function);
+    require(function == translation.source().library.end() || !function->second.is_compiled, ErrorKind::Unsupported,
+            "it is in a function that TensorFlow compiles with XLA, which draws other numbers from a seed. Export the "
+            "model without jit_compile.");
+  }
+  return [=](Distribution kind, DType dtype, Expr shape, const Exprs& range) {
+    return emit(ops::StatelessRandom{kind, dtype}, ops::joined({shape, key, counter}, range));
+  };
+}
+
+/// A seed is scrambled by one draw, with itself as the counter.
+Exprs key_and_counter(Expr seed) {
+  constexpr std::uint64_t kFixedKey = 0x02461E293EC8F720;
+  check(binary(Equal, size_of(seed), 2), "a seed has two numbers");
+  const Expr mixed =
+      emit(ops::StatelessRandom{Distribution::Bits, DType::UInt64},
+           {seed.ints({2}), seed.with(vector_tensor<std::uint64_t>({kFixedKey})), cast(seed, DType::UInt64)});
+  return {slice(mixed, 0, 1), concat({seed.with(Tensor(DType::UInt64, {1})), slice(mixed, 1)}, 0)};
+}
+
+Generator from_seed(const Context& c, Expr seed) {
+  const Exprs start = key_and_counter(seed);
+  return stateless(c, start[0], start[1]);
+}
+
+void check_algorithm(Expr algorithm) {
+  check(binary(Or, binary(Equal, algorithm, kPhilox), binary(Equal, algorithm, kAnyAlgorithm)),
+        "only the Philox generator is supported, as on TensorFlow's CPU");
+}
+
+/// The generator of an op whose first input is a shape or its data, and the number of inputs that it takes after that.
+std::pair<Generator, size_t> generator_of(const Context& c) {
+  if (!c.op().starts_with("Stateless")) return {stateful(c), 0};
+  if (!c.op().ends_with("V2") && c.op() != "StatelessShuffle") return {from_seed(c, c.input(1)), 1};
+  check_algorithm(c.input(3));
+  return {stateless(c, c.input(1), c.input(2)), 3};
 }
 
 template <Distribution kDistribution>
-Results floats(Context& c) {
-  return emit(random_op(c, kDistribution, c.attrs().dtype("dtype", DType::Float32)), {c.input(0)});
+Results numbers(Context& c) {
+  const DType dtype = c.attrs().dtype("dtype", kDistribution == Distribution::Bits ? DType::UInt64 : DType::Float32);
+  return generator_of(c).first(kDistribution, dtype, c.input(0), {});
 }
 
-Results integers(Context& c) { return emit(random_op(c, Distribution::Uniform, c.input(1).dtype()), c.inputs(0, 3)); }
+Results integers(Context& c) {
+  const auto [draw, taken] = generator_of(c);
+  return draw(Distribution::Uniform, c.input(taken + 1).dtype(), c.input(0), c.inputs(taken + 1, taken + 3));
+}
+
+Results shuffle(Context& c) {
+  const Expr x = c.input(0);
+  // A tensor without elements takes no numbers.
+  const Expr rows = binary(Minimum, slice(concat({shape_of(x), x.ints({1})}, 0), 0, 1), size_of(x));
+  const Expr order = generator_of(c).first(Distribution::Permutation, DType::Int64, rows, {});
+  const Expr table = reshape(x, concat({rows, size_of(x) / binary(Maximum, rows, 1)}, 0));
+  return reshape(gather(table, order), shape_of(x));
+}
 
 /// The class that a uniform draw falls into, along the running sum of the probabilities.
 Results multinomial(Context& c) {
-  const ops::Random uniform = random_op(c, Distribution::Uniform, DType::Float64);
-  require(uniform.seed == 0 && uniform.stream == 0, ErrorKind::Unsupported,
-          "it has a seed, and thaw cannot repeat TensorFlow's numbers for it");
-  const Expr probabilities = emit(ops::Softmax{}, {cast(c.input(0), DType::Float64)});
-  const Expr sums = emit(ops::Cumulative{}, {probabilities, probabilities.integer(1)});
+  const Expr logits = cast(c.input(0), DType::Float64);
+  const Expr finite =
+      select(unary(ops::Unary::Kind::IsFinite, logits), logits, -std::numeric_limits<double>::infinity());
+  const Expr sums = emit(ops::Cumulative{}, {emit(ops::Softmax{}, {finite}), logits.integer(1)});
   // Rounding may leave the total below 1, and a draw beyond it would name no class.
   const Expr bounds = expand_dims(sums / reduce(ops::Reduce::Kind::Max, sums, {1}, true), 1);
-  const Expr shape = stack({dim_of(probabilities, 0), cast(c.input(1), DType::Int64), probabilities.integer(1)});
-  const Expr passed = binary(ops::Binary::Kind::LessEqual, bounds, emit(uniform, {shape}));
+
+  const Expr rows = dim_of(logits, 0);
+  const Expr samples = wide(c.input(1));
+  // TensorFlow moves on in its sequence by more numbers than it uses.
+  const Expr reserved = expand_dims(rows * ((samples + 3) / 4 * 8), 0);
+  const Generator draw = c.input_count() > 2 ? from_seed(c, c.input(2)) : stateful(c);
+  const Expr drawn = emit(ops::Slice{}, {draw(Distribution::Uniform, DType::Float64, reserved, {}), rows.ints({0}),
+                                         expand_dims(rows * samples, 0)});
+  const Expr passed = binary(LessEqual, bounds, reshape(drawn, stack({rows, samples, rows.integer(1)})));
   return reduce(ops::Reduce::Kind::Sum, cast(passed, c.attrs().dtype("output_dtype", DType::Int64)), {2});
+}
+
+/// The state of a tf.random.Generator is a counter of two words, and a key.
+Results read_and_skip(Context& c) {
+  constexpr double kReservedForEachNumber = 256;
+  Variable* variable = c.binding(0).variable;
+  require(variable != nullptr, "its state is no variable");
+  check_algorithm(c.input(1));
+  const Expr before = c.input(0);
+  const Expr words = cast(before, DType::UInt64);
+  const Expr low = slice(words, 0, 1) + c.input(2) * kReservedForEachNumber;
+  const Expr high = slice(words, 1, 2) + cast(binary(Less, low, slice(words, 0, 1)), DType::UInt64);
+  c.scope().write(*variable, {cast(concat({low, high, slice(words, 2)}, 0), before.dtype()).value()});
+  return slice(before, 0, 3);
 }
 
 }  // namespace
 
 void add_random_ops(Table& table) {
-  table.add("RandomUniform", floats<Distribution::Uniform>);
-  table.add("RandomStandardNormal", floats<Distribution::Normal>);
-  table.add("RandomUniformInt", integers);
-  table.add("Multinomial", multinomial);
+  table.add("RandomUniform StatelessRandomUniform StatelessRandomUniformV2", numbers<Distribution::Uniform>);
+  table.add("RandomStandardNormal StatelessRandomNormal StatelessRandomNormalV2", numbers<Distribution::Normal>);
+  table.add("TruncatedNormal StatelessTruncatedNormal StatelessTruncatedNormalV2",
+            numbers<Distribution::TruncatedNormal>);
+  table.add("StatelessRandomUniformFullInt StatelessRandomUniformFullIntV2", numbers<Distribution::Bits>);
+  table.add("RandomUniformInt StatelessRandomUniformInt StatelessRandomUniformIntV2", integers);
+  table.add("RandomShuffle StatelessShuffle", shuffle);
+  table.add("Multinomial StatelessMultinomial", multinomial);
+  table.add("StatelessRandomGetAlg", [](Context& c) { return c.constant(scalar_tensor(kPhilox)); });
+  table.add("StatelessRandomGetKeyCounter", [](Context& c) { return key_and_counter(c.input(0)); });
+  table.add("StatelessRandomGetKeyCounterAlg",
+            [](Context& c) { return ops::joined(key_and_counter(c.input(0)), {c.constant(scalar_tensor(kPhilox))}); });
+  table.add_with_bindings("RngReadAndSkip", read_and_skip);
 }
 
 }  // namespace thaw::tf

@@ -6,6 +6,7 @@
 
 #include "core/spending.h"
 #include "frontends/tensorflow/control_flow/recover.h"
+#include "frontends/tensorflow/cut/unknown_port.h"
 #include "frontends/tensorflow/formats/op_registry.h"
 #include "frontends/tensorflow/translate/attribute_check.h"
 #include "frontends/tensorflow/translate/table.h"
@@ -15,7 +16,8 @@ namespace {
 
 /// For a node that cannot be translated, and the variable that it is given at an input.
 bool may_write(const Body& body, const BodyNode& node, size_t input, const Variable& variable) {
-  if (!variable.is(Variable::Kind::Reference)) return !variable.is(Variable::Kind::Table);
+  if (variable.is(Variable::Kind::Table)) return !variable.parts.empty() && !node.op.starts_with("LookupTableExport");
+  if (!variable.is(Variable::Kind::Reference)) return true;
   const BodyNode& producer = body.nodes[node.inputs[input].node];
   if (producer.op == "Identity" && !producer.attrs->has(kPassesReference)) return false;
   return input == 0 || node.op.find("Apply") != std::string::npos;  // An optimizer also writes its slots.
@@ -79,8 +81,10 @@ Bindings Scope::translate(const Body& body, const Bindings& arguments) {
       Outcome& outcome = outcomes.emplace_back(translate_and_trace(node, inputs));
       if (const InnerCuts::Ports* ports = translation_.endpoints_at(node)) feed_and_fetch(node, *ports, outcome);
       for (size_t i = 0; outcome.has_failed && i < inputs.size(); ++i) {
-        if (inputs[i].variable && may_write(body, node, i, *inputs[i].variable))
-          write(*inputs[i].variable, {.obstacle = outcome.obstacle});
+        Variable* variable = inputs[i].variable;
+        if (!variable || !may_write(body, node, i, *variable)) continue;
+        for (Variable* spoiled : variable->parts.empty() ? std::vector{variable} : variable->parts)
+          write(*spoiled, {.obstacle = outcome.obstacle});
       }
       count_nodes((std::ssize(node.inputs) + std::ssize(outcomes.back().outputs)) / kEdgesAsCostlyAsNode);
     }
@@ -92,8 +96,12 @@ Bindings Scope::translate(const Body& body, const Bindings& arguments) {
 
 Binding Scope::output_of(const BodyNode& node, const Outcome& outcome, size_t port) {
   Binding binding = port < outcome.outputs.size() ? outcome.outputs[port] : Binding{.obstacle = outcome.obstacle};
-  if (!binding.value && !binding.variable && !binding.obstacle)
-    binding.obstacle = translation_.add({translation_.printed_name(node), node.op, text("it has no output {}", port)});
+  if (!binding.value && !binding.variable && !binding.obstacle) {
+    const std::string reason = port < kUnknownPort ? text("it has no output {}", port)
+                                                   : "its outputs are read by names that are not known. Give a custom "
+                                                     "op their names in order, as output_names";
+    binding.obstacle = translation_.add({translation_.printed_name(node), node.op, reason});
+  }
   if (outcome.traced && !outcome.fed.contains(port)) binding.origin = {*outcome.traced, port};
   return binding;
 }

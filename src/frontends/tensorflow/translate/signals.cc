@@ -1,8 +1,9 @@
 // Files fed as bytes, Fourier transforms, the audio front end, and the decoding of label sequences.
 
-#include "frontends/tensorflow/translate/table.h"
+#include "frontends/tensorflow/translate/rows.h"
 #include "media/decode_ops.h"
 #include "ops/ctc.h"
+#include "ops/ctc_loss.h"
 #include "ops/spectral.h"
 
 namespace thaw::tf {
@@ -14,11 +15,16 @@ using namespace ops;
 Results decode_picture(const Context& c) {
   const std::string dct = c.attrs().string("dct_method", "");
   require(dct.empty() || dct == "INTEGER_FAST" || dct == "INTEGER_ACCURATE", "the dct_method '{}' is unknown", dct);
+  using Frames = media::DecodePicture::Frames;
+  Frames frames = c.op() == "DecodeGif" ? Frames::Always : Frames::Single;
+  if (c.op() == "DecodeImage") frames = c.attrs().flag("expand_animations", true) ? Frames::OfGif : Frames::First;
   return emit_all(media::DecodePicture{.dtype = c.attrs().dtype("dtype", DType::UInt8),
-                                       .channels = static_cast<int>(c.attrs().integer("channels", 0)),
+                                       .channels = static_cast<int>(
+                                           c.attrs().integer("channels", frames == Frames::Always ? 3 : 0)),
                                        .fast_dct = dct != "INTEGER_ACCURATE",
                                        .fancy_upsampling = c.attrs().flag("fancy_upscaling", true),
-                                       .shrink = static_cast<int>(c.attrs().integer("ratio", 1))},
+                                       .shrink = static_cast<int>(c.attrs().integer("ratio", 1)),
+                                       .frames = frames},
                   c.inputs(0, 1));
 }
 
@@ -57,13 +63,24 @@ Results ctc_beam_search(const Context& c) {
   return emit_all(op, c.inputs(0, 2));
 }
 
+/// (logits, the labels' indices, their values, lengths)
+Results ctc_loss(const Context& c) {
+  const CtcLoss op{.blank_is_first = c.op() == "CTCLossV2",
+                   .collapses_labels = c.attrs().flag("preprocess_collapse_repeated", false),
+                   .merges_repeats = c.attrs().flag("ctc_merge_repeated", true),
+                   .skips_long_labels = c.attrs().flag("ignore_longer_outputs_than_inputs", false)};
+  const Rows labels = Rows::of_ids(gather(c.input(1), c.input(1).integer(0), 1), dim_of(c.input(0), 1));
+  return emit_all(op, {c.input(0), labels.splits, c.input(2), c.input(3)});
+}
+
 }  // namespace
 
 void add_signal_ops(Table& table) {
   table.add("AudioSpectrogram", audio_spectrogram);
   table.add("CTCBeamSearchDecoder", ctc_beam_search);
   table.add("CTCGreedyDecoder", ctc_greedy);
-  table.add("DecodeBmp DecodeImage DecodeJpeg DecodePng", decode_picture);
+  table.add("CTCLoss CTCLossV2", ctc_loss);
+  table.add("DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng", decode_picture);
   table.add("DecodeRaw", decode_raw);
   table.add("DecodeWav", decode_wav);
   table.add("Mfcc", mfcc);

@@ -1,78 +1,210 @@
-// A hash table that is filled once, and that nothing changes afterwards.
+// A HashTable is filled once, and so is constant. A table that can change is three variables.
+#include "frontends/tensorflow/translate/tables.h"
+
+#include "core/concerning.h"
+#include "frontends/tensorflow/loading/assets.h"
 #include "frontends/tensorflow/loading/loader.h"
+#include "frontends/tensorflow/loading/vocabulary.h"
 #include "frontends/tensorflow/translate/scope.h"
-#include "frontends/tensorflow/translate/table.h"
-#include "ops/lookup.h"
+#include "ops/control.h"
+#include "ops/rules.h"
 
 namespace thaw::tf {
 namespace {
 
-Variable* table_at(const Context& c) {
-  Variable* table = c.binding(0).variable;
-  return table && table->is(Variable::Kind::Table) ? table : nullptr;
+using ops::joined;
+using ops::LookupTable;
+
+Variable& table_at(const Context& c, size_t input = 0) {
+  const Binding handle = c.binding(input);
+  if (handle.obstacle) throw explain(*handle.obstacle);
+  require(handle.variable && handle.variable->is(Variable::Kind::Table), "input {} is no table", input);
+  return *handle.variable;
 }
 
-TableContents contents_of(Context& c) {
-  Variable* table = table_at(c);
-  require(table != nullptr, "only a HashTable is supported, and no table that can change");
-  Translation& translation = c.scope().translation();
-  const std::optional<TableContents> loaded = translation.loader().table_contents(*table);
-  require(loaded || table->contents, ErrorKind::Unsupported,
-          "the table '{}' is not filled when the model is loaded, or is filled from a file, which thaw does not read",
-          table->node);
-  return loaded ? *loaded : *table->contents;
-}
-
-Results declare(Context& c) {
+Variable& declare_table(Context& c) {
   Translation& translation = c.scope().translation();
   Variable::Id id = Variable::Id::of(c.op(), c.name(), c.attrs());
   const bool shares_by_node = c.attrs().flag("use_node_name_sharing", false);
   if (!shares_by_node && c.attrs().string("shared_name", "").empty()) id.name = translation.unique_name(c.name());
-  return Bindings{{.variable = &translation.declare({id, c.name(), c.attrs().dtype("value_dtype")})}};
+  return translation.declare({id, c.name(), c.attrs().dtype("value_dtype")});
 }
 
-/// A table that cannot be filled is refused only where it is read.
-Results fill(Context& c) {
-  Variable* table = table_at(c);
-  if (!table) return {};
+Results declare_fixed(Context& c) {
+  Variable& table = declare_table(c);
+  table.blank = Tensor(c.attrs().dtype("key_dtype"), {0});
+  return Bindings{{.variable = &table}};
+}
+
+Results declare_mutable(Context& c) {
+  Variable& table = declare_table(c);
+  const PartialShape value_shape = c.attrs().shape("value_shape");
+  const DType key_dtype = c.attrs().dtype("key_dtype");
+  if (!table.parts.empty()) return Bindings{{.variable = &table}};
+  for (size_t i = 0; i < c.input_count(); ++i) {
+    require(c.input(i).constant(), ErrorKind::Unsupported, "its empty key and its deleted key must be constants");
+    table.reserved_keys.push_back(*c.input(i).constant());
+  }
+  const Shape key_shape = table.reserved_keys.empty() ? Shape() : table.reserved_keys[0].shape();
+  const LookupTable empty = LookupTable::empty(key_dtype, key_shape, table.dtype, value_shape.value_or(Shape()));
+  for (const Tensor& blank : empty.parts()) {
+    const Variable::Id id{Variable::Kind::TablePart, table.id.container,
+                          text("{}:{}", table.id.name, table.parts.size())};
+    const Shape shape = joined({-1}, ops::part(blank.shape(), 1));
+    table.parts.push_back(&c.scope().translation().declare(
+        {.id = id, .node = c.name(), .dtype = blank.dtype(), .shape = shape, .blank = blank}));
+  }
+  return Bindings{{.variable = &table}};
+}
+
+Exprs constants(const Context& c, const std::vector<Tensor>& tensors) {
+  Exprs values;
+  for (const Tensor& tensor : tensors) values.push_back(c.constant(tensor));
+  return values;
+}
+
+/// A translator for an op on the table at input 0. `action` gets the table's tensors, and may change them.
+Translator with_table(bool writes, std::function<Exprs(Context&, Exprs&)> action) {
+  return [writes, action = std::move(action)](Context& c) -> Results {
+    Scope& scope = c.scope();
+    if (c.binding(0).obstacle) return Bindings(2, {.obstacle = scope.translation().join(c.bindings())});
+    const std::vector<Variable*>& parts = table_at(c).parts;
+    require(!writes || !parts.empty(), "a HashTable cannot change");
+    Exprs table = parts.empty() ? constants(c, fixed_table(c, 0)->parts()) : Exprs();
+    Bindings needed;
+    for (Variable* part : parts) needed.push_back(scope.read(*part));
+    for (size_t i = 1; i < c.input_count(); ++i) needed.push_back(scope.resolve(c.binding(i)));
+    if (const Obstacle* obstacle = scope.translation().join(needed)) {
+      for (size_t i = 0; writes && i < parts.size(); ++i) scope.write(*parts[i], {.obstacle = obstacle});
+      return Bindings(2, {.obstacle = obstacle});
+    }
+    for (size_t i = 0; i < parts.size(); ++i) table.emplace_back(scope.builder(), needed[i].value);
+    const Exprs results = action(c, table);
+    for (size_t i = 0; writes && i < parts.size(); ++i) scope.write(*parts[i], {table[i].value()});
+    return results;
+  };
+}
+
+/// A dense table holds its reserved keys in no row, and TensorFlow refuses them.
+Expr keys_at(const Context& c, size_t input) {
+  using enum ops::Binary::Kind;
+  for (const Tensor& reserved : table_at(c).reserved_keys) {
+    const Expr differs = binary(NotEqual, c.input(input), c.constant(reserved));
+    emit_all(ops::Assert{"the empty key or the deleted key is used as a key"},
+             {reserved.rank() == 0 ? differs : reduce(ops::Reduce::Kind::Max, differs, {-1})});
+  }
+  return c.input(input);
+}
+
+Exprs find(Context& c, const Exprs& table) {
+  return emit_all(ops::TableFind{}, joined(table, {keys_at(c, 1), c.input(2)}));
+}
+
+Exprs size(Context& /*c*/, const Exprs& table) { return {gather(table[0], table[0].integer(0))}; }
+
+Exprs export_entries(Context& c, const Exprs& table) {
+  require(table_at(c).reserved_keys.empty(), ErrorKind::Unsupported, "a dense table's buckets cannot be exported");
+  const Expr rows = range_to(size(c, table)[0]);
+  return {gather(table[1], rows), gather(table[2], rows)};
+}
+
+Exprs insert(Context& c, Exprs& table) {
+  table = emit_all(ops::TableInsert{}, joined(table, {keys_at(c, 1), c.input(2)}));
+  return {};
+}
+
+Exprs remove(Context& c, Exprs& table) {
+  table = emit_all(ops::TableRemove{}, joined(table, {keys_at(c, 1)}));
+  return {};
+}
+
+Exprs replace_entries(Context& c, Exprs& table) {
+  const Variable& handle = table_at(c);
+  for (size_t i = 0; i < table.size(); ++i) table[i] = c.constant(handle.parts[i]->blank);
+  table = emit_all(ops::TableInsert{}, joined(table, c.inputs(1, 3)));
+  for (const Tensor& reserved : handle.reserved_keys)
+    table = emit_all(ops::TableRemove{}, joined(table, {c.constant(reserved)}));
+  return {};
+}
+
+/// A HashTable that cannot be filled is refused only where it is read.
+Results fill(Context& c, size_t input_count, const Loader::TableMaker& make) {
+  Variable* table = c.binding(0).variable;
+  if (!table || !table->is(Variable::Kind::Table)) return {};
   Scope& scope = c.scope();
-  const Binding keys = scope.resolve(c.binding(1));
-  const Binding values = scope.resolve(c.binding(2));
+  Bindings inputs;
+  std::vector<Tensor> known;
+  for (size_t i = 1; i <= input_count; ++i) {
+    const Value* value = inputs.emplace_back(scope.resolve(c.binding(i))).value;
+    if (value && value->constant()) known.push_back(*value->constant());
+  }
   if (scope.translation().is_loading()) {
-    scope.translation().loader().fill_table(*table, keys, values, scope);
-  } else if (!table->contents && keys.value && keys.value->constant() && values.value && values.value->constant()) {
-    table->contents = TableContents::of(*keys.value->constant(), *values.value->constant());
+    scope.translation().loader().fill_table(*table, inputs, make, scope);
+  } else if (!table->contents && known.size() == input_count) {
+    table->contents = std::make_shared<const LookupTable>(make(known));
   }
   return {};
 }
 
-Results find(Context& c) {
-  const TableContents table = contents_of(c);
-  if (const Obstacle* obstacle = c.scope().translation().join(c.bindings())) return Bindings{{.obstacle = obstacle}};
-  const Expr positions = emit(ops::FindKey{}, {c.input(1), c.constant(table.keys)});
-  return gather(concat({c.constant(table.values), reshape(c.input(2), {1})}, 0), positions);
+Results fill_from_tensors(Context& c) {
+  const Variable* table = c.binding(0).variable;
+  if (table && !table->parts.empty()) return with_table(true, replace_entries)(c);
+  return fill(c, 2, [](const std::vector<Tensor>& in) { return LookupTable::of(in[0], in[1]); });
 }
 
-Results as_string(Context& c) {
+Results fill_from_file(Context& c) {
   const Attrs& attrs = c.attrs();
-  const std::string fill = attrs.string("fill", "");
-  ops::AsString op{attrs.integer("width", -1), attrs.integer("precision", -1), 'f', fill == "0"};
-  if (attrs.flag("scientific", false)) op.notation = 'e';
-  if (attrs.flag("shortest", false)) op.notation = 'g';
-  if (c.input(0).dtype() == DType::String && op.width <= 0) return c.input(0);
-  require(fill.empty() || fill == "0", ErrorKind::Unsupported, "the fill '{}' is not supported", fill);
-  return emit(op, {c.input(0)});
+  VocabularyFormat format{.key = {attrs.integer("key_index")},
+                          .value = {attrs.integer("value_index")},
+                          .size = attrs.wide_integer("vocab_size", -1),
+                          .offset = attrs.wide_integer("offset", 0),
+                          .delimiter = attrs.string("delimiter", "\t")};
+  if (c.binding(0).obstacle) return {};
+  const Variable& table = table_at(c);
+  require(table.parts.empty(), "only a HashTable can be filled from a file");
+  format.key.dtype = table.blank.dtype();
+  format.value.dtype = table.dtype;
+  return fill(c, 1, [format, &source = c.scope().translation().source()](const std::vector<Tensor>& in) {
+    return read_vocabulary(asset_file(source.assets, *in[0].reshaped({}).data<std::string>()), format);
+  });
+}
+
+/// With any path but an asset's, it is an op that thaw does not run.
+Results read_file(Context& c) {
+  Translation& translation = c.scope().translation();
+  const Tensor* path = c.input(0).constant();
+  const Assets& assets = translation.source().assets;
+  if (!path || path->size() != 1 || !names_asset(assets, *path->data<std::string>()))
+    return Bindings{{.obstacle = translation.add({c.scope().builder().name(), c.op()})}};
+  return c.constant(scalar_tensor(read_asset(asset_file(assets, *path->data<std::string>()))));
 }
 
 }  // namespace
 
+std::shared_ptr<const LookupTable> fixed_table(Context& c, size_t input) {
+  const Variable& table = table_at(c, input);
+  require(table.parts.empty(), ErrorKind::Unsupported, "it needs a HashTable, and '{}' can change", table.node);
+  const std::shared_ptr<const LookupTable> loaded = concerning(
+      text("the table '{}'", table.node), [&] { return c.scope().translation().loader().table_contents(table); });
+  require(loaded || table.contents, ErrorKind::Unsupported, "the table '{}' is not filled when the model is loaded",
+          table.node);
+  return loaded ? loaded : table.contents;
+}
+
 void add_table_ops(Table& table) {
-  table.add("HashTable HashTableV2", declare);
-  table.add_with_bindings("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill);
-  table.add_with_bindings("LookupTableFind LookupTableFindV2", find);
-  table.add_with_bindings("LookupTableSize LookupTableSizeV2",
-                          [](Context& c) { return c.constant(scalar_tensor(contents_of(c).keys.size())); });
-  table.add("AsString", as_string);
+  table.add("HashTable HashTableV2", declare_fixed);
+  table.add(
+      "MutableHashTable MutableHashTableV2 MutableHashTableOfTensors MutableHashTableOfTensorsV2 MutableDenseHashTable "
+      "MutableDenseHashTableV2",
+      declare_mutable);
+  table.add_with_bindings("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill_from_tensors);
+  table.add_with_bindings("InitializeTableFromTextFile InitializeTableFromTextFileV2", fill_from_file);
+  table.add_with_bindings("LookupTableFind LookupTableFindV2", with_table(false, find));
+  table.add_with_bindings("LookupTableSize LookupTableSizeV2", with_table(false, size));
+  table.add_with_bindings("LookupTableExport LookupTableExportV2", with_table(false, export_entries));
+  table.add_with_bindings("LookupTableInsert LookupTableInsertV2", with_table(true, insert));
+  table.add_with_bindings("LookupTableRemoveV2", with_table(true, remove));
+  table.add("ReadFile", read_file);
 }
 
 }  // namespace thaw::tf

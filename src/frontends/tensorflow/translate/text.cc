@@ -1,12 +1,6 @@
-// Strings, ragged rows and tf.Example: what stands before the first layer of a text model or an Estimator.
-#include <algorithm>
-
-#include "frontends/tensorflow/formats/example.h"
-#include "frontends/tensorflow/translate/table.h"
-#include "ops/control.h"
-#include "ops/gather.h"
-#include "ops/rules.h"
-#include "ops/search.h"
+// Strings of bytes.
+#include "frontends/tensorflow/translate/rows.h"
+#include "ops/lookup.h"
 #include "ops/strings.h"
 
 namespace thaw::tf {
@@ -15,8 +9,6 @@ namespace {
 using ops::EditStrings;
 using ops::MeasureStrings;
 using enum ops::Binary::Kind;
-
-void check(Expr condition, const std::string& message) { emit_all(ops::Assert{message}, {condition}); }
 
 Results change_case(Context& c) {
   require(c.attrs().string("encoding", "").empty(), "only ASCII letters can change their case");
@@ -30,11 +22,11 @@ Results length(Context& c) {
 
 Results to_number(Context& c) {
   const DType dtype = c.attrs().dtype("out_type", DType::Float32);
-  const Expr wide =
+  const Expr number =
       emit(MeasureStrings{is_float(dtype) ? MeasureStrings::Kind::Real : MeasureStrings::Kind::Integer}, {c.input(0)});
   if (!is_float(dtype))
-    check(binary(Equal, cast(cast(wide, dtype), wide.dtype()), wide), "a number is too large for its type");
-  return cast(wide, dtype);
+    check(binary(Equal, cast(cast(number, dtype), number.dtype()), number), "a number is too large for its type");
+  return cast(number, dtype);
 }
 
 Results hash_bucket(Context& c) {
@@ -57,89 +49,15 @@ Results ngrams(Context& c) {
       c.inputs(0, 2));
 }
 
-/// Rows of different lengths that lie one after the other.
-struct Rows {
-  Expr lengths;
-
-  Expr longest() const { return reduce(ops::Reduce::Kind::Max, concat({lengths, lengths.ints({0})}, 0), {0}); }
-  /// [rows, width]: whether a row reaches that far.
-  Expr reaches(Expr width) const { return binary(Less, range_to(width), expand_dims(lengths, 1)); }
-
-  /// [rows, width, ...]. The padding is one element for all columns, or one for each.
-  Expr padded(Expr values, Expr width, Expr padding) const {
-    const Expr starts = expand_dims(emit(ops::Cumulative{.exclusive = true}, {lengths, lengths.integer(0)}), 1);
-    const Expr filler = broadcast_to(padding, concat({expand_dims(width, 0), slice(shape_of(values), 1)}, 0));
-    return gather(concat({values, filler}, 0), range_to(width) + select(reaches(width), starts, dim_of(values, 0)));
-  }
-};
-
-/// (shape, values, padding, partitions...)
-Results ragged_to_dense(Context& c) {
-  const std::string partition = join(c.attrs().strings("row_partition_types"), " ");
-  require(partition == "ROW_SPLITS" || partition == "FIRST_DIM_SIZE VALUE_ROWIDS", "only one ragged axis is supported");
-  const auto wide = [&](size_t input) { return cast(c.input(input), DType::Int64); };
-  const Expr offsets = partition == "ROW_SPLITS"
-                           ? wide(3)
-                           : cast(emit(ops::SearchSorted{}, {wide(4), range_to(wide(3) + 1)}), DType::Int64);
-  const Expr lengths = slice(offsets, 1) - slice(offsets, 0, -1);
-  const Expr wanted = concat({reshape(wide(0), {-1}), offsets.ints({-1, -1})}, 0);
-  const auto wanted_or = [&](int64_t axis, Expr own) {
-    const Expr size = gather(wanted, wanted.integer(axis));
-    return select(binary(Less, size, 0), own, size);
-  };
-  const Expr row = binary(Minimum, range_to(wanted_or(0, size_of(lengths))), size_of(lengths));
-  const Rows rows{gather(concat({lengths, lengths.ints({0})}, 0), row)};
-  return rows.padded(c.input(1), wanted_or(1, Rows{lengths}.longest()), c.input(2));
-}
-
-Expr dense_feature(Expr values, Expr counts, const std::string& key, const PartialShape& shape, Expr otherwise) {
-  require(shape && std::ranges::count(*shape, -1) == 0, "the feature '{}' has no fixed shape", key);
-  const Expr size = counts.integer(element_count(*shape));
-  const Expr may_lack = binary(And, binary(Less, counts, 0), binary(Greater, size_of(otherwise), 0));
-  check(binary(Or, binary(Equal, counts, size), may_lack),
-        text("each example needs {} values of the feature '{}'", element_count(*shape), key));
-  const Expr padding =
-      slice(concat({reshape(otherwise, {-1}), values.with(Tensor(values.dtype(), {element_count(*shape)}))}, 0), 0,
-            element_count(*shape));
-  return Rows{binary(Maximum, counts, 0)}.padded(values, size, padding);
-}
-
-/// Gives the sparse features' indices, then their values, then their shapes, and then the dense features.
-Results parse_examples(Context& c) {
+Results as_string(Context& c) {
   const Attrs& attrs = c.attrs();
-  require(attrs.data_types("ragged_value_types").empty(), ErrorKind::Unsupported, "ragged features are not supported");
-  ReadFeatures op;
-  for (const DataType type : ops::joined(attrs.data_types("sparse_types"), attrs.data_types("Tdense")))
-    op.dtypes.push_back(decode_dtype(type.number));
-  const std::vector<PartialShape> shapes = attrs.shapes("dense_shapes");
-  const size_t sparse = attrs.data_types("sparse_types").size();
-  require(c.input_count() >= shapes.size(), "it lacks the features' defaults");
-  const size_t first_default = c.input_count() - shapes.size();
-  for (size_t i = 2; i < first_default; ++i) {
-    require(c.input(i).constant(), "the names of the features must be constant");
-    const auto keys = c.input(i).constant()->values<std::string>();
-    op.keys.insert(op.keys.end(), keys.begin(), keys.end());
-  }
-  require(op.keys.size() == op.dtypes.size() && op.keys.size() == sparse + shapes.size(),
-          "its features' names, types and shapes do not agree");
-
-  const Expr batch = shape_of(c.input(0));
-  const Exprs read = ops::emit_all(op, {reshape(c.input(0), {-1})});
-  Exprs results(3 * sparse, batch);
-  for (size_t i = 0; i < sparse; ++i) {
-    const Rows rows{binary(Maximum, read[2 * i + 1], 0)};
-    const Expr shape = concat({batch, expand_dims(rows.longest(), 0)}, 0);
-    results[i] = emit(ops::NonZero{}, {reshape(rows.reaches(rows.longest()), shape)});
-    results[sparse + i] = read[2 * i];
-    results[2 * sparse + i] = shape;
-  }
-  for (size_t i = sparse; i < op.keys.size(); ++i) {
-    const PartialShape& shape = shapes[i - sparse];
-    const Expr table =
-        dense_feature(read[2 * i], read[2 * i + 1], op.keys[i], shape, c.input(first_default + i - sparse));
-    results.push_back(reshape(table, concat({batch, batch.ints(*shape)}, 0)));
-  }
-  return results;
+  const std::string fill = attrs.string("fill", "");
+  ops::AsString op{attrs.integer("width", -1), attrs.integer("precision", -1), 'f', fill == "0"};
+  if (attrs.flag("scientific", false)) op.notation = 'e';
+  if (attrs.flag("shortest", false)) op.notation = 'g';
+  if (c.input(0).dtype() == DType::String && op.width <= 0) return c.input(0);
+  require(fill.empty() || fill == "0", ErrorKind::Unsupported, "the fill '{}' is not supported", fill);
+  return emit(op, {c.input(0)});
 }
 
 }  // namespace
@@ -163,8 +81,7 @@ void add_text_ops(Table& table) {
     return emit_all(ops::SplitStrings{.most_splits = c.attrs().integer("maxsplit", -1)}, c.inputs(0, 2));
   });
   table.add("StringNGrams", ngrams);
-  table.add("RaggedTensorToTensor", ragged_to_dense);
-  table.add("ParseExample ParseExampleV2", parse_examples);
+  table.add("AsString", as_string);
 }
 
 }  // namespace thaw::tf

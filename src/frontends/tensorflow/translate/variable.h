@@ -7,16 +7,11 @@
 
 #include "frontends/tensorflow/formats/attrs.h"
 
+namespace thaw::ops {
+class LookupTable;
+}
+
 namespace thaw::tf {
-
-/// What a table holds: keys in ascending order, and their values.
-struct TableContents {
-  Tensor keys;
-  Tensor values;
-
-  /// Refuses a key that has two values.
-  static TableContents of(const Tensor& keys, const Tensor& values);
-};
 
 /// Something that nodes share and may change.
 struct Variable {
@@ -24,6 +19,7 @@ struct Variable {
     Resource,
     Reference,  ///< A TensorFlow 1 variable, which any op may read as if it were a tensor.
     Table,
+    TablePart,  ///< One of the tensors of a table that can change.
     TensorArray,
     Feed,  ///< A tensor that is fed inside a function.
   };
@@ -51,7 +47,13 @@ struct Variable {
   /// Its value when the program starts. It is computed when first needed.
   Tensor initial;
   /// For a table that a run fills.
-  std::optional<TableContents> contents;
+  std::shared_ptr<const ops::LookupTable> contents;
+  /// For a table that can change: its slots, keys and values.
+  std::vector<Variable*> parts;
+  /// For a dense one: the keys that mark the free rows in its checkpoint.
+  std::vector<Tensor> reserved_keys;
+  /// For a part, what it holds while the table is empty. For a HashTable, no keys of the right dtype.
+  Tensor blank;
   /// Where it is written: its place in the state of a scope.
   std::optional<size_t> place;
   /// Which feed it is, if it is one.
