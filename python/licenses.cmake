@@ -15,6 +15,7 @@ foreach(package ${libraries})
   string(REGEX REPLACE "-dev$" "" name ${package})
   install_license(/usr/share/doc/${package}/copyright ${name})
 endforeach()
+install_license(/usr/share/doc/libwebp-dev/copyright libwebpdemux)
 # Debian's files refer to these texts, and do not repeat them.
 install_license(/usr/share/common-licenses/LGPL-2.1 LGPL-2.1)
 install_license(${PROJECT_SOURCE_DIR}/LICENSE Apache-2.0)

@@ -78,7 +78,7 @@ def main() -> None:
         if not is_test_op(op):
             outputs[op.name] = " ".join(describe_output(op, output) for output in op.output_arg)
         attributes[op.name] = " ".join(describe_attribute(op, attribute) for attribute in op.attr)
-    write("op_outputs.inc", r"(\w+:T(=1)?)?", "An op with one output of type T is left out.", outputs)
+    write("op_outputs.inc", r"\w+:T(=1)?", "An op with one output of type T is left out.", outputs)
     write("op_attributes.inc", r"(<T)?", "An op with no attribute but the T of its inputs is left out.", attributes)
 
 

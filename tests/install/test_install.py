@@ -7,7 +7,9 @@ import unittest
 
 from outside import Outside
 
-PUBLIC = re.compile(r"thaw::(Model|Session|Tensor)::[\w~=]+\(|thaw::(convert|to_string)\(|typeinfo .*for thaw::Error$")
+PUBLIC = re.compile(
+    r"thaw::(Model|Module|Session|Tensor)::[\w~=]+[(\[]|thaw::(convert|to_string)\(|typeinfo .*for thaw::Error$"
+)
 
 
 class Install(Outside):

@@ -61,7 +61,7 @@ def assets_tf2(d, folder):
 
 @graph_case
 def assets_tf1(g):
-    """A vocabulary that the collection of assets names, filled in by the main op, with the first version of each op."""
+    """A vocabulary that the collection of assets names, read by the main op and again in a run."""
     scratch = Path("thaw_assets_tf1")
     scratch.mkdir(exist_ok=True)
     (scratch / "words.txt").write_bytes(VOCABULARY)
@@ -70,14 +70,23 @@ def assets_tf1(g):
     table = ops.HashTable(key_dtype=tf.string, value_dtype=tf.int64)
     fill = ops.InitializeTableFromTextFile(table_handle=table, filename=path, key_index=0, value_index=-1)
     found = ops.LookupTableFind(table_handle=table, keys=words, default_value=np.int64(-1))
+    late = ops.HashTableV2(key_dtype=tf.string, value_dtype=tf.int64)
+    in_run = ops.InitializeTableFromTextFileV2(table_handle=late, filename=path, key_index=0, value_index=1)
+    with tf.control_dependencies([fill, in_run]):
+        found = found * 100 + ops.LookupTableFindV2(table_handle=late, keys=words, default_value=np.int64(0))
 
     def as_collection(meta_graph):
         for asset in meta_graph.asset_file_def:
             meta_graph.collection_def["saved_model_assets"].any_list.value.add().Pack(asset)
         meta_graph.ClearField("asset_file_def")
-        shutil.rmtree(scratch)
 
-    g.save = saved_model(dict(words=words), dict(found=found), as_collection, assets_collection=[path], main_op=fill)
+    def save(g, folder):
+        options = dict(assets_collection=[path], main_op=fill)
+        written = saved_model(dict(words=words), dict(found=found), as_collection, **options)(g, folder)
+        shutil.rmtree(scratch)
+        return written
+
+    g.save = save
 
 
 @case

@@ -1,4 +1,4 @@
-"""ops: those that TensorFlow runs only through XLA or on a GPU. Run with TensorFlow 2."""
+"""ops: those that TensorFlow runs only through XLA, on a GPU, or no longer. Run with TensorFlow 2."""
 
 from common import graph_case, main, node_of, np, run_graph, tf, v1, write_graph
 
@@ -127,6 +127,7 @@ def xla_reductions(g):
         padding = [[0, 0], [1, 1], [2, 0], [0, 0]]
         return [
             xla.reduce(x, 0.0, [1, 3], add),
+            gen_xla_ops.xla_variadic_reduce([x], [0.0], [0], add),
             xla.variadic_reduce(
                 [x],
                 [-np.inf],
@@ -232,6 +233,18 @@ def ctc_loss_blank_first(g):
     loss, derivative = ops.CTCLoss(inputs=tf.roll(logits, -1, 2), labels_values=labels - 1, **given)
     results = ops.CTCLossV2(inputs=logits, labels_values=labels, **given)
     expect(g, results, [loss, tf.roll(derivative, 1, 2)], "through CTCLoss with the classes rotated")
+
+
+@graph_case
+def retired_inverse(g):
+    """BatchMatrixInverse, which TensorFlow has since renamed."""
+    inverse = ops.MatrixInverse(input=g.input([2, 3, 3]) + 4 * tf.eye(3), adjoint=True)
+
+    def rename(graph_def):
+        next(node for node in graph_def.node if node.op == "MatrixInverse").op = "BatchMatrixInverse"
+
+    g.edits.append(rename)
+    expect(g, inverse, inverse, "through MatrixInverse")
 
 
 if __name__ == "__main__":

@@ -52,6 +52,7 @@ def seeded_draws_go_on(g):
 
     kinds = (tf.int64, tf.float32, tf.float32)
     g.out(drawn=tf.map_fn(draw, tf.range(3), fn_output_signature=kinds, parallel_iterations=1))
+    g.out(once=draw(None))
     g.extra["stateful"] = True
 
 

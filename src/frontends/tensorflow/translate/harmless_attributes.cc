@@ -27,7 +27,7 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"XlaConv XlaConvV2 XlaDot XlaDotV2", "precision_config"},
     {"XlaGather", "indices_are_sorted"},
     {"XlaSharding", "sharding unspecified_dims"},
-    {"MutableDenseHashTable MutableDenseHashTableV2", "initial_num_buckets max_load_factor"},
+    {"MutableDenseHashTableV2", "initial_num_buckets max_load_factor"},
     {"BatchFunction",
      "allowed_batch_sizes batch_padding_policy batch_timeout_micros batching_queue container "
      "enable_large_batch_splitting low_priority_allowed_batch_sizes low_priority_batch_timeout_micros "

@@ -194,7 +194,7 @@ std::shared_ptr<const LookupTable> fixed_table(Context& c, size_t input) {
 void add_table_ops(Table& table) {
   table.add("HashTable HashTableV2", declare_fixed);
   table.add(
-      "MutableHashTable MutableHashTableV2 MutableHashTableOfTensors MutableHashTableOfTensorsV2 MutableDenseHashTable "
+      "MutableHashTable MutableHashTableV2 MutableHashTableOfTensors MutableHashTableOfTensorsV2 "
       "MutableDenseHashTableV2",
       declare_mutable);
   table.add_with_bindings("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill_from_tensors);
