@@ -56,3 +56,17 @@ function(thaw_protos target)
   endforeach()
   target_include_directories(${target} SYSTEM PRIVATE ${generated})
 endfunction()
+
+# Compiles the schema NAME.fbs under the current folder into NAME_generated.h for TARGET. Further arguments go to flatc.
+function(thaw_flatbuffer target schema)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  file(RELATIVE_PATH stem ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR}/${schema})
+  string(REGEX REPLACE "\\.fbs$" _generated.h header ${generated}/${stem})
+  cmake_path(GET header PARENT_PATH folder)
+  add_custom_command(
+    OUTPUT ${header}
+    COMMAND ${FLATC} --cpp --scoped-enums ${ARGN} -o ${folder} ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
+    DEPENDS ${schema})
+  target_sources(${target} PRIVATE ${header})
+  target_include_directories(${target} SYSTEM PRIVATE ${generated} ${FLATBUFFERS_INCLUDE})
+endfunction()

@@ -23,6 +23,13 @@ others are listed together in one message. A custom op can stand in for one that
 Besides these, TensorFlow 1's control flow (Switch, Merge, Enter, Exit, NextIteration and LoopCond) is recovered into
 branches and loops before translation, and a node may call a function of its file by name.
 
+## Text
+
+The table includes the normalizers, tokenizers and trimmers of tensorflow-text, which need not be installed. They follow
+version 2.19, also on broken UTF-8 and where it ends a string at its first NUL. Case and scripts are those of Unicode 13.0
+in TensorFlow's ops and of 12.1 in tensorflow-text's, as they are there. Only the classes of a regular expression, such as
+`\p{{Mn}}`, come from the RE2 that thaw was built with, and so may differ on the newest characters.
+
 ## Limits
 
 | Ops | Limit |
@@ -41,7 +48,12 @@ branches and loops before translation, and a node may call a function of its fil
 | XlaReduce, XlaVariadicReduce (V2), XlaReduceWindow | One tensor, by a sum, a product, a maximum, a minimum, "and" or "or". |
 | DecodeWav | 16-bit PCM only, as in TensorFlow. |
 | Dilation2D | Floats only, and the filter's shape must be known at load. |
-| StringLower, StringUpper, StringLength | Bytes and ASCII letters only. |
+| UnicodeDecode (WithOffsets), UnicodeTranscode | They read UTF-8, UTF-16, UTF-32, Latin-1 and ASCII. |
+| UnicodeEncode, UnicodeTranscode | `replacement_char` may not be a surrogate. |
+| AsString, StringFormat | AsString's width and precision are at most 4,096. StringFormat takes no complex numbers. Neither takes variants. |
+| RegexSplitWithOffsets | A delimiter that matches the empty string is refused, where tensorflow-text would never finish. |
+| WordpieceTokenizeWithOffsets | The vocabulary must be a HashTable, which cannot change. |
+| SentencepieceTokenizeOp (WithOffsets) | No sampling: `nbest_size` must be 0 or 1, unless `return_nbest` is set. A piece has at most 1,024 bytes. |
 | UniqueV2, UniqueWithCountsV2 | `axis` must be a constant. |
 | MaxPoolGradV2 | `ksize` and `strides` must be constants. |
 )";

@@ -1,10 +1,11 @@
-"""Write op_outputs.inc and op_attributes.inc from TensorFlow's own registry of ops."""
+"""Write op_outputs.inc and op_attributes.inc from the registry of TensorFlow's and tensorflow-text's ops."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import tensorflow_text  # noqa: F401 (It registers its ops.)
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.client import pywrap_tf_session
 

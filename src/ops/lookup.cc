@@ -42,20 +42,4 @@ Ints ascending_order(const Tensor& keys) {
   return order;
 }
 
-void AsString::evaluate(Inputs in, Outputs out) const {
-  constexpr int64_t kLongest = 4096;
-  require(width <= kLongest && precision <= kLongest, "the width {} or the precision {} is too large", width,
-          precision);
-  const std::string padding = width > 0 ? text("{}{}", pads_with_zeros ? "0" : "", width) : "";
-  const std::string pattern = is_float(in[0].dtype())
-                                  ? text("{{:{}.{}{}}}", padding, precision < 0 ? 6 : precision, notation)
-                                  : text("{{:{}}}", padding);
-  dispatch(kReals | kBool, in[0].dtype(), [&]<class T>() {
-    std::ranges::transform(in[0].values<T>(), out[0].data<std::string>(), [&](T number) {
-      count_text(std::max({width, precision, int64_t{0}}));
-      return std::is_same_v<T, bool> ? text("{}", number) : text(fmt::runtime(pattern), number);
-    });
-  });
-}
-
 }  // namespace thaw::ops

@@ -16,18 +16,4 @@ struct FindKey {
 /// The positions of the integer or string keys, in ascending order of the keys.
 Ints ascending_order(const Tensor& keys);
 
-/// Numbers as printf writes them, and bools as words.
-struct AsString {
-  static constexpr std::string_view kName = "AsString";
-  int64_t width = -1;
-  int64_t precision = -1;
-  /// 'f', 'e' or 'g', for floats.
-  char notation = 'f';
-  bool pads_with_zeros = false;
-
-  static OutputTypes infer(const Operands& in) { return {in[0].with_dtype(DType::String)}; }
-  void evaluate(Inputs in, Outputs out) const;
-  bool operator==(const AsString&) const = default;
-};
-
 }  // namespace thaw::ops

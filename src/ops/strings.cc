@@ -1,12 +1,14 @@
 #include "ops/strings.h"
 
 #include <farmhash.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <charconv>
+#include <clocale>
+#include <cstdlib>
 
-#include "core/work_meter.h"
+#include "ops/string_kernels.h"
+#include "ops/substrings.h"
 
 namespace thaw::ops {
 namespace {
@@ -22,23 +24,12 @@ std::string_view stripped(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kWhiteSpace) + 1);
 }
 
-template <class T>
-T parse(std::string_view spelled) {
-  std::string_view digits = stripped(spelled);
-  if (std::is_floating_point_v<T> && digits.starts_with('+')) digits.remove_prefix(1);
-  T number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  require(error == std::errc() && end == digits.data() + digits.size(), "'{}' is no number", spelled);
-  return number;
-}
-
-template <class T, class Function>
-void map_strings(Inputs in, Outputs out, const Function& function) {
-  WorkMeter meter;
-  std::ranges::transform(in[0].values<std::string>(), out[0].data<T>(), [&](const std::string& text) {
-    meter.count(work_to_read(text));
-    return function(text);
-  });
+/// For what from_chars refuses: hexadecimal floats, and those that overflow or underflow.
+std::optional<double> parse_rare_real(const std::string& digits) {
+  static const auto kLocale = newlocale(LC_ALL_MASK, "C", nullptr);
+  char* end = nullptr;
+  const double number = strtod_l(digits.c_str(), &end, kLocale);
+  return !digits.empty() && end == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
 }
 
 void split_into(std::vector<std::string>& pieces, std::string_view rest, std::string_view separator,
@@ -68,31 +59,29 @@ void split_into(std::vector<std::string>& pieces, std::string_view rest, std::st
 
 }  // namespace
 
+template <class T>
+T parse_number(std::string_view spelled) {
+  std::string_view digits = stripped(spelled);
+  if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
+  T number = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (error == std::errc() && end == digits.data() + digits.size()) return number;
+  const auto real = std::is_floating_point_v<T> ? parse_rare_real(std::string(stripped(spelled))) : std::nullopt;
+  require(real.has_value(), "'{}' is no number that {} can hold", spelled, dtype_of<T>());
+  return static_cast<T>(*real);
+}
+
+template int32_t parse_number(std::string_view);
+template int64_t parse_number(std::string_view);
+template float parse_number(std::string_view);
+template double parse_number(std::string_view);
+
 void EditStrings::evaluate(Inputs in, Outputs out) const {
   map_strings<std::string>(in, out, [&](std::string text) {
-    count_text(text.size());
     if (kind == Kind::Strip) return std::string(stripped(text));
     const char first = kind == Kind::Lower ? 'A' : 'a';
     for (char& letter : text)
       letter = letter >= first && letter < first + 26 ? static_cast<char>(letter ^ ('a' - 'A')) : letter;
-    return text;
-  });
-}
-
-ReplaceMatches::ReplaceMatches(const std::string& pattern, std::string replacement, bool all)
-    : expression(std::make_shared<RE2>(pattern, RE2::Quiet)), replacement(std::move(replacement)), all(all) {
-  require(expression->ok(), "the pattern '{}' is not valid: {}", pattern, expression->error());
-}
-
-void ReplaceMatches::evaluate(Inputs in, Outputs out) const {
-  map_strings<std::string>(in, out, [&](std::string text) {
-    require_room((text.size() + 1) * (replacement.size() + 1));  // What it may grow to.
-    if (all) {
-      RE2::GlobalReplace(&text, *expression, replacement);
-    } else {
-      RE2::Replace(&text, *expression, replacement);
-    }
-    count_text(text.size());
     return text;
   });
 }
@@ -105,8 +94,12 @@ OutputTypes MeasureStrings::infer(const Operands& in) const {
 void MeasureStrings::evaluate(Inputs in, Outputs out) const {
   switch (kind) {
     case Kind::Length: return map_strings<int64_t>(in, out, std::ranges::ssize);
-    case Kind::Integer: return map_strings<int64_t>(in, out, parse<int64_t>);
-    case Kind::Real: return map_strings<double>(in, out, parse<double>);
+    case Kind::Characters:
+      return map_strings<int64_t>(in, out, [](const std::string& text) {
+        return std::ssize(text) - std::ranges::count_if(text, is_continuation);
+      });
+    case Kind::Integer: return map_strings<int64_t>(in, out, parse_number<int64_t>);
+    case Kind::Real: return map_strings<double>(in, out, parse_number<double>);
     case Kind::Fingerprint:
       return map_strings<std::uint64_t>(
           in, out, [](const std::string& text) { return util::Fingerprint64(text.data(), text.size()); });
@@ -120,7 +113,7 @@ OutputTypes SplitStrings::infer(const Operands& in) {
 }
 
 void SplitStrings::evaluate(Inputs in, Outputs out) const {
-  const std::string& separator = *in[1].reshaped({}).data<std::string>();
+  const std::string& separator = only_string(in[1]);
   std::vector<std::string> pieces;
   Ints indices;
   Ints shape{0, 0};
@@ -148,9 +141,7 @@ OutputTypes NGrams::infer(const Operands& in) const {
 
 void NGrams::evaluate(Inputs in, Outputs out) const {
   const std::span<const std::string> words = in[0].values<std::string>();
-  const Ints offsets = to_ints(in[1]);
-  require(!offsets.empty() && offsets[0] == 0 && std::ranges::is_sorted(offsets) && offsets.back() == std::ssize(words),
-          "the offsets must rise from 0 to the number of words");
+  const Ints offsets = row_splits(in[1], std::ssize(words));
   std::vector<std::string> grams;
   Ints ends{0};
   for (size_t row = 1; row < offsets.size(); ++row) {

@@ -1,16 +1,15 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "graph/op.h"
 
-namespace re2 {
-class RE2;
-}
-
-// Strings are bytes: nothing here knows of UTF-8, except regular expressions.
+// Strings as bytes. What needs Unicode's tables is in src/text.
 namespace thaw::ops {
+
+/// The int32, int64, float or double that is spelled, between any white space. Anything else is refused.
+template <class T>
+T parse_number(std::string_view spelled);
 
 /// Changes each string by itself. Only ASCII letters have a case.
 struct EditStrings {
@@ -23,23 +22,11 @@ struct EditStrings {
   bool operator==(const EditStrings&) const = default;
 };
 
-/// Replaces the first match of an RE2 pattern in each string, or all matches.
-struct ReplaceMatches {
-  static constexpr std::string_view kName = "ReplaceMatches";
-  ReplaceMatches(const std::string& pattern, std::string replacement, bool all);
-
-  std::shared_ptr<const re2::RE2> expression;
-  std::string replacement;
-  bool all;
-
-  static OutputTypes infer(const Operands& in) { return {in[0].with_dtype(DType::String)}; }
-  void evaluate(Inputs in, Outputs out) const;
-};
-
 /// A number for each string.
 struct MeasureStrings {
   enum class Kind : std::uint8_t {
     Length,       ///< int64, in bytes.
+    Characters,   ///< int64: the bytes that continue no character of UTF-8.
     Fingerprint,  ///< uint64, by FarmHash.
     Integer,      ///< int64, as it is spelled. Anything else is refused.
     Real,         ///< float64, likewise.

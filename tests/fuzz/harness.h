@@ -7,7 +7,9 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "thaw/error.h"
 #include "thaw/limits.h"
@@ -32,6 +34,16 @@ bool succeeds(const Action& action) {
   } catch (const Error&) {
     return false;
   }
+}
+
+/// For a tokenizer to work on.
+inline std::vector<std::string> sample_lines() {
+  return {"",
+          "##",
+          "tatami",
+          "  A note,\tat sea. ##ta",
+          "\uFB01e\u0301\u00AD \u4E2D\u6587\u3000\U0001F600",
+          "a\xFF\xE2\x82\x01"};
 }
 
 /// The folder of this process, for what can be read only from files.

@@ -1,2 +1,2 @@
-thaw_layer(tensorflow USES frontends media runtime LINKS protobuf::libprotobuf Snappy::snappy)
+thaw_layer(tensorflow USES frontends media runtime LINKS thaw_text protobuf::libprotobuf Snappy::snappy)
 thaw_protos(thaw_tensorflow)

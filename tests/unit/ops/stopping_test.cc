@@ -5,6 +5,7 @@
 
 #include "core/budget.h"
 #include "ops/ctc.h"
+#include "ops/formatting.h"
 #include "ops/lookup.h"
 #include "ops/reduce.h"
 #include "ops/search.h"

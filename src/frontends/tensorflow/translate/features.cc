@@ -1,6 +1,6 @@
 // Categorical features: counting them in each row, and crossing them.
 #include "frontends/tensorflow/translate/sparse_tensor.h"
-#include "ops/lookup.h"
+#include "ops/formatting.h"
 #include "ops/ragged.h"
 #include "ops/segment.h"
 #include "ops/strings.h"

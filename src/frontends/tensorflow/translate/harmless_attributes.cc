@@ -28,6 +28,7 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"XlaGather", "indices_are_sorted"},
     {"XlaSharding", "sharding unspecified_dims"},
     {"MutableDenseHashTableV2", "initial_num_buckets max_load_factor"},
+    {"SentencepieceOp", "container shared_name use_node_name_sharing"},
     {"BatchFunction",
      "allowed_batch_sizes batch_padding_policy batch_timeout_micros batching_queue container "
      "enable_large_batch_splitting low_priority_allowed_batch_sizes low_priority_batch_timeout_micros "

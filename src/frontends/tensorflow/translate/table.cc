@@ -71,9 +71,10 @@ const Table& builtin_translators() {
     add_sparse_ops(table);
     add_sparse_tensor_ops(table);
     add_special_ops(table);
+    add_string_ops(table);
     add_table_ops(table);
     add_tensor_array_ops(table);
-    add_text_ops(table);
+    add_tokenizer_ops(table);
     add_variable_ops(table);
     add_xla_ops(table);
     opencv::add_ops(table);

@@ -114,9 +114,10 @@ void add_signal_ops(Table& table);
 void add_sparse_ops(Table& table);
 void add_sparse_tensor_ops(Table& table);
 void add_special_ops(Table& table);
+void add_string_ops(Table& table);
 void add_table_ops(Table& table);
 void add_tensor_array_ops(Table& table);
-void add_text_ops(Table& table);
+void add_tokenizer_ops(Table& table);
 void add_variable_ops(Table& table);
 void add_xla_ops(Table& table);
 
