@@ -112,7 +112,8 @@ void JoinAxes::evaluate(Inputs in, Outputs out) const {
   const std::vector<bool> is_joined = axis_mask(axes, in[0].rank());
   Ints order = iota(in[0].rank());
   std::erase_if(order, [&](int64_t axis) { return is_joined[axis]; });
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) order.push_back(normalize_axis(*axis, in[0].rank()));
+  const auto staying = std::ssize(order);
+  for (const int64_t axis : axes) order.insert(order.begin() + staying, normalize_axis(axis, in[0].rank()));
   const Ints strides = strides_of(in[0].shape());
   Shape shape;
   Layout layout;

@@ -207,8 +207,15 @@ void BertNormalize::evaluate(Inputs in, Outputs out) const {
   const Replacer replacer(*model);
   Ints offsets;
   Ints splits{0};
+  if (gives_offsets) {
+    size_t expected = 0;
+    for (const std::string& text : in[0].values<std::string>()) expected += text.size() + 1;
+    require_room(expected * sizeof(int64_t));
+    offsets.reserve(expected + expected / 4);
+  }
   ops::map_strings<std::string>(in, out, [&](std::string_view text) {
     std::string result;
+    result.reserve(text.size());
     size_t copied = 0;
     const auto copy_up_to = [&](size_t end) {
       result += text.substr(copied, end - copied);
@@ -221,8 +228,9 @@ void BertNormalize::evaluate(Inputs in, Outputs out) const {
       copy_up_to(position);
       copied = position + size;
       result += *replacement;
-      if (gives_offsets) offsets.resize(offsets.size() + replacement->size(), static_cast<int64_t>(position));
-      require_room(result.size() + offsets.size() * sizeof(int64_t));
+      for (size_t i = 0; gives_offsets && i < replacement->size(); ++i)
+        offsets.push_back(static_cast<int64_t>(position));
+      if (replacement->size() > size) require_room(result.size() + offsets.size() * sizeof(int64_t));
     }
     copy_up_to(text.size());
     if (gives_offsets) ops::append(offsets, std::ssize(text));
@@ -265,7 +273,7 @@ void JoinWordPieces::evaluate(Inputs in, Outputs out) {
       require(ids[i] >= 0 && ids[i] < std::ssize(is_suffix), "the id {} is not in [0, {})", ids[i], is_suffix.size());
       if (i == 0 && is_suffix[ids[i]] != 0) text += view_of(model->suffix_mark());
       if (i > 0 && is_suffix[ids[i]] == 0) text += ' ';
-      require_room(text.append(view_of(model->pieces()->Get(ids[i]))).size());
+      append_text(text, view_of(model->pieces()->Get(ids[i])));
     }
     return text;
   });

@@ -51,7 +51,7 @@ class Encoder {
       }));
       if (place) {
         require_sound_model(*place < pool.size());
-        require_room(spare_.append(up_to_nul(pool.substr(*place))).size());
+        append_text(spare_, up_to_nul(pool.substr(*place)));
       } else {
         spare_ += rest[0];
       }
@@ -142,7 +142,7 @@ void UnigramDecode::evaluate(Inputs in, Outputs out) {
       require(index >= 0 && index < model->pieces()->size(), "no piece has the id {}", ids[i]);
       std::string_view piece = up_to_nul(view_of(model->pieces()->Get(index)));
       if (i == 0 && model->drops_first_space() && piece.starts_with(' ')) piece.remove_prefix(1);
-      require_room(text.append(piece).size());
+      append_text(text, piece);
     }
     return text;
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/spending.h"
 #include "core/tensor.h"
 #include "text/tokenizers/models_generated.h"
 
@@ -35,6 +36,12 @@ inline std::string_view view_of(const flatbuffers::String* text) { return {text-
 
 inline std::string_view view_of(const flatbuffers::Vector<std::uint8_t>* bytes) {
   return bytes ? std::string_view(reinterpret_cast<const char*>(bytes->data()), bytes->size()) : std::string_view();
+}
+
+/// For text that a model can make much longer than its input. It heeds the limits on memory.
+inline void append_text(std::string& text, std::string_view more) {
+  if (text.size() + more.size() > text.capacity()) require_room(text.size() + more.size());
+  text += more;
 }
 
 }  // namespace thaw::tokenizers

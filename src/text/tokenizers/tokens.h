@@ -14,10 +14,14 @@ class Tokens {
   }
 
   void add(std::string_view prefix, std::string_view token, size_t start, size_t end) {
-    count_text(prefix.size() + token.size());
-    ops::append(tokens_, prefix.empty() ? std::string(token) : std::string(prefix).append(token));
-    starts_.push_back(static_cast<int64_t>(start));
-    ends_.push_back(static_cast<int64_t>(end));
+    const size_t size = prefix.size() + token.size();
+    if (used_ + size > bytes_.size()) [[unlikely]] {
+      require_room(used_ + size);
+      bytes_.resize(2 * (used_ + size));
+    }
+    std::ranges::copy(token, std::ranges::copy(prefix, bytes_.data() + used_).out);
+    used_ += size;
+    ops::append(tokens_, {size, static_cast<int64_t>(start), static_cast<int64_t>(end)});
   }
 
   /// Adds a part of `text`, unless it is empty.
@@ -28,17 +32,30 @@ class Tokens {
   void end_row() { splits_.push_back(std::ssize(tokens_)); }
 
   void move_to(Outputs out) {
-    ops::set_output(out[0], std::move(tokens_));
+    count_text(used_);
     ops::set_output(out[1], std::move(splits_));
-    ops::set_output(out[2], std::move(starts_));
-    ops::set_output(out[3], std::move(ends_));
+    out[0] = Tensor(DType::String, {std::ssize(tokens_)});
+    for (const size_t offsets : {2, 3}) out[offsets] = uninitialized(DType::Int64, out[0].shape());
+    const char* next = bytes_.data();
+    for (size_t i = 0; i < tokens_.size(); next += tokens_[i++].size) {
+      out[0].data<std::string>()[i].append(next, tokens_[i].size);
+      out[2].data<int64_t>()[i] = tokens_[i].start;
+      out[3].data<int64_t>()[i] = tokens_[i].end;
+    }
   }
 
  private:
-  std::vector<std::string> tokens_;
+  struct Token {
+    size_t size;
+    int64_t start;
+    int64_t end;
+  };
+
+  /// The tokens' text, one after the other, so that each string is made once and in its place.
+  std::vector<char> bytes_;
+  size_t used_ = 0;
+  std::vector<Token> tokens_;
   Ints splits_{0};
-  Ints starts_;
-  Ints ends_;
 };
 
 }  // namespace thaw::tokenizers

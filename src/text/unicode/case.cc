@@ -32,6 +32,7 @@ Casing casing_of(CodePoint c) {
   constexpr std::u32string_view kWithinWords =
       U"'.:\u00B7\u0387\u055F\u05F4\u2018\u2019\u2024\u2027\uFE13\uFE52\uFE55\uFF07\uFF0E\uFF1A";
   if (!is_assigned(c, Version::TensorFlow)) return Casing::None;
+  if (c == 0x1734 || c == 0x1171E) return Casing::Ignorable;  // Later versions of Unicode make them spacing marks.
   switch (utf8proc_category(c)) {
     case UTF8PROC_CATEGORY_LU:
     case UTF8PROC_CATEGORY_LL:
@@ -63,12 +64,16 @@ bool leads_to_cased(Iterator begin, Iterator end) {
 
 CodePoint if_assigned(CodePoint mapped, CodePoint c) {
   const bool is_known =
-      c < 0x80 || mapped == c || (is_assigned(c, Version::TensorFlow) && is_assigned(mapped, Version::TensorFlow));
+      mapped == c || (is_assigned(c, Version::TensorFlow) && is_assigned(mapped, Version::TensorFlow));
   return is_known ? mapped : c;
 }
 
 void append_lower(std::string& text, const std::vector<CodePoint>& codes) {
   for (auto c = codes.begin(); c != codes.end(); ++c) {
+    if (*c < 0x80) {
+      text += static_cast<char>(*c >= 'A' && *c <= 'Z' ? *c + ('a' - 'A') : *c);
+      continue;
+    }
     const bool is_final_sigma = *c == kSigma && leads_to_cased(std::make_reverse_iterator(c), codes.rend()) &&
                                 !leads_to_cased(c + 1, codes.end());
     append_utf8(text, is_final_sigma ? kFinalSigma : if_assigned(utf8proc_tolower(*c), *c));
@@ -78,8 +83,11 @@ void append_lower(std::string& text, const std::vector<CodePoint>& codes) {
 
 void append_upper(std::string& text, const std::vector<CodePoint>& codes) {
   for (const CodePoint c : codes) {
-    const auto* found =
-        c < 0x80 ? kLongCapitals.end() : std::ranges::lower_bound(kLongCapitals, c, {}, &LongCapital::letter);
+    if (c < 0x80) {
+      text += static_cast<char>(c >= 'a' && c <= 'z' ? c - ('a' - 'A') : c);
+      continue;
+    }
+    const auto* found = std::ranges::lower_bound(kLongCapitals, c, {}, &LongCapital::letter);
     if (found == kLongCapitals.end() || found->letter != c) {
       append_utf8(text, if_assigned(utf8proc_toupper(c), c));
       continue;

@@ -138,7 +138,7 @@ def decode_text(g):
 @graph_case
 def unicode_case(g):
     """Lower and upper case in many scripts, with final sigmas, capitals of several letters and broken UTF-8."""
-    known = ["ΟΔΟΣ ΑΣ'Α Σ ΑΣ\u0301.", "İstanbul", "Straße ǅ ŉ ᾷ ﬃ"]
+    known = ["ΟΔΟΣ ΑΣ'Α Σ ΑΣ\u0301.", "İstanbul", "aΣ\u1734a", "Straße ǅ ŉ ᾷ ﬃ"]
     lines = g.given("lines", *[np.array([*random_lines(g, n), *map(str.encode, known)]) for n in (40, 9)])
     fetch_all(g, lower=tf.strings.lower(lines, "utf-8"), upper=tf.strings.upper(lines, "utf-8"))
 

@@ -61,7 +61,8 @@ def text_wordpiece(g):
 @graph_case
 def text_fast_bert(g):
     """The fast WordPiece on words and on whole lines, and back again, and the fast normalizer. The models are fed."""
-    words, lines, pieces = given_words(g), given_lines(g), models.vocabulary(g, 60)
+    words, pieces = given_words(g), [*models.vocabulary(g, 60), "\u2028"]  # A space that is a piece, too.
+    lines = g.given("lines", np.array([*random_lines(g, 12), ("t" * 20 + "\u2028t").encode()]), random_lines(g, 6))
     for_words = g.given("word_model", models.fast_wordpiece_model(pieces, False, 20))
     for_lines = g.given("line_model", models.fast_wordpiece_model(pieces, True, 20))
     normalizer = g.given("normalizer_model", models.bert_normalizer_model(False))

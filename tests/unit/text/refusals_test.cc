@@ -102,6 +102,7 @@ TEST(SentencePiece, RefusesDamagedModels) {
   };
   EXPECT_TRUE(says_of(piece("a", 1), "'a' twice"));
   EXPECT_TRUE(says_of(piece(std::string(1025, 'b'), 1), "over 1024 bytes"));
+  EXPECT_TRUE(says_of(piece("<0x41>", 6), "pieces for bytes"));
   EXPECT_TRUE(says_of(rules({8, 0}), "rules are damaged"));
   // The root's child "a" has a replacement that lies beyond the others.
   EXPECT_TRUE(says_of(rules({12, ('a' ^ 1) << 10, 3 << 10 | 0x100 | 'a', 99, 0}), "rules are damaged"));

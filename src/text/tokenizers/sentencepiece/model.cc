@@ -58,6 +58,8 @@ SentencePieceModel::SentencePieceModel(const std::string& serialized)
   }
   index_pieces();
   if (settings.falls_back_to_bytes()) index_bytes();
+  require(std::ranges::count(pieces, Role::Byte, &Piece::role) == std::ssize(byte_ids),
+          "the SentencePiece model has pieces for bytes that it cannot use");
   const auto control_id = [&](const std::string& name) {
     return piece(id_of(name)).role == Role::Control ? id_of(name) : -1;
   };
