@@ -19,11 +19,11 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(TESTS / "conformance"), str(TESTS / "conformance/generators")]
 
-from common import Draw, np, session_config, tf, v1, write_graph
+from common import Draw, digest, np, session_config, tf, v1, write_graph
 
 import casekit
 import tokenizer_models as models
-from texts import digest, random_lines
+from texts import random_lines
 from tokenizer_models import ops
 
 WIDE = ("UTF-16", "UTF-32")

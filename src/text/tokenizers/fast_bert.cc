@@ -249,7 +249,7 @@ OutputTypes FastWordPiece::infer(const Operands& in) {
 
 void FastWordPiece::evaluate(Inputs in, Outputs out) {
   const FlatModel<schema::WordPieceEncoder> model(in[1]);
-  Tokens tokens;
+  Tokens tokens(in[0]);
   Ints ids;
   PieceWalker walker(*model, tokens, ids);
   WorkMeter meter;

@@ -9,7 +9,7 @@ using unicode::CodePoint;
 void SplitAtMatches::evaluate(Inputs in, Outputs out) const {
   const auto delimiters = delimiter.of(in[1]);
   const auto kept_ones = ops::only_string(in[2]).empty() ? nullptr : kept.of(in[2]);
-  Tokens tokens;
+  Tokens tokens(in[0]);
   WorkMeter meter;
   for (const std::string& whole : in[0].values<std::string>()) {
     const std::string_view text = std::string_view(whole).substr(0, whole.find('\0'));
@@ -35,7 +35,7 @@ void SplitAtSpaces::evaluate(Inputs in, Outputs out) {
   const auto is_space = [&](CodePoint c) {
     return c >= 0 && c / 8 < std::ssize(bits) && (bits[c / 8] >> c % 8 & 1) != 0;
   };
-  Tokens tokens;
+  Tokens tokens(in[0]);
   WorkMeter meter;
   for (const std::string& text : in[0].values<std::string>()) {
     meter.count(work_to_read(text));
@@ -68,6 +68,7 @@ void SplitCodePoints::evaluate(Inputs in, Outputs out) const {
   const std::span<const CodePoint> codes = in[0].values<CodePoint>();
   const Ints rows = ops::row_splits(in[1], in[0].size());
   std::vector<CodePoint> kept;
+  kept.reserve(codes.size());
   Ints token_splits;
   Ints starts;
   Ints ends;

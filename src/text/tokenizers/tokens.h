@@ -13,6 +13,16 @@ class Tokens {
     return {{DType::String, count}, ops::splits_type(strings), {DType::Int64, count}, {DType::Int64, count}};
   }
 
+  /// Makes room for what these strings are likely to give, since growing takes as long as a quick tokenizer.
+  explicit Tokens(const Tensor& strings) {
+    constexpr size_t kMostForeseen = 1 << 22;
+    size_t bytes = 0;
+    for (const std::string& text : strings.values<std::string>())
+      bytes = std::min(bytes + text.size() + 1, kMostForeseen);
+    bytes_.resize(bytes);
+    tokens_.reserve(bytes / 2);
+  }
+
   void add(std::string_view prefix, std::string_view token, size_t start, size_t end) {
     const size_t size = prefix.size() + token.size();
     if (used_ + size > bytes_.size()) [[unlikely]] {

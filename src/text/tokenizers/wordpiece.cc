@@ -80,7 +80,7 @@ Vocabulary::Vocabulary(const Tensor& keys, const Tensor& ids, std::string suffix
 }
 
 void WordPiece::evaluate(Inputs in, Outputs out) const {
-  Tokens tokens;
+  Tokens tokens(in[0]);
   WordSplitter splitter(*this, tokens);
   for (const std::string& word : in[0].values<std::string>()) {
     splitter.split(word);

@@ -57,7 +57,7 @@ Casing casing_of(CodePoint c) {
 }
 
 template <class Iterator>
-bool leads_to_cased(Iterator begin, Iterator end) {
+bool leads_to_cased(const Iterator& begin, const Iterator& end) {
   const auto found = std::find_if(begin, end, [](CodePoint c) { return casing_of(c) != Casing::Ignorable; });
   return found != end && casing_of(*found) == Casing::Cased;
 }

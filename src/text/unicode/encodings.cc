@@ -161,6 +161,11 @@ void Decode::evaluate(Inputs in, Outputs out) const {
   Ints splits{0};
   std::vector<CodePoint> codes;
   Ints offsets;
+  constexpr size_t kMostForeseen = 1 << 22;
+  size_t bytes = 0;
+  for (const std::string& text : in[0].values<std::string>()) bytes += text.size();
+  codes.reserve(std::min(bytes, kMostForeseen));
+  offsets.reserve(codes.capacity());
   Reader reader(encoding, errors, false);
   for (const std::string& text : in[0].values<std::string>()) {
     count_work(1 + std::ssize(text));

@@ -3,7 +3,6 @@
 from common import case, digest, graph_case, main, np, tf, v1
 
 import keras
-from texts import digest
 
 ops = tf.raw_ops
 LINES = (b"", b" ", b"The cat, the  HAT.", b"  one two\tthree ", b"a,,b,", b"caf\xc3\xa9 Au lait", b"cat")

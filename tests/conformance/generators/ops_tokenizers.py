@@ -1,9 +1,9 @@
 """ops: tensorflow-text. Run with TensorFlow 2, tensorflow-text and sentencepiece."""
 
-from common import graph_case, main, np, tf
+from common import digest, graph_case, main, np, tf
 
 import tokenizer_models as models
-from texts import digest, fetch_all, random_line, random_lines, random_word
+from texts import fetch_all, random_line, random_lines, random_word
 from tokenizer_models import ops
 
 

@@ -1,6 +1,6 @@
-"""Random text that is hard on Unicode code, and the hashes that stand in for strings in a case."""
+"""Random text that is hard on Unicode code."""
 
-from common import np, tf
+from common import digest, np
 
 ALPHABETS = (
     *["etaoinshr", "etaoinshrdlucmwfgypb", "etaoinETAOIN"] * 3,
@@ -54,13 +54,6 @@ def random_line(d, most_words=8):
 
 def random_lines(d, count, most_words=8):
     return np.array([random_line(d, most_words) for _ in range(count)])
-
-
-def digest(tensor):
-    """A case cannot hold TensorFlow's strings, so their hashes stand in. Other tensors stay."""
-    if tensor.dtype != tf.string:
-        return tensor
-    return tf.raw_ops.StringToHashBucketFast(input=tensor, num_buckets=2**40 + 15)
 
 
 def fetch_all(g, **named):
