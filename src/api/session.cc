@@ -162,7 +162,7 @@ Tensors Session::run(const Tensors& inputs, const RunOptions& options) {
 }
 
 void Session::reset() {
-  impl_->variables->reset();
+  (*impl_->variables).reset();
   impl_->random_positions.clear();
 }
 

@@ -231,7 +231,10 @@ class Signatures(unittest.TestCase):
         self.assertEqual(dict(thaw.load(ARITHMETIC).signatures), {})
 
     def test_a_call_gives_a_dict(self):
-        for results in (self.model.signatures["serving_default"](x=self.ONES), self.model.signatures["embed"](self.ONES)):
+        for results in (
+            self.model.signatures["serving_default"](x=self.ONES),
+            self.model.signatures["embed"](self.ONES),
+        ):
             assert_array_equal(results["y"], 2 * self.ONES)
 
     def test_they_see_each_others_writes(self):
@@ -249,14 +252,20 @@ class Signatures(unittest.TestCase):
         self.assertEqual(pickle.loads(pickle.dumps(self.model.signatures["raise"]))(2.0), {"count": 2})
 
     def test_a_custom_op_names_its_outputs_for_the_function_of_a_plain_graph(self):
-        graph = placeholder("x") + node("y", "f", "x") + b"""library { function {
+        graph = (
+            placeholder("x")
+            + node("y", "f", "x")
+            + b"""library { function {
             signature { name: 'f' input_arg { name: 'x' type: DT_FLOAT } output_arg { name: 'y' type: DT_FLOAT } }
             node_def { name: 'both' op: 'Both' input: 'x' }
             ret { key: 'y' value: 'both:negated:0' } } }"""
+        )
         functions = (lambda _, x: [x[0], -x[0]], lambda _, x: [x[0].shape] * 2, lambda _, x: x * 2)
         both = thaw.CustomOp(*functions, output_names=["same", "negated"])
         self.assertEqual(thaw.load(graph, custom_ops={"Both": both})(3.0), -3)
-        self.assertRaisesRegex(thaw.Error, "output_names", thaw.load, graph, custom_ops={"Both": thaw.CustomOp(*functions)})
+        self.assertRaisesRegex(
+            thaw.Error, "output_names", thaw.load, graph, custom_ops={"Both": thaw.CustomOp(*functions)}
+        )
 
 
 class Compat(unittest.TestCase):
@@ -287,7 +296,9 @@ class Compat(unittest.TestCase):
 
     def test_operations_are_run_for_what_they_do(self):
         variable = node("v", "VariableV2", dtype="type: DT_FLOAT", shape=shape_of([]))
-        steps = node("start", "Assign", "v", "five") + node("init", "NoOp", "^start") + node("up", "AssignAdd", "v", "x")
+        steps = (
+            node("start", "Assign", "v", "five") + node("init", "NoOp", "^start") + node("up", "AssignAdd", "v", "x")
+        )
         session = thaw.compat.Session(placeholder("x") + constant("five", 5) + variable + steps)
         self.assertRaisesRegex(thaw.Error, "'v'", session.run, "v:0")
         self.assertIsNone(session.run("init"))

@@ -52,6 +52,7 @@ std::unique_ptr<frontends::Importer> open_model(const frontends::ModelData& data
   attach_assets(source, options.assets);
   for (const auto& [op, definition] : options.custom_ops) {
     std::vector<DeclaredOutput> outputs;
+    outputs.reserve(definition.output_names.size());
     for (const std::string& name : definition.output_names) outputs.push_back({.name = name, .type_attribute = "T"});
     if (!outputs.empty()) source.declared_ops.emplace(op, std::move(outputs));
   }

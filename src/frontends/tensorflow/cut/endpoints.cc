@@ -148,6 +148,7 @@ void add_feeds(const Source& source, const LoadOptions& options, const Keys& key
 Endpoints resolve_endpoints(const Source& source, const LoadOptions& options, const std::vector<std::string>& targets) {
   const Signature signature = choose_signature(source, options, !options.outputs.empty() || !targets.empty());
   std::vector<std::string> signature_outputs;
+  signature_outputs.reserve(signature.outputs.size());
   for (const auto& entry : signature.outputs) signature_outputs.push_back(entry.second);
   if (!signature_outputs.empty()) {
     // They may lie in the calls of another signature.

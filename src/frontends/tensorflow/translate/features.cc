@@ -144,8 +144,8 @@ Results sparse_cross(Context& c) {
 
 /// TensorFlow hashes the first four bytes of a sparse integer.
 Expr low_bytes(Expr integers) {
-  std::vector<std::string> bytes;
-  for (int byte = 0; byte < 256; ++byte) bytes.emplace_back(1, static_cast<char>(byte));
+  std::vector<std::string> bytes(256);
+  for (size_t byte = 0; byte < bytes.size(); ++byte) bytes[byte] = static_cast<char>(byte);
   const Expr table = integers.with(vector_tensor(bytes));
   const auto byte = [&](int place) { return gather(table, binary(And, binary(RightShift, integers, 8 * place), 255)); };
   return byte(0) + byte(1) + byte(2) + byte(3);
