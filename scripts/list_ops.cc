@@ -43,6 +43,7 @@ in TensorFlow's ops and of 12.1 in tensorflow-text's, as they are there. Only th
 | ParseExample, ParseSequenceExample and their like | The features' names must be constants. |
 | Polygamma, Zeta | The second input must be above -1,000,000. |
 | ReadFile, InitializeTableFromTextFile (V2) | Only [assets](models.md#assets-and-tables), by a path that is known at load. |
+| SparseCrossHashed | `strong_hash` and `salt` must be constants, and the strong hash takes no dense integers. |
 | The stateless random ops, RngReadAndSkip | Philox only. They are refused in a function with `jit_compile=True`, where TensorFlow draws other numbers. |
 | XlaConv (V2), XlaDot (V2), XlaGather | The ranks must be known at load, and strides and dilations be constants. No batch groups, and no batching axes in a gather. |
 | XlaReduce, XlaVariadicReduce (V2), XlaReduceWindow | One tensor, by a sum, a product, a maximum, a minimum, "and" or "or". |

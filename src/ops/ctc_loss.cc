@@ -54,7 +54,7 @@ Logs arrivals(const Logs& logs, const Ints& states, bool merges_repeats) {
     };
     for (int64_t state = 0; state < count; ++state) {
       const bool is_blank = state % 2 == 0;
-      const bool may_skip_blank = !is_blank && state > 1 && !(merges_repeats && states[state] == states[state - 2]);
+      const bool may_skip_blank = !is_blank && state > 1 && (!merges_repeats || states[state] != states[state - 2]);
       arrival[step][state] = log_sum(log_sum(merges_repeats || is_blank ? from(state) : kNever, from(state - 1)),
                                      may_skip_blank ? from(state - 2) : kNever);
     }

@@ -55,8 +55,10 @@ class Headings {
 
  private:
   std::optional<size_t> one(const std::string& name) const {
-    auto found = exact_.find(name);
-    if (found == exact_.end() && (found = alike_.find(simplified(name))) == alike_.end()) return std::nullopt;
+    const bool is_exact = exact_.contains(name);
+    const std::map<std::string, Places>& headings = is_exact ? exact_ : alike_;
+    const auto found = headings.find(is_exact ? name : simplified(name));
+    if (found == headings.end()) return std::nullopt;
     const Places& places = found->second;
     if (places.size() > 1) fail("columns {} and {} are both named '{}'", places[0] + 1, places[1] + 1, name);
     return places[0];
@@ -151,7 +153,7 @@ void refuse_numbered_header(const Rows& rows, size_t first) {
   }
   constexpr size_t kNoCoincidence = 8;
   const bool differs = first + 1 < rows.size() && !is_whole_numbers(rows[first + 1]);
-  require(row.filled() < kNoCoincidence && !(differs && row.filled() > 1),
+  require(row.filled() < kNoCoincidence && (!differs || row.filled() <= 1),
           "row {} counts 0, 1, ..., so it may be a header or data. Delete it, or put a header of words above it.",
           row.number);
 }
@@ -162,9 +164,8 @@ Columns in_order(const Rows& rows, char delimiter) {
   for (size_t i = 0; i < std::min(rows.size(), kMostTitles); ++i) {
     const size_t numbers = count_numbers(rows[i]);
     if (numbers >= length) break;
-    if (numbers == 0 && rows[i].filled() >= length &&
-        !(i + 1 < rows.size() && rows[i + 1].filled() > length && count_numbers(rows[i + 1]) == 0))
-      return below_header(rows, i);
+    const bool heads_more = i + 1 < rows.size() && rows[i + 1].filled() > length && count_numbers(rows[i + 1]) == 0;
+    if (numbers == 0 && rows[i].filled() >= length && !heads_more) return below_header(rows, i);
   }
   size_t first = 0;
   while (first < rows.size() && count_numbers(rows[first]) == 0) ++first;

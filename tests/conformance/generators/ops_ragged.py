@@ -170,6 +170,7 @@ def crosses(g):
         ),
         separated=parts(ops.SparseCrossV2(**columns, dense_inputs=[dense, names], sep="+")),
         fast=parts(ops.SparseCrossHashed(**hashed, dense_inputs=[dense, names], num_buckets=997, strong_hash=False)),
+        strong=parts(ops.SparseCrossHashed(**hashed, dense_inputs=[names], num_buckets=0, strong_hash=True)),
         ragged=parts(tf.ragged.cross([names, rows, text, dense])),
         ragged_hashed=parts(tf.ragged.cross_hashed([ids, rows, names], 1013, 77)),
     )

@@ -1,6 +1,7 @@
 // Categorical features: counting them in each row, and crossing them.
 #include "frontends/tensorflow/translate/sparse_tensor.h"
 #include "ops/formatting.h"
+#include "ops/hashes.h"
 #include "ops/ragged.h"
 #include "ops/segment.h"
 #include "ops/strings.h"
@@ -155,11 +156,18 @@ Expr low_bytes(Expr integers) {
 Results sparse_cross_hashed(Context& c) {
   Columns columns = sparse_columns(c, 3);
   const Rows rows = combine(columns);
-  require(c.constant_ints(c.input_count() - 2) == Ints{0}, ErrorKind::Unsupported, "the strong hash is not supported");
+  const bool is_strong = c.constant_ints(c.input_count() - 2) != Ints{0};
+  const Ints salt = c.constant_ints(c.input_count() - 1);
+  require(salt.size() == 2, "its salt must be two numbers");
+  const ops::HashStrings keyed{ops::HashStrings::Kind::Sip,
+                               {static_cast<std::uint64_t>(salt[0]), static_cast<std::uint64_t>(salt[1])}};
   std::optional<Expr> hash;
   for (const Column& column : columns) {
     const bool takes_bytes = column.is_sparse && column.values.dtype() != DType::String;
-    const Expr own = fingerprint(takes_bytes ? low_bytes(column.values) : column.values);
+    const Expr values = takes_bytes ? low_bytes(column.values) : column.values;
+    require(!is_strong || values.dtype() == DType::String, ErrorKind::Unsupported,
+            "dense integers have no strong hash");
+    const Expr own = is_strong ? emit(keyed, {values}) : fingerprint(values);
     hash = hash ? mixed(*hash, own) : own;
   }
   return as_sparse(rows, bucket_of(*hash, c.input(c.input_count() - 3)));
