@@ -21,17 +21,6 @@ int64_t spatial_rank(const Context& c) {
   return rank;
 }
 
-/// Where SAME leaves pixels over, TensorFlow's 3-D kernels split them between both ends, and its 2-D kernels leave all
-/// at the end. This drops those at the start.
-Expr as_3d_kernels_see(Expr x, const ops::Window& window, Expr kernel) {
-  if (window.rank() != 3 || !window.same || std::ranges::max(window.strides) < 3) return x;
-  using enum ops::Binary::Kind;
-  const Expr reach = (kernel - 1) * x.ints(window.dilations) + 1;
-  const Expr spare = binary(FloorMod, slice(shape_of(x), 1, 4) - 1, x.ints(window.strides)) + 1 - reach;
-  const Expr starts = concat({x.ints({0}), binary(Maximum, spare, 0) / 2, x.ints({0})}, 0);
-  return emit(ops::Slice{}, {x, starts, x.ints(Ints(5, -1))});
-}
-
 Expr convolve(const Context& c, Expr x, Expr weights, int64_t groups = 0) {
   const int64_t rank = spatial_rank(c);
   const ops::Conv op{window_of(c.attrs(), rank), groups};

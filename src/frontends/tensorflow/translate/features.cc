@@ -1,4 +1,5 @@
 // Categorical features: counting them in each row, and crossing them.
+#include "frontends/builders.h"
 #include "frontends/tensorflow/translate/sparse_tensor.h"
 #include "ops/formatting.h"
 #include "ops/hashes.h"
@@ -86,18 +87,6 @@ Rows combine(Columns& columns) {
 
 Expr word(Expr like, std::uint64_t bits) { return like.with(scalar_tensor(bits)); }
 
-Expr fingerprint(Expr values) {
-  if (values.dtype() != DType::String) return cast(values, DType::UInt64);
-  return emit(ops::MeasureStrings{ops::MeasureStrings::Kind::Fingerprint}, {values});
-}
-
-/// TensorFlow's FingerprintCat64.
-Expr mixed(Expr first, Expr second) {
-  const Expr factor = word(first, 0xC6A4A7935BD1E995);
-  const auto fold = [](Expr x) { return binary(Xor, x, binary(RightShift, x, 47)); };
-  return fold(fold(binary(Xor, binary(Xor, first, factor), fold(second * factor) * factor) * factor) * factor);
-}
-
 Expr bucket_of(Expr hash, Expr buckets) {
   const Expr divisor = select(binary(Greater, buckets, 0), buckets, buckets.integer(INT64_MAX));
   return wide(binary(Mod, hash, cast(divisor, DType::UInt64)));
@@ -117,7 +106,8 @@ Expr crossed_values(const Context& c, const Columns& columns) {
   const Expr buckets = c.constant(scalar_tensor(c.attrs().wide_integer("num_buckets")));
   Expr hash = word(buckets, c.attrs().wide_integer("hash_key"));
   if (!c.attrs().flag("hashed_output")) return joined_text(columns, c.constant(scalar_tensor(std::string("_X_"))));
-  for (const Column& column : columns) hash = mixed(hash, fingerprint(column.values));
+  for (const Column& column : columns)
+    hash = frontends::combined_fingerprint(hash, frontends::fingerprint(column.values));
   return bucket_of(hash, buckets);
 }
 
@@ -167,8 +157,8 @@ Results sparse_cross_hashed(Context& c) {
     const Expr values = takes_bytes ? low_bytes(column.values) : column.values;
     require(!is_strong || values.dtype() == DType::String, ErrorKind::Unsupported,
             "dense integers have no strong hash");
-    const Expr own = is_strong ? emit(keyed, {values}) : fingerprint(values);
-    hash = hash ? mixed(*hash, own) : own;
+    const Expr own = is_strong ? emit(keyed, {values}) : frontends::fingerprint(values);
+    hash = hash ? frontends::combined_fingerprint(*hash, own) : own;
   }
   return as_sparse(rows, bucket_of(*hash, c.input(c.input_count() - 3)));
 }

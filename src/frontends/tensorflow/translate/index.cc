@@ -1,6 +1,7 @@
 // Slices, gathers and scatters.
 #include "frontends/tensorflow/translate/index.h"
 
+#include "frontends/builders.h"
 #include "ops/slice.h"
 
 namespace thaw::tf {
@@ -61,11 +62,7 @@ Results scatter_into_copy(Context& c) {
 }
 
 Results one_hot(Context& c) {
-  const int64_t axis = c.attrs().integer("axis", -1);
-  const Expr labels = expand_dims(cast(c.input(0), DType::Int64), axis);
-  Expr classes = range_to(cast(c.input(1), DType::Int64));
-  if (axis >= 0) classes = padded_to_rank(classes, rank_of(labels) - static_cast<double>(axis));
-  return select(binary(ops::Binary::Kind::Equal, labels, classes), c.input(2), c.input(3));
+  return select(frontends::is_class(c.input(0), c.input(1), c.attrs().integer("axis", -1)), c.input(2), c.input(3));
 }
 
 Results unravel(Context& c) {

@@ -17,9 +17,7 @@ bool is_channels_first(const Attrs& attrs) {
 }
 
 Expr in_channels_last(const Attrs& attrs, int64_t spatial_rank, Expr x, const std::function<Expr(Expr)>& apply) {
-  if (!is_channels_first(attrs)) return apply(x);
-  return transpose(apply(transpose(x, ops::to_channels_last(spatial_rank + 2))),
-                   ops::to_channels_first(spatial_rank + 2));
+  return frontends::in_channels_last(is_channels_first(attrs), spatial_rank, x, apply);
 }
 
 namespace {
@@ -74,18 +72,6 @@ ops::Window window_of(const Attrs& attrs, int64_t spatial_rank) {
   require(amounts == Ints(amounts.size()), ErrorKind::Unsupported,
           "padding along the batch or the channels is not supported");
   return window;
-}
-
-Expr along_channels(Expr vector, Expr x, bool channels_first) {
-  return channels_first ? padded_to_rank(vector, rank_of(x) - 1) : vector;
-}
-
-Expr batch_norm(Expr x, Expr scale, Expr offset, Expr mean, Expr variance, double epsilon, bool channels_first) {
-  const Expr factor = scale * unary(Rsqrt, variance + epsilon);
-  const Expr shift = offset - mean * factor;
-  return cast(
-      cast(x, factor.dtype()) * along_channels(factor, x, channels_first) + along_channels(shift, x, channels_first),
-      x.dtype());
 }
 
 Expr activate(Expr x, std::string_view name, float slope) {

@@ -2,12 +2,17 @@
 
 #include <functional>
 
+#include "frontends/builders.h"
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/resize.h"
 #include "ops/window.h"
 
 // What the translators of network layers share.
 namespace thaw::tf {
+
+using frontends::along_channels;
+using frontends::as_3d_kernels_see;
+using frontends::batch_norm;
 
 bool is_channels_first(const Attrs& attrs);
 
@@ -25,12 +30,6 @@ ops::Sampling sampling_of(const Attrs& attrs, std::string_view corners_attribute
 
 /// The spatial entries of `strides`, `dilations`, `padding` and `explicit_paddings`.
 ops::Window window_of(const Attrs& attrs, int64_t spatial_rank);
-
-/// A vector with one value for each channel, shaped to broadcast against x.
-Expr along_channels(Expr vector, Expr x, bool channels_first);
-
-/// Batch norm at inference, as a multiplication and an addition whose factors fold.
-Expr batch_norm(Expr x, Expr scale, Expr offset, Expr mean, Expr variance, double epsilon, bool channels_first);
 
 /// An activation by its TensorFlow name. `slope` is for LeakyRelu.
 Expr activate(Expr x, std::string_view name, float slope);
