@@ -35,8 +35,8 @@ def damaged_command(folder, scratch, choose):
     model = casekit.model_path(folder, case["model"])
     if model.is_file():
         shutil.copyfile(model, scratch / model.name)
-    others = (".json", ".md")
-    files = sorted(f for f in scratch.rglob("*") if f.is_file() and f.suffix not in others and f.stat().st_size > 0)
+    files = sorted(f for f in scratch.rglob("*") if f.is_file() and f.stat().st_size > 0)
+    files = [f for f in files if f.name != "case.json" and f.suffix != ".md"]
     victim = choose.choice(files)
     victim.write_bytes(damage(victim.read_bytes(), choose))
 
