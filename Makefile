@@ -130,6 +130,7 @@ microbench: everything
 # The pages that are written from the code.
 docs: everything
 	$(BUILD)/tests/list_ops > docs/ops.md
+	$(BUILD)/tests/list_layers < docs/keras.md > $(BUILD)/keras.md && cp $(BUILD)/keras.md docs/keras.md
 
 clean:
 	rm -rf $(BUILD)

@@ -60,9 +60,10 @@ std::function<std::string(const std::string&)> ends_in(const Words& extensions) 
 
 void add_model_options(CLI::App& verb, Arguments& arguments) {
   LoadOptions& load = arguments.load;
-  add_path(verb, "MODEL", "", arguments.model, "A frozen graph, a SavedModel or a checkpoint")->required();
+  add_path(verb, "MODEL", "", arguments.model, "A frozen graph, a SavedModel, a checkpoint or a Keras file")
+      ->required();
   add_names(verb, "--output", load.outputs, "A tensor to compute (default: the model's final results)");
-  add_path(verb, "--config", "TEXT_GRAPH", load.config, "A text graph in OpenCV's dialect");
+  add_path(verb, "--config", "FILE", load.config, "A Keras architecture's JSON, or a text graph in OpenCV's dialect");
   add_path(verb, "--checkpoint", "PREFIX", load.checkpoint, "The checkpoint that holds the variables");
   add_path(verb, "--assets", "FOLDER", load.assets, "Where its vocabularies lie (default: a SavedModel's assets)");
   verb.add_option("--signature", load.signature, "A SavedModel's signature (default: serving_default)")

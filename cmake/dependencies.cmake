@@ -19,7 +19,7 @@ endif()
 thaw_needs(protobuf TARGET protobuf::libprotobuf)
 thaw_needs(protoc TARGET protobuf::protoc)
 
-set(packages CLI11 fmt GIF hwy JPEG nlohmann_json PNG pugixml Snappy)
+set(packages CLI11 fmt GIF hwy JPEG nlohmann_json PNG pugixml Snappy ZLIB)
 if(THAW_TESTS)
   list(APPEND packages GTest rapidcheck)
 endif()

@@ -26,6 +26,12 @@ add_test(NAME ops_page COMMAND sh -c "\"$0\" | diff docs/ops.md - || { echo 'Run
                                $<TARGET_FILE:list_ops>
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+add_executable(list_layers ${PROJECT_SOURCE_DIR}/scripts/list_layers.cc)
+target_link_libraries(list_layers PRIVATE thaw_keras)
+add_test(NAME keras_page COMMAND sh -c "\"$0\" < docs/keras.md | diff docs/keras.md - || { echo 'Run: make docs'; exit 1; }"
+                                 $<TARGET_FILE:list_layers>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # thaw_cases(FOLDER devices...) runs the cases in FOLDER through the command, on each device.
 function(thaw_cases folder)
   cmake_path(GET folder FILENAME name)
@@ -44,7 +50,7 @@ endforeach()
 add_test(NAME damage COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_damage.py --count 500
                              --seconds 120 --thaw $<TARGET_FILE:thaw_command> ${folders})
 
-set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/ and wild/")
+set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/, wild/ and keras_wild/")
 set(resizing ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear
              ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear_factor
              ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/ops/resize_bilinear_modes)
@@ -52,6 +58,7 @@ if(THAW_CORPUS)
   list(APPEND resizing ${THAW_CORPUS}/nets/east)
   thaw_cases(${THAW_CORPUS}/nets cpu)
   thaw_cases(${THAW_CORPUS}/wild cpu reference)
+  thaw_cases(${THAW_CORPUS}/keras_wild cpu reference)
 endif()
 add_test(NAME custom_op_example COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_cases.py
                                         --thaw $<TARGET_FILE:resize_bilinear> --jobs 1 ${resizing})

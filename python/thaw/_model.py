@@ -179,10 +179,10 @@ def load(
     limits: Mapping[str, int] | None = None,
     assets: FilePath | None = None,
 ) -> Model:
-    """Reads a frozen graph, a SavedModel or a meta graph, from a path or from the bytes of its file.
+    """Reads a frozen graph, a SavedModel, a meta graph or a Keras file, from a path or from the bytes of its file.
 
     A name is a node, `node:port` or a signature key. The graph is cut at `inputs`, and `outputs` are by default the
-    signature's, or else the graph's final results. `config` is a text graph in OpenCV's dialect. `limits` changes
+    signature's, or else the graph's final results. `config` is a Keras JSON or OpenCV's text graph. `limits` changes
     nodes, nesting, tensor_bytes, memory_bytes, folding or loop_steps. `assets` is the folder of its vocabularies.
     """
     options = LoadOptions(config=config, checkpoint=checkpoint, signature=signature, tags=tags, assets=assets)

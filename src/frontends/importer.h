@@ -41,6 +41,8 @@ struct Description {
   std::map<std::string, Signature> signatures;
   /// How many nodes it has of each op type.
   std::map<std::string, int64_t> op_counts;
+  /// Empty unless it is a file of Keras, whose nodes are layers.
+  std::string keras_version;
 };
 
 struct ImportRequest {

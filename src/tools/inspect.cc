@@ -102,6 +102,7 @@ Overview inspect(const std::filesystem::path& path, const LoadOptions& options, 
   }
   for (const frontends::TracedNode& node : trace) overview.parameters += node.parameters;
   if (!simplified) overview.sketch = sketch_of(trace);
+  if (!simplified && !overview.keras_version.empty()) overview.layers = trace;
   if (!model) {
     require(!simplified, "{}: {}", path.string(), overview.refusal);
     overview.inputs = inputs_that_are_read(trace);

@@ -25,6 +25,8 @@ struct Overview : frontends::Description {
   /// Counts by op type.
   std::map<std::string, std::int64_t> unsupported;
   Sketch sketch;
+  /// Of a Keras file, those that the outputs need.
+  frontends::Trace layers;
 
   /// Why the model cannot run as it was asked for. Empty if it can.
   std::string refusal;

@@ -22,7 +22,8 @@ std::string flops_text(const Flops& flops) {
 
 std::string summary(const Overview& overview) {
   std::vector<Row> rows = {{"format", overview.format + (overview.is_text ? ", as text" : "")},
-                           {"TensorFlow", version_text(overview)}};
+                           overview.keras_version.empty() ? Row{"TensorFlow", version_text(overview)}
+                                                          : Row{"Keras", overview.keras_version}};
   if (overview.refusal.empty() || overview.parameters > 0)
     rows.push_back({"parameters", rounded_count(overview.parameters)});
   if (overview.refusal.empty()) rows.push_back({"FLOPs", flops_text(overview.flops)});
@@ -48,6 +49,22 @@ std::string tensors(const std::vector<TensorInfo>& infos, bool with_types) {
   return rows.empty() ? "  none\n" : table("<<", rows);
 }
 
+/// As Keras's model.summary(). A layer that reads only the one above it does not say so.
+std::string layers(const frontends::Trace& trace) {
+  std::vector<Row> rows;
+  for (const frontends::TracedNode& layer : trace) {
+    std::vector<std::string> shapes;
+    std::vector<std::string> sources;
+    for (const Type& type : layer.outputs) shapes.push_back(describe(type.partial_shape()));
+    for (const frontends::TracedOutput& input : layer.inputs) sources.push_back(trace[input.node].name);
+    const bool is_plain = sources.empty() || (sources.size() == 1 && layer.inputs[0].node + 1 == rows.size());
+    rows.push_back({layer.name, layer.op, join(shapes, " "),
+                    layer.parameters > 0 ? std::to_string(layer.parameters) : "",
+                    is_plain ? "" : "from " + join(sources, ", ")});
+  }
+  return rows.empty() ? "" : "Layers\n" + table("<<<><", rows);
+}
+
 std::string ops(const Overview& overview) {
   std::multimap<int64_t, std::string, std::greater<>> commonest_first;
   int64_t total = 0;
@@ -71,7 +88,7 @@ std::string to_text(const Overview& overview) {
   std::string lines = summary(overview) + signatures(overview);
   if (!overview.outputs.empty())
     lines += "Inputs\n" + tensors(overview.inputs, true) + "Outputs\n" + tensors(overview.outputs, runs);
-  lines += ops(overview);
+  lines += layers(overview.layers) + ops(overview);
   if (overview.is_faulty) return lines;
   if (!overview.branch_refusal.empty()) {
     return lines + "One of its branches cannot run\n" + indented(overview.branch_refusal) +

@@ -89,6 +89,12 @@ std::string to_json(const Overview& overview) {
   Json signatures = Json::object();
   for (const auto& [name, signature] : overview.signatures)
     signatures[name] = {{"inputs", signature.inputs}, {"outputs", signature.outputs}};
+  Json layers = Json::array();
+  for (const frontends::TracedNode& layer : overview.layers) {
+    Json shapes = Json::array();
+    for (const Type& type : layer.outputs) shapes.push_back(type.has_rank() ? Json(*type.partial_shape()) : Json());
+    layers.push_back({{"name", layer.name}, {"class", layer.op}, {"shapes", shapes}, {"parameters", layer.parameters}});
+  }
   return dump({{"format", overview.format},
                {"tensorflow_version", or_null(!overview.tensorflow_version.empty(), overview.tensorflow_version)},
                {"signatures", signatures},
@@ -99,7 +105,9 @@ std::string to_json(const Overview& overview) {
                {"ops", overview.op_counts},
                {"unsupported", overview.unsupported},
                {"refusal", or_null(!overview.refusal.empty(), overview.refusal)},
-               {"branch_refusal", or_null(!overview.branch_refusal.empty(), overview.branch_refusal)}});
+               {"branch_refusal", or_null(!overview.branch_refusal.empty(), overview.branch_refusal)},
+               {"keras_version", or_null(!overview.keras_version.empty(), overview.keras_version)},
+               {"layers", layers}});
 }
 
 std::string to_json(const Verdict& verdict) {

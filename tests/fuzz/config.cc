@@ -5,11 +5,8 @@
 #include <array>
 #include <random>
 
-#include "core/budget.h"
-#include "harness.h"
 #include "io/file.h"
-#include "thaw/thaw.h"
-#include "tools/feeds.h"
+#include "run_model.h"
 #include "tools/labels.h"
 
 extern "C" size_t LLVMFuzzerMutate(std::uint8_t* data, size_t size, size_t room);
@@ -25,18 +22,6 @@ std::span<const std::byte> weights_for(std::string_view text) {
   if (contents.at(choice).empty())
     contents.at(choice) = io::read_file(std::string(THAW_CASES "/layers/") + kWeights.at(choice) + "/model.pb");
   return std::as_bytes(std::span(contents.at(choice)));
-}
-
-void run(const Model& model) {
-  Tensors feeds;
-  for (TensorInfo input : model.inputs()) {
-    input.shape = input.shape.value_or(Shape(4, -1));
-    for (size_t axis = 1; axis < input.shape->size(); ++axis) {
-      if ((*input.shape)[axis] < 0) (*input.shape)[axis] = 4;
-    }
-    feeds[input.name] = Budget(kLimits).govern([&] { return tools::invent_feed(input); });
-  }
-  Session(model, {.threads = 1}).run(feeds, {std::chrono::steady_clock::now() + kTimeForRun});
 }
 
 void read_as_labels(std::string_view text) {

@@ -45,6 +45,7 @@ set_tests_properties(properties PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_suc
 thaw_tests(passes thaw_passes text_support)
 thaw_tests(runtime text_support)
 thaw_tests(api thaw_api)
+thaw_tests(keras thaw_api)
 thaw_tests(export thaw_export)
 thaw_tests(sessions thaw_api)
 if(NOT THAW_SANITIZE)  # A sanitizer has its own operator new.

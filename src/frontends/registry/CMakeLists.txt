@@ -1,2 +1,2 @@
 # The one layer that sees the front ends.
-thaw_layer(frontend_registry USES frontends LINKS thaw_tensorflow)
+thaw_layer(frontend_registry USES frontends LINKS thaw_keras thaw_tensorflow)

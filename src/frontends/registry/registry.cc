@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "frontends/keras/frontend.h"
 #include "frontends/tensorflow/formats/label_map.h"
 #include "frontends/tensorflow/frontend.h"
 
@@ -13,7 +14,7 @@ using Frontend = std::unique_ptr<Importer> (*)(const ModelData&, const LoadOptio
 
 // TensorFlow's files carry no mark, so its front end comes last, takes whatever is left, and says what is wrong with
 // it.
-constexpr auto kFrontends = std::to_array<Frontend>({tf::open_model});
+constexpr auto kFrontends = std::to_array<Frontend>({keras::open_model, tf::open_model});
 
 }  // namespace
 

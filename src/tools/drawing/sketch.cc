@@ -12,7 +12,10 @@ using enum Box::Role;
 
 Box::Role role_of(std::string_view op) {
   const auto has = [&](std::string_view part) { return op.find(part) != std::string_view::npos; };
-  return has("Conv") || has("MatMul") || has("Einsum") || has("LSTM") || has("GRU") ? Layer : Plain;
+  return has("Conv") || has("MatMul") || has("Einsum") || has("LSTM") || has("GRU") || has("RNN") ||
+                 has("Bidirectional") || has("Attention") || op.ends_with("Dense")
+             ? Layer
+             : Plain;
 }
 
 std::string shape_text(const Type& type) {

@@ -38,7 +38,8 @@ TEST(Translators, ReadEveryAttributeThatIsNotHarmless) {
   std::map<std::string, std::set<std::string>> asked;
   for (const auto& entry :
        fs::recursive_directory_iterator(test_data("../../../conformance/cases").lexically_normal())) {
-    if (entry.path().filename() != "case.json") continue;
+    if (entry.path().filename() != "case.json" || entry.path().parent_path().parent_path().filename() == "keras")
+      continue;
     for (const frontends::TracedNode& node : trace_of(entry.path().parent_path()))
       asked[node.op].insert(node.asked_attributes.begin(), node.asked_attributes.end());
   }

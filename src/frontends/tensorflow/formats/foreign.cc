@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::string_view kFromKeras = "Load it in Keras, and write a SavedModel with model.export(FOLDER).";
+constexpr std::string_view kFromKeras = "Give it as the model, from a file and not a pipe.";
 constexpr std::string_view kFromOriginal = "Give the TensorFlow model that it was converted from.";
 constexpr std::string_view kOnlyTensorFlow = "thaw reads TensorFlow's graphs and SavedModels, and never runs a pickle.";
 constexpr std::string_view kUnpack = "Unpack it first.";
@@ -58,6 +58,7 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"an XML document, such as a server's error message", "Fetch the file again.", "<?xml"},
     {"a TensorFlow.js model", kFromOriginal, "{", 0, "modelTopology"},
     {"a Keras model's JSON", kFromKeras, "{", 0, "class_name"},
+    {"a Keras model's YAML", "Turn it into JSON with the same content.", "", 0, "\nclass_name: "},
     {"all zeros at its start, as after an unfinished download", "Fetch it again.", "\0\0\0\0\0\0\0\0\0\0\0\0"sv},
 });
 
