@@ -13,6 +13,7 @@ def joined(b, values):
 def tf_elementwise(b, L):
     """Elementwise functions and activations of TensorFlow."""
     x, y, m = b.input(4), b.input(4), tf.math
+    b.reloads = False
     unary = [m.sign, m.erf, m.floor, m.round, m.atan, m.log_sigmoid, m.softplus, tf.nn.relu6, tf.nn.silu, tf.nn.gelu]
     unary += [tf.nn.leaky_relu, tf.nn.log_softmax, tf.stop_gradient, tf.zeros_like]
     return [joined(b, [f(x) for f in unary] + [x // y, x % y, m.maximum(x, 0), m.divide_no_nan(x, m.floor(y)), x == y])]
@@ -54,6 +55,7 @@ def ops_elementwise(b, L):
     """Elementwise functions and activations of keras.ops, with integers promoted."""
     x, f = b.input(4), keras.ops
     unary = [f.arctan, f.relu, f.hard_sigmoid, f.hard_silu, f.gelu, f.leaky_relu, f.log_softmax, f.ones_like]
+    b.reloads = b.form == "k3zip"
     whole = f.cast(x * 3, "int32")
     return [joined(b, [g(x) for g in unary] + [f.round(x, 1), whole / 2, whole + 0.5, whole * x])]
 

@@ -41,26 +41,7 @@ FORMATS = {  # The writer, the model file, and the words for `about`.
     "k3json": (keras, "model.weights.h5", "Architecture and weights of Keras 3"),
 }
 LARGEST_CASE = 60000
-WORDS = [
-    "the",
-    "a",
-    "cat",
-    "dog",
-    "bird",
-    "sat",
-    "ran",
-    "flew",
-    "on",
-    "under",
-    "over",
-    "mat",
-    "tree",
-    "house",
-    "red",
-    "quick",
-    "old",
-    "café",
-]
+WORDS = "the a cat dog bird sat ran flew on under over mat tree house red quick old café".split()  # noqa: SIM905
 CASES = {}
 
 
@@ -82,6 +63,9 @@ class Build:
         self.learned = []  # Weights that `adapt` has set.
         self.xla = False  # Whether the model needs a kernel that only XLA has on a CPU.
         self.extra = {}
+        self.reloads = (
+            True  # False where Keras cannot load what it saves. The expected values are then the model's own.
+        )
         self.rewrite = None  # Changes the saved file into one that must mean the same.
 
     def int(self, low, high):
@@ -232,7 +216,7 @@ def save_and_load(b, model, folder):
     file = str(folder / FORMATS[b.form][1])
     if not b.form.endswith("json"):
         model.save(file)
-        return b.keras.models.load_model(file, compile=False)
+        return b.keras.models.load_model(file, compile=False) if b.reloads else model
     b.extra["config"] = "model.json"
     (folder / "model.json").write_text(model.to_json())
     model.save_weights(file)

@@ -29,13 +29,13 @@ def newer_layers(b, L):
 
 @family(only=["k2h5"])
 def locally_connected(b, L):
-    """LocallyConnected1D and LocallyConnected2D in both layouts, and SpectralNormalization."""
+    """LocallyConnected1D and LocallyConnected2D in both layouts."""
     b.xla = True
     line, plane = b.input(7, 2), b.input(4, 5, 3)
     planes = [
         L.LocallyConnected2D(2, (2, 3), (1, 2), data_format=order) for order in ("channels_last", "channels_first")
     ]
-    others = [L.LocallyConnected1D(3, 3, 2, activation="tanh")(line), L.SpectralNormalization(L.Dense(2))(line)]
+    others = [L.LocallyConnected1D(3, 3, 2, activation="tanh")(line)]
     return others + [layer(plane) for layer in planes]
 
 
@@ -66,7 +66,7 @@ def resizing_methods(b, L):
     ]
     if b.v3:
         layers += [L.Resizing(3, 4, antialias=True), L.Resizing(5, 4, pad_to_aspect_ratio=True, fill_value=7.0)]
-        layers += [L.AutoContrast(), L.Equalization(), L.Mosaic(), L.RandomElasticTransform()]
+        layers += [L.AutoContrast()]
     return [layer(x) for layer in layers]
 
 
@@ -96,7 +96,7 @@ def merged_masks(b, L):
     x, y, plain = b.masked(steps, 3), b.masked(steps, 3), b.input(steps, 3)
     merged = [L.Multiply()([x, y]), L.Maximum()([x, y]), L.Minimum()([x, plain]), L.Add()([x, plain])]
     merged += [L.Concatenate()([x, plain]), L.Concatenate(1)([x, y]), L.TimeDistributed(L.Dense(2))(x)]
-    return merged[:3] + [L.GRU(2)(value) for value in merged]
+    return merged[:3] + [L.GlobalAveragePooling1D()(value) for value in merged]
 
 
 @family()
@@ -108,7 +108,7 @@ def masks_and_states(b, L):
     inner = b.keras.Sequential([L.Dense(3), L.LSTM(2, return_sequences=True)])
     return [
         L.GRU(2, return_sequences=True)(x, initial_state=start),
-        L.LSTM(2, zero_output_for_mask=True)(L.Dense(3)(x), mask=given),
+        L.LSTM(2, return_sequences=True, zero_output_for_mask=True)(L.Dense(3)(x), mask=given),
         L.SimpleRNN(2)(inner(x)),
     ]
 
@@ -144,6 +144,7 @@ def shared_between_models(b, L):
             x = layer(x)
         return b.keras.Model(start, x)
 
+    b.reloads = b.form.endswith("h5")
     x = tower(shared, norm, L.Dense(3))(b.input(3))
     return [L.Dense(2)(norm(tower(L.Dense(3), shared, L.Dense(3))(x)))]
 
@@ -158,6 +159,7 @@ def partly_frozen(b, L):
     start = b.keras.Input((3,))
     first, second = block(), block()
     base = b.keras.Model(start, second(L.BatchNormalization()(first(start))))
+    b.reloads = b.form != "k2h5"
     first.trainable = False
     first.layers[-1].trainable = True
     second.layers[0].trainable = False

@@ -40,7 +40,8 @@ std::string builtin_choice(Context& c, std::string_view key, std::initializer_li
 
 Expr replace_all(Expr text, const std::string& pattern, const std::string& rewrite) {
   const Tensor source = scalar_tensor(pattern);
-  return emit(ops::ReplaceMatches{ops::Compiled<ops::Regex>(&source)}, {text, text.with(source), text.with(scalar_tensor(rewrite))});
+  return emit(ops::ReplaceMatches{ops::Compiled<ops::Regex>(&source)},
+              {text, text.with(source), text.with(scalar_tensor(rewrite))});
 }
 
 Expr standardized(Context& c, Expr text) {

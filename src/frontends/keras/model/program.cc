@@ -55,7 +55,8 @@ std::vector<size_t> add_steps(const Network& network, const Step* caller, std::v
     if (call.number != main_call[call.layer]) step.name += text("@{}", call.number + 1);
     for (const Port& port : call.reads) step.reads.push_back({places[port.call], port.output});
     const Json& training = call.arguments.keywords["training"];
-    step.is_training = training.kind == Json::Kind::Bool || training.is_number() ? training.as_bool() : caller && caller->is_training;
+    step.is_training =
+        training.kind == Json::Kind::Bool || training.is_number() ? training.as_bool() : caller && caller->is_training;
     if (layer.is_input()) {
       step.kind = caller ? Step::Kind::Entry : Step::Kind::Input;
       require(!caller || entries.contains(places.size()), "'{}' is no input of its model", step.name);
