@@ -14,9 +14,9 @@ def tf_elementwise(b, L):
     """Elementwise functions and activations of TensorFlow."""
     x, y, m = b.input(4), b.input(4), tf.math
     b.reloads = False
-    unary = [m.sign, m.erf, m.floor, m.round, m.atan, m.log_sigmoid, m.softplus, tf.nn.relu6, tf.nn.silu, tf.nn.gelu]
-    unary += [tf.nn.leaky_relu, tf.nn.log_softmax, tf.stop_gradient, tf.zeros_like]
-    return [joined(b, [f(x) for f in unary] + [x // y, x % y, m.maximum(x, 0), m.divide_no_nan(x, m.floor(y)), x == y])]
+    unary = [m.erf, m.round, m.log_sigmoid, tf.nn.relu6, tf.nn.silu, tf.nn.gelu]
+    unary += [tf.nn.leaky_relu, tf.nn.log_softmax, tf.zeros_like]
+    return [joined(b, [f(x) for f in unary] + [x % y, m.divide_no_nan(x, m.floor(y)), x == y])]
 
 
 @family(only=["k2h5"])

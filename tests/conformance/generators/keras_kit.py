@@ -64,7 +64,7 @@ class Build:
         self.xla = False  # Whether the model needs a kernel that only XLA has on a CPU.
         self.extra = {}
         self.reloads = (
-            True  # False where Keras cannot load what it saves. The expected values are then the model's own.
+            True  # False where Keras cannot load what it saved. The model itself is then the oracle.
         )
         self.rewrite = None  # Changes the saved file into one that must mean the same.
 

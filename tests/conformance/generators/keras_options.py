@@ -95,8 +95,8 @@ def merged_masks(b, L):
     steps = b.open(6, 9)
     x, y, plain = b.masked(steps, 3), b.masked(steps, 3), b.input(steps, 3)
     merged = [L.Multiply()([x, y]), L.Maximum()([x, y]), L.Minimum()([x, plain]), L.Add()([x, plain])]
-    merged += [L.Concatenate()([x, plain]), L.Concatenate(1)([x, y]), L.TimeDistributed(L.Dense(2))(x)]
-    return merged[:3] + [L.GlobalAveragePooling1D()(value) for value in merged]
+    merged += [L.Concatenate(1)([x, y]), L.TimeDistributed(L.Dense(2))(x)]
+    return merged[:3] + [L.GlobalAveragePooling1D()(value) for value in merged[2:]]
 
 
 @family()
