@@ -13,10 +13,9 @@ def joined(b, values):
 def tf_elementwise(b, L):
     """Elementwise functions and activations of TensorFlow."""
     x, y, m = b.input(4), b.input(4), tf.math
-    b.reloads = False
     unary = [m.erf, m.round, m.log_sigmoid, tf.nn.relu6, tf.nn.silu, tf.nn.gelu]
     unary += [tf.nn.leaky_relu, tf.nn.log_softmax, tf.zeros_like]
-    return [joined(b, [f(x) for f in unary] + [x % y, m.divide_no_nan(x, m.floor(y)), x == y])]
+    return [joined(b, [f(x) for f in unary] + [x % y, m.divide_no_nan(x, m.floor(y)), m.equal(x, y)])]
 
 
 @family(only=["k2h5"])

@@ -63,9 +63,7 @@ class Build:
         self.learned = []  # Weights that `adapt` has set.
         self.xla = False  # Whether the model needs a kernel that only XLA has on a CPU.
         self.extra = {}
-        self.reloads = (
-            True  # False where Keras cannot load what it saved. The model itself is then the oracle.
-        )
+        self.reloads = True  # False where Keras cannot load what it saved. The model itself is then the oracle.
         self.rewrite = None  # Changes the saved file into one that must mean the same.
 
     def int(self, low, high):

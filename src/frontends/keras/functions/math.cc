@@ -10,7 +10,10 @@ namespace thaw::keras {
 namespace {
 
 Exprs two_operands(Context& c) {
-  return promoted(c, {&c.argument(0, {"x", "x1", "a"}), &c.argument(1, {"y", "x2", "b", "bias"})});
+  const Json& second = c.argument(1, {"y", "x2", "b", "bias", "other"});
+  require(!second.is_null(),
+          "its second operand is not in the file. Keras 2 loses that of `==` and `!=` when it saves.");
+  return promoted(c, {&c.argument(0, {"x", "x1", "a"}), &second});
 }
 
 Results true_divide(Context& c) {

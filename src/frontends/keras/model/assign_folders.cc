@@ -9,10 +9,6 @@ std::string inside(const std::string& folder, const std::string& name) {
   return folder.empty() || name.empty() ? folder + name : folder + '/' + name;
 }
 
-std::string identity(const Layer& layer) {
-  return layer.shared_id.empty() ? layer.class_name + ' ' + layer.name : layer.shared_id;
-}
-
 class Folders {
  public:
   Folders(const std::map<std::string, StoredWeights>& folders, const Version& version)
@@ -59,6 +55,18 @@ class Folders {
     return folders_.contains(folder) || (next != folders_.end() && next->first.starts_with(folder + '/'));
   }
 
+  /// The saved layers that this may be a copy of. A nested model's config often has the shared id only on later copies.
+  std::vector<const Layer*> originals_of(const Layer& layer) const {
+    std::vector<const Layer*> originals;
+    const auto [first, last] = saved_.equal_range(layer.name);
+    for (auto next = first; next != last && originals.size() < 2; ++next) {
+      const Layer* earlier = next->second;
+      if (!layer.shared_id.empty() && earlier->shared_id == layer.shared_id) return {earlier};
+      if (earlier->shared_id.empty() && earlier->class_name == layer.class_name) originals.push_back(earlier);
+    }
+    return originals;
+  }
+
   /// The members of a list are named by class, and counted. A shared layer is saved only where it first appears, and
   /// only Keras 3 counts it again.
   void assign_list(std::vector<Layer>& layers, const std::string& list) {
@@ -70,19 +78,21 @@ class Folders {
       int& count = counts[stem];
       // Keras 2.12 met each layer with weights twice, and counted it both times.
       if (!version_.is_since(2, 14) && count % 2 == 1 && !exists(numbered(count))) ++count;
-      const auto earlier = saved_at_.find(identity(layer));
-      const bool is_repeat = earlier != saved_at_.end() &&
-                             ((version_.generation < 3 && !layer.shared_id.empty()) || !exists(numbered(count)));
-      const std::string folder = is_repeat ? earlier->second : numbered(count);
+      const bool may_repeat = (version_.generation < 3 && !layer.shared_id.empty()) || !exists(numbered(count));
+      const std::vector<const Layer*> originals = may_repeat ? originals_of(layer) : std::vector<const Layer*>{};
+      const bool is_repeat = !originals.empty();
+      const std::string folder = is_repeat ? originals[0]->folder : numbered(count);
       if (!is_repeat || version_.generation == 3) ++count;
-      saved_at_.emplace(identity(layer), folder);
+      if (!is_repeat) saved_.emplace(layer.name, &layer);
+      if (originals.size() > 1 && !all_under(folder).empty())
+        layer.fault = "it is shared, and the file does not say which of the earlier layers of its name it is";
       assign(layer, folder);
     }
   }
 
   const std::map<std::string, StoredWeights>& folders_;
   const Version& version_;
-  std::map<std::string, std::string> saved_at_;
+  std::multimap<std::string, const Layer*> saved_;
 };
 
 }  // namespace
