@@ -56,11 +56,6 @@ void store_path(const std::vector<Ints>& sequences, int64_t path, Outputs out) {
   convert(vector_tensor(Ints{std::ssize(sequences), longest}), out[2 * paths + path]);
 }
 
-double log_sum(double a, double b) {
-  if (a == kImpossible || b == kImpossible) return std::max(a, b);
-  return std::max(a, b) + std::log1p(std::exp(-std::fabs(a - b)));
-}
-
 /// The log probability of a prefix, and its parts by what the last step emitted.
 struct Odds {
   double total = kImpossible;
@@ -152,6 +147,11 @@ class Beam {
 };
 
 }  // namespace
+
+double log_sum(double a, double b) {
+  if (a == kImpossible || b == kImpossible) return std::max(a, b);
+  return std::max(a, b) + std::log1p(std::exp(-std::fabs(a - b)));
+}
 
 OutputTypes CtcGreedyDecode::infer(const Operands& in) { return decoded_types(in, 1); }
 

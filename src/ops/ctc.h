@@ -31,4 +31,7 @@ struct CtcBeamSearch {
   bool operator==(const CtcBeamSearch&) const = default;
 };
 
+/// The logarithm of the sum of two probabilities, from theirs.
+double log_sum(double a, double b);
+
 }  // namespace thaw::ops

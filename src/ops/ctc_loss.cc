@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/spending.h"
+#include "ops/ctc.h"
 #include "ops/ragged.h"
 #include "ops/rules.h"
 
@@ -15,10 +16,6 @@ constexpr double kNever = -std::numeric_limits<double>::infinity();
 
 /// [step][class or state]
 using Logs = std::vector<std::vector<double>>;
-
-double log_sum(double a, double b) {
-  return a == kNever || b == kNever ? std::max(a, b) : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
 
 std::vector<double> log_softmax(std::span<const double> logits) {
   double total = kNever;

@@ -30,6 +30,12 @@ void check_splits(const Ints& splits, int64_t count) {
           "the row splits must rise from 0 to the number of values, which is {}", count);
 }
 
+Ints row_splits(const Tensor& splits, int64_t count) {
+  Ints offsets = to_ints(splits);
+  check_splits(offsets, count);
+  return offsets;
+}
+
 OutputTypes RaggedRange::infer(const Operands& in) {
   std::optional<Dim> rows;
   for (size_t i = 0; i < 3; ++i) {

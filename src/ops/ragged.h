@@ -56,5 +56,7 @@ struct UnpackRagged {
 
 /// Refuses splits that do not rise from 0 to `count`.
 void check_splits(const Ints& splits, int64_t count);
+/// The splits in a tensor, checked likewise.
+Ints row_splits(const Tensor& splits, int64_t count);
 
 }  // namespace thaw::ops

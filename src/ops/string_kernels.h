@@ -5,6 +5,7 @@
 
 #include "core/work_meter.h"
 #include "graph/op.h"
+#include "ops/ragged.h"
 
 // What the kernels that read and make strings share.
 namespace thaw::ops {
@@ -33,14 +34,6 @@ void append(std::vector<T>& items, std::type_identity_t<T> item) {
   if (items.size() == items.capacity()) [[unlikely]]
     require_room(items.size() * sizeof(T));
   items.push_back(std::move(item));
-}
-
-/// Where the rows of a ragged tensor start and end among its `count` values. Refuses splits that do not cover them.
-inline Ints row_splits(const Tensor& splits, int64_t count) {
-  Ints offsets = to_ints(splits);
-  require(!offsets.empty() && offsets[0] == 0 && std::ranges::is_sorted(offsets) && offsets.back() == count,
-          "the row splits must rise from 0 to the number of values, {}", count);
-  return offsets;
 }
 
 /// Fills `strings` with what `function` gives for each row of a ragged tensor of T.
