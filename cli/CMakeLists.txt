@@ -3,6 +3,7 @@ add_library(thaw_cli STATIC ${sources})
 target_include_directories(thaw_cli INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(thaw_cli PRIVATE thaw_tools CLI11::CLI11)
 thaw_precompile(thaw_cli optimized)
+thaw_unite(thaw_cli ${sources})
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS THAW_VERSION="${PROJECT_VERSION}")
 
 add_executable(thaw_command program/main.cc)

@@ -28,6 +28,22 @@ function(thaw_layer name)
   list(TRANSFORM LAYER_USES PREPEND thaw_)
   target_link_libraries(thaw_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
   thaw_precompile(thaw_${name} optimized)
+  thaw_unite(thaw_${name} ${sources})
+endfunction()
+
+# thaw_unite(TARGET sources...)
+#
+# Under a sanitizer, the files of a folder are compiled as one, in a third of the time. So they cannot share a name,
+# even in an unnamed namespace.
+function(thaw_unite target)
+  if(THAW_SANITIZE)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    foreach(source ${ARGN})
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+  endif()
 endfunction()
 
 # For a layer in which runs spend their time. It stays optimized under a sanitizer.

@@ -170,7 +170,7 @@ void bind_module(nb::module_& module) {
       .def("is_target_only",
            [](const Module::Impl& self, const std::string& name) { return self.importer->is_target_only(name); });
   bind_opening(bound, [](const frontends::ModelData& data, const LoadOptions& options) {
-    return std::make_shared<Module::Impl>(data.path, options, open_model(data, options));
+    return std::make_shared<Module::Impl>(data.path, options, open_within_limits(data, options));
   });
 }
 

@@ -48,7 +48,7 @@ frontends::ModelData in_memory(std::span<const std::byte> bytes, std::span<const
   return {.bytes = as_text(bytes), .config = as_text(config)};
 }
 
-std::unique_ptr<frontends::Importer> open_model(const frontends::ModelData& data, const LoadOptions& options) {
+std::unique_ptr<frontends::Importer> open_within_limits(const frontends::ModelData& data, const LoadOptions& options) {
   return Budget(options.limits).govern([&] { return frontends::open_model(data, options); });
 }
 

@@ -13,7 +13,7 @@ namespace thaw {
 frontends::ModelData in_memory(std::span<const std::byte> bytes, std::span<const std::byte> config);
 
 /// Errors name the file.
-std::unique_ptr<frontends::Importer> open_model(const frontends::ModelData& data, const LoadOptions& options);
+std::unique_ptr<frontends::Importer> open_within_limits(const frontends::ModelData& data, const LoadOptions& options);
 
 enum class Simplify : bool { No, Yes };
 

@@ -8,7 +8,7 @@ namespace {
 std::shared_ptr<Module::Impl> open_module(const frontends::ModelData& data, const LoadOptions& options) {
   require(options.signature.empty() && options.inputs.empty() && options.outputs.empty() && options.shapes.empty(),
           ErrorKind::BadInput, "a module is opened whole: name the signature, inputs, outputs and shapes in a Cut");
-  return std::make_shared<Module::Impl>(data.path, options, open_model(data, options));
+  return std::make_shared<Module::Impl>(data.path, options, open_within_limits(data, options));
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Model Module::Impl::model(const Cut& cut) {
 
 Model load_with_signatures(const frontends::ModelData& data, const LoadOptions& options) {
   return reporting_memory([&] {
-    std::unique_ptr<frontends::Importer> importer = open_model(data, options);
+    std::unique_ptr<frontends::Importer> importer = open_within_limits(data, options);
     // A module would keep a frozen graph's weights a second time, as they are in the file.
     if (importer->describe().signatures.empty())
       return Model::Impl::publish(build_model_of(data.path, std::move(importer), {options}));

@@ -7,6 +7,8 @@ set_source_files_properties(conv.cc matmul.cc PROPERTIES COMPILE_OPTIONS -ftree-
 set_source_files_properties(decompose.cc special.cc PROPERTIES
   COMPILE_DEFINITIONS EIGEN_MPL2_ONLY
   COMPILE_OPTIONS "-isystem${EIGEN_INCLUDE};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+# These files choose among overloads of the same math functions, which must not meet.
+set_target_properties(thaw_ops PROPERTIES UNITY_BUILD OFF)
 if(THAW_SANITIZE)  # As thaw_hot does, for the two reference kernels that take long.
   set_source_files_properties(conv.cc matmul.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()

@@ -85,7 +85,7 @@ bool note_outputs(const frontends::Importer& importer, const LoadOptions& option
 }  // namespace
 
 Overview inspect(const std::filesystem::path& path, const LoadOptions& options, bool simplified) {
-  std::unique_ptr<frontends::Importer> importer = open_model({path}, options);
+  std::unique_ptr<frontends::Importer> importer = open_within_limits({path}, options);
   Overview overview{importer->describe()};
   if (simplified) overview.op_counts.clear();
   const bool has_outputs = concerning(path.string(), [&] { return note_outputs(*importer, options, overview); });

@@ -12,17 +12,17 @@
 namespace thaw::tools {
 namespace {
 
-using Json = nlohmann::json;
-using Values = std::vector<const Json*>;
+using Document = nlohmann::json;
+using Items = std::vector<const Document*>;
 
 /// Of two equal keys the parser would silently keep one.
 class KeyChecker {
  public:
-  bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
+  bool operator()(int depth, Document::parse_event_t event, const Document& parsed) {
     require(depth <= kMostAxes, "its lists lie more than {} deep", kMostAxes);
-    if (event == Json::parse_event_t::object_start) keys_.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys_.pop_back();
-    if (event == Json::parse_event_t::key) {
+    if (event == Document::parse_event_t::object_start) keys_.emplace_back();
+    if (event == Document::parse_event_t::object_end) keys_.pop_back();
+    if (event == Document::parse_event_t::key) {
       const auto& key = parsed.get_ref<const std::string&>();
       require(keys_.back().insert(key).second, "an object has the key {} twice", quoted_cell(key));
     }
@@ -33,25 +33,25 @@ class KeyChecker {
   std::vector<std::set<std::string>> keys_;
 };
 
-Json parse(std::string_view content) {
+Document parse(std::string_view content) {
   try {
-    return Json::parse(content, KeyChecker());
-  } catch (const Json::exception& error) {
+    return Document::parse(content, KeyChecker());
+  } catch (const Document::exception& error) {
     const std::string_view message = error.what();
     fail("this is not valid JSON: {}", message.substr(message.find("] ") + 2));
   }
 }
 
 /// Several values, each on its line, are the items of a list.
-Json parse_document(std::string_view content) {
+Document parse_document(std::string_view content) {
   std::vector<std::string> lines;
   std::istringstream stream{std::string(content)};
   for (std::string line; std::getline(stream, line);) lines.push_back(std::move(line));
   const auto is_blank = [](const std::string& line) { return line.find_first_not_of(" \t\r") == std::string::npos; };
   const auto first = std::ranges::find_if_not(lines, is_blank);
-  if (first == lines.end() || std::all_of(first + 1, lines.end(), is_blank) || !Json::accept(*first))
+  if (first == lines.end() || std::all_of(first + 1, lines.end(), is_blank) || !Document::accept(*first))
     return parse(content);
-  Json list = Json::array();
+  Document list = Document::array();
   for (size_t i = 0; i < lines.size(); ++i) {
     if (!is_blank(lines[i])) list.push_back(concerning(text("line {}", i + 1), [&] { return parse(lines[i]); }));
   }
@@ -63,12 +63,12 @@ class TensorReader {
   explicit TensorReader(const TensorInfo& input) : input_(input), elements_(input.dtype) {}
 
   /// The tensor whose first axis has these items.
-  Tensor read(const Values& items) {
+  Tensor read(const Items& items) {
     shape_ = {std::ssize(items)};
-    for (const Json* item = items.empty() ? nullptr : items[0]; item && item->is_array();
+    for (const Document* item = items.empty() ? nullptr : items[0]; item && item->is_array();
          item = item->empty() ? nullptr : &item->front())
       shape_.push_back(std::ssize(*item));
-    for (position_ = {0}; const Json* item : items) {
+    for (position_ = {0}; const Document* item : items) {
       add(*item);
       ++position_[0];
     }
@@ -80,19 +80,19 @@ class TensorReader {
     fail("input '{}' at {}: {}", input_.name, position_, cause);
   }
 
-  void add(const Json& value) {
+  void add(const Document& value) {
     if (position_.size() == shape_.size()) return add_element(value);
     const int64_t size = shape_[position_.size()];
     if (!value.is_array() || std::ssize(value) != size) refuse(text("a list of {} is needed, as in the first", size));
     position_.push_back(0);
-    for (const Json& item : value) {
+    for (const Document& item : value) {
       add(item);
       ++position_.back();
     }
     position_.pop_back();
   }
 
-  void add_element(const Json& value) {
+  void add_element(const Document& value) {
     const bool wants_text = input_.dtype == DType::String;
     if (wants_text ? !value.is_string() : !value.is_number() && !value.is_boolean())
       refuse(text("{} is needed, but this is a JSON {}", wants_text ? "a string" : "a number", value.type_name()));
@@ -127,14 +127,14 @@ Tensor with_missing_axes(const TensorInfo& input, const Tensor& tensor, bool is_
   return tensor;
 }
 
-Tensor tensor_of(const TensorInfo& input, const Json& value) {
+Tensor tensor_of(const TensorInfo& input, const Document& value) {
   if (!value.is_array()) return with_missing_axes(input, TensorReader(input).read({&value}).reshaped({}), false);
-  Values items;
-  for (const Json& item : value) items.push_back(&item);
+  Items items;
+  for (const Document& item : value) items.push_back(&item);
   return with_missing_axes(input, TensorReader(input).read(items), false);
 }
 
-const Json& member(const Json& object, const std::string& name, std::string_view which) {
+const Document& member(const Document& object, const std::string& name, std::string_view which) {
   require(object.is_object() && object.contains(name), "{} has no key '{}'. Name the keys as the inputs.", which, name);
   return object[name];
 }
@@ -142,8 +142,8 @@ const Json& member(const Json& object, const std::string& name, std::string_view
 }  // namespace
 
 Tensors json_feeds(const std::vector<TensorInfo>& inputs, std::string_view content) {
-  const Json document = parse_document(content);
-  const Json* root = &document;
+  const Document document = parse_document(content);
+  const Document* root = &document;
   for (const char* wrapper : {"instances", "inputs"}) {
     if (document.is_object() && document.contains(wrapper) &&
         std::ranges::count(inputs, wrapper, &TensorInfo::name) == 0)
@@ -152,8 +152,8 @@ Tensors json_feeds(const std::vector<TensorInfo>& inputs, std::string_view conte
   Tensors feeds;
   for (const TensorInfo& input : inputs) {
     if (root->is_array() && !root->empty() && root->front().is_object()) {
-      Values items;
-      for (const Json& example : *root)
+      Items items;
+      for (const Document& example : *root)
         items.push_back(&member(example, input.name, text("item {}", items.size() + 1)));
       feeds[input.name] = with_missing_axes(input, TensorReader(input).read(items), true);
     } else {

@@ -267,7 +267,7 @@ Verdict verify(const std::filesystem::path& path, LoadOptions load, const Sessio
   Verdict verdict{!options.expected.empty(),
                   options.tolerance.value_or(session.precision == Precision::F16 ? 3e-2 : 1e-4)};
 
-  std::unique_ptr<frontends::Importer> importer = open_model({path}, load);
+  std::unique_ptr<frontends::Importer> importer = open_within_limits({path}, load);
   concerning(path.string(), [&] {
     const std::shared_ptr<const Model::Impl> model = build_model(std::move(importer), {load}, Simplify::No);
     const Runner runner(*model, gather_feeds(*model, options), session);

@@ -1,5 +1,8 @@
 thaw_layer(cpu USES fusion runtime LINKS hwy::hwy)
 thaw_hot(cpu)
+# Highway has each of these include itself.
+file(GLOB kernels kernels/*.cc)
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Every target compiles each kernel once more, so only those that matter stay: AVX-512, AVX2, NEON and the portable
 # one. Tiles are arrays of vectors, which SVE's and RISC-V's sizeless types cannot form. Naming those that stay keeps

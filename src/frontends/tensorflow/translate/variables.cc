@@ -11,7 +11,7 @@ namespace {
 
 using Combine = ops::ScatterNd::Combine;
 
-Results declare(Context& c) {
+Results declare_variable(Context& c) {
   PartialShape shape = c.attrs().shape("shape");
   if (c.op() == "Variable" && shape && shape->empty()) shape.reset();  // The oldest op writes an unknown shape so.
   Variable::Id id = Variable::Id::of(c.op(), c.name(), c.attrs());
@@ -67,7 +67,7 @@ Results gather_rows(Context& c) {
 }  // namespace
 
 void add_variable_ops(Table& table) {
-  table.add("Variable VariableV2 VarHandleOp", declare);
+  table.add("Variable VariableV2 VarHandleOp", declare_variable);
   table.add("ReadVariableOp", [](Context& c) { return c.input(0); });
   table.add_with_bindings("VarIsInitializedOp IsVariableInitialized", is_initialized);
   table.add("VariableShape",

@@ -124,7 +124,7 @@ Results dot(Context& c) {
 }
 
 /// (x, kernel, strides, padding[spatial, 2], x's dilations, the kernel's dilations, groups)
-Results convolution(Context& c) {
+Results xla_convolution(Context& c) {
   require(c.attrs().integer("batch_group_count", 1) == 1, ErrorKind::Unsupported,
           "groups along the batch are not supported");
   const auto axes = axes_of<proto::ConvolutionAxes>(c);
@@ -226,7 +226,7 @@ Results reduce_window(Context& c) {
 }  // namespace
 
 void add_xla_ops(Table& table) {
-  table.add("XlaConv XlaConvV2", convolution);
+  table.add("XlaConv XlaConvV2", xla_convolution);
   table.add("XlaDot XlaDotV2", dot);
   table.add("XlaDynamicSlice", dynamic_slice);
   table.add("XlaDynamicUpdateSlice", dynamic_update_slice);
