@@ -99,6 +99,29 @@ class Refusals(KerasTest):
         words = self.edited(lambda layers: layers[1].update(module=None), "dense_k3json")
         self.assert_refused(["bench", *words], "Dense: 1 layer, 'dense'", "custom op")
 
+    def test_a_class_is_the_users_if_its_keras_had_none_of_the_name(self):
+        for name in ("RMSNormalization", "MixUp", "StochasticDepth"):
+            own = {"class_name": name, "config": {"name": "own"}}
+            words = self.edited(lambda layers, own=own: layers.insert(2, own))
+            self.assert_refused(["bench", *words], f"{name}: 1 layer, 'own'", "custom op")
+
+    def test_dropout_inside_a_layer_that_stays_in_training(self):
+        def change(layers):
+            layers[1]["config"]["dropout"] = 0.5
+            layers[1]["inbound_nodes"][0][0][3]["training"] = True
+
+        self.assert_refused(["bench", *self.edited(change, "shared_layers_k2json")], "training=True", "dropout")
+
+    def test_a_vocabulary_in_a_code_page_of_windows(self):
+        with zipfile.ZipFile(KERAS / "zip_early_gaps_k2zip/model.keras") as archive:
+            archive.extractall(self.folder / "unpacked")
+        (file,) = self.folder.rglob("text_vectorization/vocabulary.txt")
+        words = file.read_text("utf-8").replace("\n", "\r\n")
+        file.write_bytes(words.encode())
+        self.assert_right("zip_early_gaps_k2zip", "unpacked")
+        file.write_bytes((words + "ł").encode("cp1250"))
+        self.assert_refused(["bench", "unpacked"], "vocabulary.txt", "UTF-8")
+
     def test_an_unknown_option_is_refused_unless_it_is_off(self):
         self.assert_right("dense_k2json", *self.edited(lambda layers: layers[1]["config"].update(novelty=None)))
         words = self.edited(lambda layers: layers[1]["config"].update(novelty=2))

@@ -49,6 +49,41 @@ def tf_pictures(b, L):
     return [joined(b, values + [tf.one_hot(tf.argmax(x, -1), 4), tf.split(x, [1, 3], -1)[1]])]
 
 
+@family(only=["k2h5"])
+def tf_feature_maps(b, L):
+    """Pools, patches, response normalization and colours in TensorFlow."""
+    x, rgb, nn, image = b.input(4, 5, 2), b.picture(2, 3), tf.nn, tf.image
+    values = [nn.max_pool2d(x, 2, (2, 1), "SAME"), nn.avg_pool2d(x, [1, 3, 2, 1], 2, "VALID")]
+    values += [nn.local_response_normalization(x, 1, 2.0, 0.3), image.per_image_standardization(x)]
+    values += [image.extract_patches(x, [1, 2, 2, 1], [1, 2, 1, 1], [1, 1, 2, 1], "SAME")]
+    unit = image.convert_image_dtype(tf.cast(rgb, "uint8"), "float32")
+    return [joined(b, values + [image.grayscale_to_rgb(image.rgb_to_grayscale(unit))])]
+
+
+@family(only=["k2h5"])
+def tf_second_operands(b, L):
+    """Functions whose second operand has an unusual name, sizes, and TensorFlow's functions as activations."""
+    b.reloads = False
+    x = b.input(3, 2)
+    flat = b.keras.backend.batch_flatten(x)
+    values = [x // 0.7, tf.math.scalar_mul(2.5, x), flat / tf.cast(tf.size(x), "float32"), tf.nn.dropout(x, 0.0)]
+    values += [tf.nn.embedding_lookup(tf.transpose(flat), [4, 1])[0, :, None]]
+    return [joined(b, values + [L.Activation(f)(x) for f in (tf.exp, tf.sin, tf.cos, tf.identity)])]
+
+
+@family(only=["k2h5"])
+def tf_idle_cast(b, L):
+    """A cast that changes nothing keeps the mask."""
+    return [L.GRU(2)(tf.cast(b.masked(6, 2, value=1.0), "float32"))]
+
+
+@family(only=["k3zip"])
+def ops_average(b, L):
+    """The operation Average, which shares its name with a layer, grey pictures, and an operation as an activation."""
+    x, f = b.input(2, 2, 3), keras.ops
+    return [joined(b, [f.average(x, 1), f.image.rgb_to_grayscale(x), L.Activation(f.gelu)(x)])]
+
+
 @family(only=["k3zip", "k3h5"])
 def ops_elementwise(b, L):
     """Elementwise functions and activations of keras.ops, with integers promoted."""

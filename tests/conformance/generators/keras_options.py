@@ -202,5 +202,40 @@ def application_layers(b, L):
     return [inception_resnet_v2.CustomScaleLayer(0.17)([x, scaled]), given(x)]
 
 
+@family(only=["k2zip", "k3zip"])
+def shared_with_wrappers(b, L):
+    """Layers that wrappers share, with others of their class after them."""
+    b.reloads = False
+    first, second, cell = L.Dense(3), L.Dense(3), L.GRUCell(3)
+    x = L.TimeDistributed(first)(L.TimeDistributed(first)(b.input(2, 3)))
+    x = L.Dense(3)(L.TimeDistributed(second)(second(x)))
+    return [L.RNN(cell)(L.RNN(cell, return_sequences=True)(x))]
+
+
+@family(only=["k3zip"])
+def sequential_of_lists(b, L):
+    """Layers in a Sequential that give several results."""
+    x, inner = b.input(3, 2), b.keras.Input((3, 2))
+    both = L.Bidirectional(L.GRU(2, return_sequences=True), merge_mode=None)
+    chain = b.keras.Sequential([inner, both, L.Add(), L.LSTM(2, return_state=True)])
+    return [L.Concatenate()(list(chain(x)))]
+
+
+@family(only=["k2h5"])
+def sequential_with_gaps(b, L):
+    """An InputLayer that is called, another in the middle of a Sequential, and an empty Sequential."""
+    b.reloads = False
+    chain = b.keras.Sequential([L.Dense(3), L.InputLayer((3,)), b.keras.Sequential([]), L.Dense(2)])
+    return [chain(L.InputLayer((4,))(b.input(4)))]
+
+
+@family()
+def constant_initializer(b, L):
+    """An embedding whose initializer spells out a matrix."""
+    b.reloads = False
+    b.tokens(5, 6)
+    return b.sequential(L.Embedding(6, 2, embeddings_initializer=b.keras.initializers.Constant(b.normal((6, 2)))))
+
+
 if __name__ == "__main__":
     main()

@@ -95,19 +95,19 @@ def hdf5_many_attributes(b, L):
     return perceptron(b, L, 4, 3)
 
 
-def rezip(path, change=lambda name, content: content, folder=""):
+def rezip(path, change=lambda name, content: content, rename=lambda name: name):
     with zipfile.ZipFile(path) as old:
         members = {name: old.read(name) for name in old.namelist()}
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
         for name, content in members.items():
-            with new.open(folder + name, "w", force_zip64=True) as member:
+            with new.open(rename(name), "w", force_zip64=True) as member:
                 member.write(change(name, content))
 
 
 @family(only=["k3zip"])
 def zip_deflated(b, L):
     """An unpacked folder that was zipped again, with compression."""
-    b.rewrite = lambda path: rezip(path, folder="model/")
+    b.rewrite = lambda path: rezip(path, rename="model/{}".format)
     return perceptron(b, L, 4, 3)
 
 
@@ -124,6 +124,25 @@ def zip_early(b, L):
 
     b.rewrite = lambda path: rezip(path, change)
     return perceptron(b, L, 4, 4, 4)
+
+
+@family(only=["k2zip"])
+def zip_early_gaps(b, L):
+    """Keras 2.13, which counts only layers with weights twice, and has another folder for vocabularies."""
+    numbers = {"time_distributed_1": "time_distributed_2", "time_distributed_2": "time_distributed_3"}
+
+    def rename(name):
+        steps = [numbers.get(step, step) for step in name.split("/")]
+        return "/".join("_layer_checkpoint_dependencies" if step == "layers" else step for step in steps)
+
+    def change(name, content):
+        return repack(content, lambda _: {}, rename) if name.endswith(".h5") else content.replace(b"2.19.0", b"2.13.1")
+
+    b.rewrite = lambda path: rezip(path, change, rename)
+    b.text()
+    words = b.adapt(L.TextVectorization(output_sequence_length=3), b.sentences(9))
+    steps = [L.TimeDistributed(layer) for layer in (L.Dense(3), L.Activation("tanh"), L.Dense(3))]
+    return b.sequential(words, L.Embedding(20, 3), *steps)
 
 
 def rewrite_layers(change, version, backend="tensorflow"):
@@ -161,6 +180,28 @@ def cudnn_layers(b, L):
     b.rewrite = rewrite_layers(change, "2.2.4")
     b.input(b.open(), 3)
     return b.sequential(L.LSTM(4, return_sequences=True), L.GRU(2))
+
+
+def masking_zeros(entry, weights):
+    if entry["class_name"] == "Embedding":
+        entry["config"]["mask_zero"] = True
+    return weights
+
+
+@family(only=["k2h5"])
+def early_attention(b, L):
+    """MultiHeadAttention sees no masks before Keras 2.10."""
+    b.rewrite = rewrite_layers(masking_zeros, "2.9.0")
+    x = L.Embedding(9, 3)(b.tokens(6, 9))
+    return [L.GlobalAveragePooling1D()(L.MultiHeadAttention(2, 2)(x, x))]
+
+
+@family(only=["k2h5"])
+def early_softmax(b, L):
+    """The Softmax layer sees no masks before Keras 2.4."""
+    b.rewrite = rewrite_layers(masking_zeros, "2.2.4")
+    b.tokens(6, 9)
+    return b.sequential(L.Embedding(9, 6), L.Softmax())
 
 
 @family(only=["k2h5"])

@@ -34,15 +34,18 @@ Json json_in(const Bytes& bytes) {
 }
 
 /// Python wrote it as text, which on Windows means that system's line ends and code page.
-std::string vocabulary_text(std::string content) {
+std::string vocabulary_text(const std::string& name, std::string content) {
   if (content.find("\r\n") == std::string::npos) return content;
   std::erase(content, '\r');
-  try {
-    return io::decode(content, "UTF-8");
-  } catch (const Error& error) {
-    rethrow_if_exhausted(error);
-    return io::decode(content, "CP1252");
-  }
+  return concerning(text("{}, which Windows wrote (unzip the model, save this as UTF-8, and give the folder)", name),
+                    [&] { return io::decode(content, "UTF-8"); });
+}
+
+/// Where Keras 2 kept an asset until 2.14.
+std::string early_path(const std::string& path) {
+  fs::path early;
+  for (const fs::path& step : fs::path(path)) early /= step == "layers" ? kEarlyLayersFolder : step;
+  return early.string();
 }
 
 Container from_hdf5(const Bytes& bytes) {
@@ -76,8 +79,10 @@ Container from_members(const Members& members, std::string format) {
     require(shards > 0, "it holds an architecture, but no {}", kWeightsFile);
   }
   container.weights->asset = [members](const std::string& name) {
-    const std::optional<Bytes> bytes = members("assets/" + name);
-    return bytes ? std::optional(vocabulary_text(bytes->all())) : std::nullopt;
+    const std::string path = "assets/" + name;
+    std::optional<Bytes> bytes = members(path);
+    if (!bytes) bytes = members(early_path(path));
+    return bytes ? std::optional(vocabulary_text(path, bytes->all())) : std::nullopt;
   };
   return container;
 }

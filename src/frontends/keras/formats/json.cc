@@ -95,6 +95,8 @@ class Parser final : public nlohmann::json_sax<nlohmann::json> {
  private:
   bool add(Json value) {
     constexpr size_t kBatch = 1U << 16U;
+    // A Constant initializer may spell out a whole embedding, which the weights hold too.
+    if (initializer_depth_ > 0 && open_.back().is_list()) return true;
     require(++values_ <= kMostValues, ErrorKind::Limit, "the JSON has over {} values", kMostValues);
     if (values_ % kBatch == 0) require_room(values_ * sizeof(Json));
     open_.back().items.push_back(std::move(value));
@@ -102,17 +104,23 @@ class Parser final : public nlohmann::json_sax<nlohmann::json> {
   }
   bool open(Kind kind) {
     require(open_.size() <= kMostDepth, ErrorKind::Limit, "the JSON is nested over {} deep", kMostDepth);
+    const std::vector<std::string>& keys = open_.back().keys;
+    if (initializer_depth_ > 0 ||
+        (!keys.empty() && keys.back().ends_with("_initializer") && open_.back().has("trainable")))
+      ++initializer_depth_;
     open_.push_back({kind});
     return true;
   }
   Json close() {
     Json value = std::move(open_.back());
     open_.pop_back();
+    if (initializer_depth_ > 0) --initializer_depth_;
     return value;
   }
 
   std::vector<Json> open_{1};
   size_t values_ = 0;
+  size_t initializer_depth_ = 0;
 };
 
 std::string in_quotes(std::string_view string) {

@@ -39,18 +39,20 @@ void add_named_groups(hdf5::File& file, Address root, const Names& layers, Weigh
 
 /// The first Keras wrote layer_0/param_0, and no names.
 void add_numbered_groups(hdf5::File& file, WeightIndex& index) {
+  std::set<Address> seen;
   for (int layer = 0; const auto group = file.find(file.root(), text("layer_{}", layer)); ++layer) {
+    hdf5::expect(seen.insert(*group).second, "its weights, which several layers claim");
     index.groups.emplace_back();
     for (int weight = 0; const auto data = file.find(*group, text("param_{}", weight)); ++weight)
       index.groups.back().weights.push_back({text("param_{}", weight), file.dataset(*data)});
   }
 }
 
-/// Keras 2 joined a path with backslashes on Windows, and had another name for "layers" until 2.14.
+/// Keras 2 joined a path with backslashes on Windows.
 std::string usual_path(std::string path) {
-  constexpr std::string_view kOldName = "_layer_checkpoint_dependencies";
   std::ranges::replace(path, '\\', '/');
-  for (size_t at = 0; (at = path.find(kOldName, at)) != std::string::npos;) path.replace(at, kOldName.size(), "layers");
+  for (size_t at = 0; (at = path.find(kEarlyLayersFolder, at)) != std::string::npos;)
+    path.replace(at, kEarlyLayersFolder.size(), "layers");
   return path;
 }
 
@@ -63,6 +65,7 @@ void add_folders(hdf5::File& file, WeightIndex& index) {
     hdf5::expect(seen.insert(group).second && path.size() < kLongestPath, "its groups, which lead in circles");
     for (const auto& [name, address] : file.links(group)) {
       if (name == "vars") {
+        hdf5::expect(seen.insert(address).second, "its weights, which several layers claim");
         StoredWeights& weights = index.folders[path];
         for (const auto& [key, data] : file.links(address)) weights.push_back({key, file.dataset(data)});
         // "10" comes after "9".

@@ -10,6 +10,9 @@
 
 namespace thaw::keras {
 
+/// The name of a model's "layers" in a `.keras` file until Keras 2.14.
+constexpr std::string_view kEarlyLayersFolder = "_layer_checkpoint_dependencies";
+
 struct StoredWeight {
   std::string name;
   hdf5::Dataset data;

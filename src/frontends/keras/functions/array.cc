@@ -152,11 +152,11 @@ Results slice_function(Context& c) {
 }
 
 Results gather_function(Context& c) {
-  c.ignore({"validate_indices"});
+  c.ignore({"validate_indices", "partition_strategy"});
   const Expr x = first_tensor(c);
   const int64_t batch_dims = c.integer("batch_dims", 0);
   return emit(ops::Gather{batch_dims},
-              {x, integers(c, c.argument(1, {"indices"})), x.integer(axis_argument(c, 2, batch_dims))});
+              {x, integers(c, c.argument(1, {"indices", "ids"})), x.integer(axis_argument(c, 2, batch_dims))});
 }
 
 /// An index may count from the end.
@@ -173,7 +173,6 @@ Results pad(Context& c) {
   const Expr amounts = broadcast_to(integers(c, c.argument(1, {"paddings", "pad_width"})), x.ints({known_rank(x), 2}));
   std::string mode = c.word("mode", "constant");
   std::ranges::transform(mode, mode.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  // Keras has the amounts in its config, so the value comes second.
   const Json& fill = c.argument(2, {"constant_values"});
   if (mode == "reflect" || mode == "symmetric")
     return emit(ops::Pad{mode == "reflect" ? Reflect : Symmetric}, {x, amounts});
@@ -256,6 +255,14 @@ Results range(Context& c) {
 
 void add_array_functions(Table& table) {
   add_function(table, {"shape", "Shape", ""}, shape);
+  add_function(table, {"size", "Size", ""}, [](Context& c) {
+    return cast(size_of(first_tensor(c)), dtype_argument(c, 1, {"out_type"}).value_or(DType::Int32));
+  });
+  add_function(table, {"keras.backend.batch_flatten", "", ""}, [](Context& c) {
+    const Expr shape = shape_of(first_tensor(c));
+    return reshape(first_tensor(c),
+                   concat({slice(shape, 0, 1), reduce(Reduction::Prod, slice(shape, 1), {0}, true)}, 0));
+  });
   add_function(table, {"reshape", "Reshape", "Reshape"},
                [](Context& c) { return reshape(first_tensor(c), shape_argument(c, 1)); });
   add_function(table, {"", "", "Ravel"}, [](Context& c) { return reshape(first_tensor(c), {-1}); });

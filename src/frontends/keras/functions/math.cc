@@ -40,7 +40,11 @@ Results where(Context& c) {
 
 Results cast_function(Context& c) {
   const std::optional<DType> dtype = dtype_argument(c, 1, {"dtype", "DstT"});
-  return dtype ? cast(first_tensor(c), *dtype) : first_tensor(c);
+  const Expr x = first_tensor(c);
+  if (dtype && dtype != x.dtype()) return cast(x, *dtype);
+  // With nothing to do, these return the very tensor, on which its mask hangs.
+  const bool keeps_mask = c.layer().op == "tf.cast" || c.layer().op == "tf.convert_to_tensor";
+  return Signal{x, keeps_mask ? c.signal(c.argument(0, {"x"})).mask : std::nullopt};
 }
 
 Results round(Context& c) {
@@ -266,9 +270,9 @@ void add_binary_functions(Table& table) {
   };
   add({"math.add __operators__.add", "Add AddV2", "Add"}, Add);
   add({"math.subtract", "Sub", "Subtract"}, Sub);
-  add({"math.multiply math.scalar_mul", "Mul", "Multiply"}, Mul);
+  add({"math.multiply", "Mul", "Multiply"}, Mul);
   add({"realdiv", "RealDiv", ""}, Div);
-  add({"math.floordiv", "FloorDiv", "FloorDivide"}, FloorDiv);
+  add({"math.floordiv floor_div", "FloorDiv", "FloorDivide"}, FloorDiv);
   add({"math.floormod", "FloorMod", "Mod"}, FloorMod);
   add({"math.pow", "Pow", "Power"}, Pow);
   add({"math.atan2", "Atan2", "Arctan2"}, Atan2);
@@ -288,6 +292,10 @@ void add_binary_functions(Table& table) {
   add({"bitwise.bitwise_or", "BitwiseOr", "BitwiseOr"}, Or);
   add({"bitwise.bitwise_xor", "BitwiseXor", "BitwiseXor"}, Xor);
   add_function(table, {"math.truediv math.divide", "", "Divide TrueDivide"}, true_divide);
+  add_function(table, {"math.scalar_mul", "", ""}, [](Context& c) {
+    const Exprs in = promoted(c, {&c.argument(0, {"scalar"}), &c.argument(1, {"x"})});
+    return in[0] * in[1];
+  });
   add_function(table, {"math.divide_no_nan", "DivNoNan", "DivideNoNan"}, [](Context& c) {
     const Exprs in = two_operands(c);
     return select(binary(Equal, in[1], 0), 0, in[0] / in[1]);
@@ -303,7 +311,7 @@ void add_math_functions(Table& table) {
   add_function(table, {"clip_by_value", "ClipByValue", "Clip"}, clip);
   add_function(table, {"where where_v2", "Select SelectV2", "Where"}, where);
   add_function(table, {"math.reduce_sum", "Sum", "Sum"}, reduction<Reduction::Sum>);
-  add_function(table, {"math.reduce_mean", "Mean", "Mean"}, reduction<Reduction::Mean>);
+  add_function(table, {"math.reduce_mean", "Mean", "Average Mean"}, reduction<Reduction::Mean>);
   add_function(table, {"math.reduce_prod", "Prod", "Prod"}, reduction<Reduction::Prod>);
   add_function(table, {"math.reduce_max", "Max", "Amax Max"}, reduction<Reduction::Max>);
   add_function(table, {"math.reduce_min", "Min", "Amin Min"}, reduction<Reduction::Min>);

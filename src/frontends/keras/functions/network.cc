@@ -1,9 +1,7 @@
-// Activations and picture functions.
+// Activations and noise.
 #include "frontends/keras/functions/arguments.h"
-#include "ops/blocks.h"
 #include "ops/normalize.h"
 #include "ops/random.h"
-#include "ops/resize.h"
 
 namespace thaw::keras {
 namespace {
@@ -34,30 +32,6 @@ Results bias_add(Context& c) {
   return x + frontends::along_channels(c.tensor(c.argument(1, {"bias"}), x.dtype()), x, is_channels_first(c));
 }
 
-Results resize_function(Context& c) {
-  const Expr x = first_tensor(c);
-  if (c.layer().is_operation()) return resize_as_configured(c, x, c.sizes("size", 2));
-  const Expr size = integers(c, c.argument(1, {"size"}));
-  const std::string& op = c.layer().op;
-  if (op == "tf.image.resize") return resize(x, size, c.word("method", "bilinear"), c.flag("antialias", false));
-  // TensorFlow 1 numbers its methods, and samples at the corners of pixels unless it is told otherwise.
-  const Json& method = c.option("method");
-  const bool is_nearest = op.find("earest") != std::string::npos || method.is("nearest") || method.integer == 1;
-  require(method.is_null() || is_nearest || method.is("bilinear") || (method.is_number() && method.as_real() == 0),
-          ErrorKind::Unsupported, "the method {} is not supported", method);
-  using enum ops::Sampling;
-  const ops::Sampling sampling = c.flag("align_corners", false)        ? AlignCorners
-                                 : c.flag("half_pixel_centers", false) ? HalfPixel
-                                                                       : Legacy;
-  const ops::Resize resizing{is_nearest ? ops::Resize::Method::Nearest : ops::Resize::Method::Bilinear, sampling};
-  return emit(resizing, {is_nearest ? x : cast(x, DType::Float32), cast(size, DType::Int32)});
-}
-
-template <class BlockOp>
-Results move_blocks(Context& c) {
-  return in_channels_last(c, 2, first_tensor(c), [&](Expr x) { return emit(BlockOp{c.count("block_size")}, {x}); });
-}
-
 /// A variational autoencoder samples its code also when it predicts.
 Results random_normal(Context& c) {
   const DType dtype = dtype_argument(c, 3, {"dtype"}).value_or(DType::Float32);
@@ -68,6 +42,14 @@ Results random_normal(Context& c) {
   };
   c.ignore({"seed2"});
   return noise * parameter("stddev", 1) + parameter("mean", 0);
+}
+
+/// Unlike the layer, it drops also when the model predicts.
+Results dropout_function(Context& c) {
+  const Expr x = first_tensor(c);
+  const double rate = c.real("rate");
+  const Expr draws = emit(ops::Random{ops::Random::Distribution::Uniform, x.dtype()}, {shape_of(x)});
+  return rate == 0 ? x : select(binary(GreaterEqual, draws, rate), x / (1 - rate), 0);
 }
 
 }  // namespace
@@ -103,12 +85,7 @@ void add_network_functions(Table& table) {
   });
   add_function(table, {"nn.log_softmax", "LogSoftmax", "LogSoftmax"}, log_softmax);
   add_function(table, {"nn.bias_add", "BiasAdd", ""}, bias_add);
-  add_function(table,
-               {"image.resize image.resize_bilinear image.resize_nearest_neighbor",
-                "ResizeBilinear ResizeNearestNeighbor", "Resize"},
-               resize_function);
-  add_function(table, {"nn.depth_to_space", "DepthToSpace", ""}, move_blocks<ops::DepthToSpace>);
-  add_function(table, {"nn.space_to_depth", "SpaceToDepth", ""}, move_blocks<ops::SpaceToDepth>);
+  add_function(table, {"nn.dropout", "", ""}, dropout_function);
   add_function(table, {"random.normal", "RandomStandardNormal", ""}, random_normal);
 }
 

@@ -117,7 +117,11 @@ Tensor read_chunks(Reader& reader, const ChunkIndex& index, const std::vector<Fi
   Shape grid;
   for (size_t axis = 0; axis < rank; ++axis) grid.push_back(ceil_div(shape[axis], index.chunk_shape[axis]));
   const uint64_t file_size = reader.bytes().size();
-  const uint64_t most = filters.empty() ? file_size : std::min(most_unpacked(file_size), kBestCompression * file_size);
+  // Chunks reach beyond the data, but not by far. So the work is in proportion to the weights, which are counted.
+  const uint64_t padded =
+      (1U << 20U) + 64 * std::min<uint64_t>(element_count(shape), 1ULL << 48U) * element_size(dtype);
+  const uint64_t most =
+      filters.empty() ? file_size : std::min({most_unpacked(file_size), kBestCompression * file_size, padded});
   require(index.chunk_bytes <= most / element_count(grid),
           "the HDF5 file is damaged or a bomb: a dataset would unpack to over {} bytes", most);
   require_room(index.chunk_bytes);

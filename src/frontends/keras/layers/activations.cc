@@ -31,7 +31,9 @@ const std::map<std::string, Function>& functions() {
   static const std::map<std::string, Function> kFunctions{
       {"linear", [](Expr x) { return x; }},
       {"celu", plain<Elu>},
+      {"cos", plain<Cos>},
       {"elu", plain<Elu>},
+      {"exp", plain<Exp>},
       {"exponential", plain<Exp>},
       {"gelu", plain<Gelu>},
       {"glu", glu},
@@ -46,6 +48,7 @@ const std::map<std::string, Function>& functions() {
        [](Expr x) {
          return emit(ops::Clamp{-1, 1}, {x});
        }},
+      {"identity", [](Expr x) { return x; }},
       {"leaky_relu", [](Expr x) { return relu(x, 0.2); }},
       {"log_sigmoid", [](Expr x) { return unary(Neg, unary(Softplus, unary(Neg, x))); }},
       {"log_softmax", [](Expr x) { return emit(ops::Softmax{.log = true}, {x}); }},
@@ -55,6 +58,7 @@ const std::map<std::string, Function>& functions() {
       {"selu", plain<Selu>},
       {"sigmoid", plain<Sigmoid>},
       {"silu", plain<Swish>},
+      {"sin", plain<Sin>},
       {"soft_shrink",
        [](Expr x) {
          return x - emit(ops::Clamp{-0.5, 0.5}, {x});
@@ -85,8 +89,7 @@ std::string function_name(const Json& value) {
 
 /// A function that Keras did not have yet is the user's own, and people have defined these in more than one way.
 bool is_ambiguous(const std::string& name, const Version& version) {
-  return (name == "gelu" || name == "leaky_relu") && !version.has_tensorflow2_meaning() &&
-         !version.text.ends_with("-tf");
+  return !version.is_since(2, 4) && (name == "gelu" || (name == "leaky_relu" && !version.text.ends_with("-tf")));
 }
 
 /// A layer that stands for an activation is translated anew at each use, with the builder of its input.
@@ -133,7 +136,8 @@ Results srelu(Context& c) {
 Results softmax_layer(Context& c) {
   const Signal x = c.masked_input();
   const Json& axis = c.option("axis");
-  return masked_softmax(x.value, axis.is_null() ? Ints{-1} : axis.as_ints(), x.mask, c.version());
+  const std::optional<Expr> mask = c.version().is_since(2, 4) ? x.mask : std::nullopt;
+  return masked_softmax(x.value, axis.is_null() ? Ints{-1} : axis.as_ints(), mask, c.version());
 }
 
 }  // namespace
@@ -146,6 +150,8 @@ Activation activation_of(Context& c, std::string_view key, std::string_view othe
   const std::string name = value.is_null() ? std::string(otherwise) : function_name(value);
   if (const CustomOp* op = c.translation().custom_op(name))
     return [name, op](Expr x) { return call_custom_function(name, *op, x); };
+  // The operation approximates, and the activation does not.
+  if (name == "gelu" && value["module"].text.find(".ops") != std::string::npos) return plain<GeluTanh>;
   if (name == "hard_sigmoid" && !c.version().is_since(3))
     return [](Expr x) { return emit(ops::Clamp{0, 1}, {x * 0.2 + 0.5}); };
   require(functions().contains(name) && !is_ambiguous(name, c.version()), ErrorKind::Unsupported,

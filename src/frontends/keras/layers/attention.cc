@@ -44,7 +44,8 @@ struct Operands {
       const Signals tensors = c.signals(given.is_null() && name == "key" ? c.argument(1, {"value"}) : given);
       require(tensors.size() == 1, "it needs one tensor as its {}", name);
       const Json& mask = c.option(mask_name);
-      return Signal{cast(tensors[0].value, c.dtype()), mask.is_null() ? tensors[0].mask : c.tensor(mask)};
+      const Mask own = c.version().is_since(2, 10) ? tensors[0].mask : std::nullopt;
+      return Signal{cast(tensors[0].value, c.dtype()), mask.is_null() ? own : c.tensor(mask)};
     };
     return {read(0, "query", "query_mask"), read(1, "value", "value_mask"), read(2, "key", "key_mask")};
   }
@@ -175,6 +176,8 @@ Results single_head(Context& c) {
   const Expr weights = masked_softmax(scores, {-1}, mask, c.version().is_since(3, 16) ? c.version() : Version());
   const Expr attended = matmul(weights, value.value);
   Signals results{{query.mask ? select(*expanded(query.mask, -1), attended, 0) : attended, query.mask}};
+  // As the merging layers of those releases do.
+  if (c.version().is_since(3) && !c.version().is_since(3, 4)) results[0].mask.reset();
   if (c.flag("return_attention_scores", false)) results.push_back({weights});
   return results;
 }

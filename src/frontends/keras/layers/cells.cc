@@ -154,24 +154,25 @@ Cell part_as_cell(Context& c, const Layer& layer) {
 
 /// Each feeds the next. Their weights and their states stand side by side.
 Cell stacked_cells(Context& c) {
-  std::vector<Cell> cells;
+  // Shared, since copies would double with each stack inside a stack.
+  const auto cells = std::make_shared<std::vector<Cell>>();
   Cell stack{.state_count = 0};
   for (const Layer& layer : c.layer().parts) {
-    const Cell& cell = cells.emplace_back(part_as_cell(c, layer));
+    const Cell& cell = cells->emplace_back(part_as_cell(c, layer));
     require(cell.spatial_rank == 0, ErrorKind::Unsupported, "convolutional cells cannot be stacked");
     stack.weights = joined(stack.weights, cell.weights);
     stack.output = stack.state_count + cell.output;
     stack.state_count += cell.state_count;
   }
-  require(!cells.empty(), "it has no cells");
+  require(!cells->empty(), "it has no cells");
   stack.initial_states = [cells](Expr x) {
     Exprs states;
-    for (const Cell& cell : cells) states = joined(states, cell.initial_states(x));
+    for (const Cell& cell : *cells) states = joined(states, cell.initial_states(x));
     return states;
   };
   stack.next_states = [cells](Expr x, Exprs states, Exprs weights) {
     Exprs next;
-    for (const Cell& cell : cells) {
+    for (const Cell& cell : *cells) {
       const Exprs own = cell.next_states(x, part(states, 0, cell.state_count), part(weights, 0, cell.weights.size()));
       states = part(states, cell.state_count);
       weights = part(weights, cell.weights.size());

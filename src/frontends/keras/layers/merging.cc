@@ -8,7 +8,10 @@ namespace {
 using Merge = ops::Binary::Kind;
 
 /// Since then a step counts where any input has it, and before only where all have.
-bool unites_masks(const Context& c) { return c.version().is_since(3, 5); }
+bool unites_masks(const Context& c) { return c.version().is_since(3, 4); }
+
+/// Before that, Keras 3 looked for a mask on the list of inputs itself, and so passed none on.
+bool loses_masks(const Context& c) { return c.version().is_since(3) && !unites_masks(c); }
 
 bool has_mask(const Signal& signal) { return signal.mask.has_value(); }
 
@@ -21,7 +24,7 @@ Signals inputs_to_merge(Context& c) {
     const auto width = [](const Signal& input) { return element_size(input.value.dtype()); };
     dtype = std::ranges::max(inputs, {}, width).value.dtype();
   }
-  for (Signal& input : inputs) input.value = cast(input.value, dtype);
+  for (Signal& input : inputs) input = {cast(input.value, dtype), loses_masks(c) ? std::nullopt : input.mask};
   return inputs;
 }
 

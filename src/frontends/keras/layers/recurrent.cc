@@ -107,7 +107,8 @@ Outcome run_layer(Context& c, const Sequence& sequence, std::optional<bool> blan
                     : given;
   }
 
-  const Exprs results = loop.run((c.version().has_tensorflow2_meaning() ? blank_states : states)[cell.output], states);
+  const bool starts_blank = c.version().has_tensorflow2_meaning() || c.version().is_since(2, 3);
+  const Exprs results = loop.run((starts_blank ? blank_states : states)[cell.output], states);
   const auto in_own_layout = [&](Expr x) {
     return channels_first ? transpose(x, ops::to_channels_first(rank - 1)) : x;
   };

@@ -1,4 +1,6 @@
 // The layout of .keras: a folder for each object.
+#include <set>
+
 #include "frontends/keras/model/assign_weights.h"
 #include "frontends/keras/translate/table.h"
 
@@ -8,6 +10,10 @@ namespace {
 std::string inside(const std::string& folder, const std::string& name) {
   return folder.empty() || name.empty() ? folder + name : folder + '/' + name;
 }
+
+std::string numbered(const std::string& stem, int number) { return number == 0 ? stem : text("{}_{}", stem, number); }
+
+bool has_weights(const Layer& layer) { return layer.definition && layer.definition->count(layer.config).learned > 0; }
 
 class Folders {
  public:
@@ -25,11 +31,14 @@ class Folders {
     for (Layer& part : layer.parts) {
       // The activation of a recurrent layer belongs to its cell.
       const std::string in_cell = inside(inside(folder, "cell"), part.role);
-      assign(part, folders_.contains(in_cell) ? in_cell : inside(folder, part.role));
+      const std::string own = folders_.contains(in_cell) ? in_cell : inside(folder, part.role);
+      assign_once(part, own, exists(own) ? Originals() : originals_of(part));
     }
   }
 
  private:
+  using Originals = std::vector<const Layer*>;
+
   /// Private attributes have an underscore in Keras 2, and some of them also in Keras 3.
   std::string either_spelling(const std::string& folder, const std::string& name) const {
     return name.empty() || folders_.contains(inside(folder, name)) ? inside(folder, name) : inside(folder, '_' + name);
@@ -56,8 +65,8 @@ class Folders {
   }
 
   /// The saved layers that this may be a copy of. A nested model's config often has the shared id only on later copies.
-  std::vector<const Layer*> originals_of(const Layer& layer) const {
-    std::vector<const Layer*> originals;
+  Originals originals_of(const Layer& layer) const {
+    Originals originals;
     const auto [first, last] = saved_.equal_range(layer.name);
     for (auto next = first; next != last && originals.size() < 2; ++next) {
       const Layer* earlier = next->second;
@@ -67,27 +76,46 @@ class Folders {
     return originals;
   }
 
-  /// The members of a list are named by class, and counted. A shared layer is saved only where it first appears, and
-  /// only Keras 3 counts it again.
+  /// A shared layer is saved only where it first appears.
+  void assign_once(Layer& layer, const std::string& own_folder, const Originals& originals) {
+    const std::string folder = originals.empty() ? own_folder : originals[0]->folder;
+    if (originals.empty()) saved_.emplace(layer.name, &layer);
+    if (originals.size() > 1 && !all_under(folder).empty())
+      layer.fault = "it is shared, and the file does not say which of the earlier layers of its name it is";
+    assign(layer, folder);
+  }
+
+  /// The members of a list are named by class, and counted. Keras 3 counts a shared layer again.
   void assign_list(std::vector<Layer>& layers, const std::string& list) {
     std::map<std::string, int> counts;
+    std::set<std::string> short_classes;
     for (Layer& layer : layers) {
       if (layer.is_operation()) continue;
       const std::string stem = inside(list, snake_case(layer.class_name));
-      const auto numbered = [&](int number) { return number == 0 ? stem : text("{}_{}", stem, number); };
       int& count = counts[stem];
-      // Keras 2.12 met each layer with weights twice, and counted it both times.
-      if (!version_.is_since(2, 14) && count % 2 == 1 && !exists(numbered(count))) ++count;
-      const bool may_repeat = (version_.generation < 3 && !layer.shared_id.empty()) || !exists(numbered(count));
-      const std::vector<const Layer*> originals = may_repeat ? originals_of(layer) : std::vector<const Layer*>{};
-      const bool is_repeat = !originals.empty();
-      const std::string folder = is_repeat ? originals[0]->folder : numbered(count);
-      if (!is_repeat || version_.generation == 3) ++count;
-      if (!is_repeat) saved_.emplace(layer.name, &layer);
-      if (originals.size() > 1 && !all_under(folder).empty())
-        layer.fault = "it is shared, and the file does not say which of the earlier layers of its name it is";
-      assign(layer, folder);
+      if (!version_.is_since(2, 14)) count = next_number(stem, count);
+      const std::string folder = numbered(stem, count);
+      const bool may_repeat = (version_.generation < 3 && !layer.shared_id.empty()) || !exists(folder);
+      const Originals originals = may_repeat ? originals_of(layer) : Originals();
+      if (originals.empty() || version_.generation == 3) ++count;
+      assign_once(layer, folder, originals);
+      if (version_.generation < 3 && !exists(layer.folder) && has_weights(layer))
+        short_classes.insert(layer.class_name);
     }
+    // If Keras 2 passed over one as a repeat, those after it have moved up.
+    for (Layer& layer : layers) {
+      if (short_classes.contains(layer.class_name))
+        layer.fault = text("the file has the weights of fewer {} layers than its architecture", layer.class_name);
+    }
+  }
+
+  /// Until 2.14, Keras counted a layer each time that it met it, which leaves gaps.
+  int next_number(const std::string& stem, int number) const {
+    constexpr int kWidestGap = 16;
+    for (int next = number; next <= number + kWidestGap; ++next) {
+      if (exists(numbered(stem, next))) return next;
+    }
+    return number;
   }
 
   const std::map<std::string, StoredWeights>& folders_;

@@ -1,55 +1,14 @@
 #include "frontends/keras/model/parse.h"
 
-#include <charconv>
-
 #include "core/spending.h"
 #include "frontends/keras/model/assign_weights.h"
 #include "frontends/keras/model/calls.h"
 #include "frontends/keras/model/keras1.h"
+#include "frontends/keras/model/origin.h"
 #include "frontends/keras/translate/table.h"
 
 namespace thaw::keras {
 namespace {
-
-/// Whether any object in the value has one of these keys.
-bool mentions(const Json& value, std::initializer_list<std::string_view> keys) {
-  return std::ranges::any_of(keys, [&](std::string_view key) { return value.has(key); }) ||
-         std::ranges::any_of(value.items, [&](const Json& item) { return mentions(item, keys); });
-}
-
-/// The dialect tells the generation more surely than the stated version, which may be that of separate weights.
-Version version_of(const Container& container) {
-  constexpr int kNewest = 999;
-  Version version{container.keras_version};
-  const char* next = version.text.data();
-  const char* end = next + version.text.size();
-  for (int* number : {&version.generation, &version.release, &version.patch})
-    next = std::min(std::from_chars(next, end, *number).ptr + 1, end);
-  const Json& config = container.architecture;
-  // The JSON of Keras 3 has no version. Its input layers have had the key "optional" since 3.13.
-  if (version.generation != 3 && mentions(config, {"batch_shape", "keras_history"}))
-    return {"", 3, mentions(config, {"optional"}) ? kNewest : 12};
-  if (version.generation != 1 && mentions(config, {"W_regularizer", "nb_filter", "inner_activation"}) &&
-      !mentions(config, {"kernel_initializer"})) {
-    return {"", 1};
-  }
-  return version.generation >= 1 && version.generation <= 3 ? version : Version{"", 2, kNewest};
-}
-
-/// Keras 1 did not name its backend, but only TensorFlow's variables end in ":0".
-bool is_from_theano(const Container& container, const Version& version) {
-  if (!container.backend.empty() || version.generation > 1) return container.backend == "theano";
-  return std::ranges::none_of(container.weights->groups, [](const WeightIndex::Group& group) {
-    return !group.weights.empty() && group.weights[0].name.ends_with(":0");
-  });
-}
-
-/// The newer formats say where a class comes from, so that a user's own Attention is not taken for Keras's.
-bool is_users_class(const Json& entry) {
-  if (!entry.has("module")) return false;
-  const std::string package = entry["module"].text.substr(0, entry["module"].text.find('.'));
-  return package != "keras" && package != "tf_keras" && package != "tensorflow" && package != "keras_core";
-}
 
 std::string op_of(const Json& entry, const Version& version) {
   const std::string& class_name = entry["class_name"].text;
@@ -57,9 +16,9 @@ std::string op_of(const Json& entry, const Version& version) {
   if (class_name == "TFOpLambda" || class_name == "SlicingOpLambda") return "tf." + config["function"].text;
   if (class_name == "TensorFlowOpLayer") return "tf.raw_ops." + config["node_def"]["op"].text;
   const std::string operation = "keras.ops." + class_name;
-  const bool is_operation = entry.has("module")
-                                ? entry["module"].text.find(".ops") != std::string::npos && !is_users_class(entry)
-                                : version.generation == 3 && !config.has("trainable") && find_definition(operation);
+  const bool is_operation =
+      entry.has("module") ? entry["module"].text.find(".ops") != std::string::npos && !is_users_class(entry, version)
+                          : version.generation == 3 && !config.has("trainable") && find_definition(operation);
   return is_operation ? operation : class_name;
 }
 
@@ -79,6 +38,40 @@ Json implied_input(const Layer& first, const Json& built_shape) {
   return config;
 }
 
+/// Of a recurrent layer or a cell.
+size_t state_count(const Layer& layer) {
+  if (layer.op.find("LSTM") != std::string::npos) return 2;
+  if (layer.op != "RNN" && layer.op != "StackedRNNCells") return 1;
+  size_t count = 0;
+  for (const Layer& cell : layer.parts) count += state_count(cell);
+  return count;
+}
+
+/// A Sequential hands all of a layer's results on, and does not say how many they are.
+size_t result_count(const Layer& layer) {
+  if (layer.network) return layer.network->outputs.size();
+  if (layer.is_unknown()) return 1;
+  if (const Layer* forward = layer.part("forward_layer"))
+    return 2 * result_count(*forward) - (layer.config["merge_mode"].is_null() ? 0 : 1);
+  return 1 + (layer.config["return_state"].as_bool() ? state_count(layer) : 0);
+}
+
+bool mentions_name(const Json& value, const std::string& name) {
+  return std::ranges::any_of(leaves_of(value), [&](const Json* leaf) { return leaf->is(name); });
+}
+
+/// tf.keras lets a model call an InputLayer, as happens where all layers of one model are applied in another.
+Layer as_identity(Layer input) {
+  input.op = "Identity";
+  input.definition = find_definition(input.op);
+  input.config = {};
+  return input;
+}
+
+Layer input_layer(std::string name, Json config) {
+  return {std::move(name), "InputLayer", "InputLayer", find_definition("InputLayer"), std::move(config)};
+}
+
 class Parser {
  public:
   explicit Parser(const Source& source) : version_(source.version), upgrade_(source.is_from_theano) {}
@@ -91,12 +84,13 @@ class Parser {
             "the architecture has {} where a layer should be", entry);
     upgrade_(entry, version_);
     Layer layer{entry["name"].text, entry["class_name"].text, op_of(entry, version_)};
+    const bool is_users = is_users_class(entry, version_);
     layer.config = entry.take("config");
     if (layer.name.empty()) layer.name = layer.config["name"].text;
     layer.id = ++layer_count_;
     if (layer.name.empty()) layer.name = text("{}_{}", snake_case(layer.class_name), layer.id);
     if (entry.has("shared_object_id")) layer.shared_id = to_json_text(entry["shared_object_id"]);
-    if (is_users_class(entry)) return layer;
+    if (is_users) return layer;
 
     if (layer.op == "Sequential" || layer.op == "Pipeline") {
       layer.network = parse_sequential(layer.config, entry["build_config"]["input_shape"]);
@@ -142,19 +136,21 @@ class Parser {
     for (Json& cell : cells.items) add_part(layer, std::move(cell), "cells");
   }
 
-  static Port add_call(Network& network, Layer layer, const std::vector<Port>& reads) {
+  static std::vector<Port> add_call(Network& network, Layer layer, const std::vector<Port>& reads) {
+    std::vector<Port> results(result_count(layer));
+    count_nodes(std::ssize(results));
+    for (size_t i = 0; i < results.size(); ++i) results[i] = {network.calls.size(), i};
+    if (layer.is_input()) network.inputs.push_back({results[0]});
     network.calls.push_back({network.layers.size(), 0, Arguments::of_tensors(reads.size()), reads});
     network.layers.push_back(std::move(layer));
-    const Port port{network.calls.size() - 1};
-    if (network.layers.back().is_input()) network.inputs.push_back({port});
-    return port;
+    return results;
   }
 
-  /// Adds the layers of a Sequential, and returns its result.
-  Port add_chain(Network& network, Json& config, const Json& built_shape) {
+  /// Adds the layers of a Sequential, and returns its results.
+  std::vector<Port> add_chain(Network& network, Json& config, const Json& built_shape) {
     const Nesting nesting;
     Json entries = config.is_list() ? std::exchange(config, {}) : config.take("layers");
-    require(!entries.as_list().empty(), "a Sequential has no layers");
+    if (entries.as_list().empty()) return add_call(network, input_layer("input", {}), {});
     const Json& shape = config["build_input_shape"].is_list() ? config["build_input_shape"] : built_shape;
     std::vector<Port> last;
     for (Json& entry : entries.items) {
@@ -164,32 +160,37 @@ class Parser {
         Json branches = layer.config.take("layers");
         for (Json& branch : branches.items) {
           Json chain = branch["class_name"].is("Sequential") ? branch.take("config") : Json::of_list({branch});
-          last.push_back(add_chain(network, chain, {}));
+          std::ranges::copy(add_chain(network, chain, {}), std::back_inserter(last));
         }
       } else if (last.empty() && !layer.is_input()) {
-        Layer input{layer.name + "_input", "InputLayer", "InputLayer", find_definition("InputLayer"),
-                    implied_input(layer, shape)};
-        last = {add_call(network, std::move(input), {})};
+        last = add_call(network, input_layer(layer.name + "_input", implied_input(layer, shape)), {});
+      } else if (!last.empty() && layer.is_input()) {
+        layer = as_identity(std::move(layer));
       }
       require(last.empty() == layer.is_input(), "the layer '{}' is out of place in its Sequential", layer.name);
-      if (last.size() == 1) declare_input(entry, network.calls[last[0].call], 0);
-      last = {add_call(network, std::move(layer), last)};
+      if (last.size() == 1) declare_input(entry, network.calls[last[0].call], last[0].output);
+      last = add_call(network, std::move(layer), last);
+      require(!last.empty(), "a model in a Sequential has no outputs");
     }
-    return last[0];
+    return last;
   }
 
   std::unique_ptr<Network> parse_sequential(Json& config, const Json& built_shape) {
     auto network = std::make_unique<Network>();
-    const Port last = add_chain(*network, config, built_shape);
-    const Network* inner = network->layers.back().network.get();
-    for (size_t i = 0; i < (inner ? inner->outputs.size() : 1); ++i) network->outputs.push_back({{last.call, i}});
+    for (const Port& port : add_chain(*network, config, built_shape)) network->outputs.push_back({port});
     return network;
   }
 
   std::unique_ptr<Network> parse_functional(Json& config) {
     auto network = std::make_unique<Network>();
     Json entries = config.take("layers");
-    for (Json& entry : entries.items) network->layers.push_back(parse_layer(entry));
+    for (Json& entry : entries.items) {
+      Layer layer = parse_layer(entry);
+      const bool is_called = layer.is_input() && !entry["inbound_nodes"].items.empty() && version_.generation == 2;
+      network->layers.push_back(is_called && !mentions_name(config["input_layers"], layer.name)
+                                    ? as_identity(std::move(layer))
+                                    : std::move(layer));
+    }
     connect_layers(*network, entries.as_list(), config, version_);
     return network;
   }

@@ -217,6 +217,12 @@ void Context::check_leftovers() const {
     require(asked_positions_.contains(i) || is_off(value), ErrorKind::Unsupported,
             "its argument {}, which is {}, is not supported", i + 1, value);
   }
+  for (const char* key : {"dropout", "recurrent_dropout"}) {
+    require(!is_training_ || !layer_.config[key].as_bool(), ErrorKind::Unsupported,
+            "the model calls it with training=True, where its {} is random. Feed its result as an input, or register "
+            "a custom op for it.",
+            key);
+  }
   for (const Json* source : {&arguments_.keywords, &layer_.config}) {
     for (size_t i = 0; i < source->keys.size() && !ignores_options_; ++i) {
       const std::string& key = source->keys[i];

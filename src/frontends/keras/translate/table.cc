@@ -21,8 +21,8 @@ const Table& builtin_layers() {
     for (const auto add_family :
          {add_activation_layers, add_array_functions, add_attention_layers, add_audio_layers, add_category_layers,
           add_convolution_layers, add_core_layers, add_image_layers, add_math_functions, add_merging_layers,
-          add_network_functions, add_normalization_layers, add_pooling_layers, add_recurrent_layers,
-          add_regularization_layers, add_reshaping_layers}) {
+          add_network_functions, add_normalization_layers, add_picture_functions, add_pooling_layers,
+          add_recurrent_layers, add_regularization_layers, add_reshaping_layers}) {
       add_family(table);
     }
     return table;

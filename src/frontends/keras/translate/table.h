@@ -75,6 +75,7 @@ void add_math_functions(Table& table);
 void add_merging_layers(Table& table);
 void add_network_functions(Table& table);
 void add_normalization_layers(Table& table);
+void add_picture_functions(Table& table);
 void add_pooling_layers(Table& table);
 void add_recurrent_layers(Table& table);
 void add_regularization_layers(Table& table);

@@ -103,6 +103,10 @@ Tensor Translation::read(const StoredWeight& weight) {
   Tensor& value = weights_[&weight];
   if (value.has_value()) return value;
   value = concerning(text("its weight '{}'", weight.name), [&] { return weight.data.read(); });
+  largest_file_ = std::max(largest_file_, weight.data.bytes.size());
+  bytes_read_ += value.bytes().size();
+  require(bytes_read_ <= most_unpacked(largest_file_),
+          "the file is damaged or a bomb: its weights unpack to over {} bytes", most_unpacked(largest_file_));
   if (request_.weights) value = request_.weights->share(value);
   parameters_ += value.size();
   return value;

@@ -92,6 +92,8 @@ class Translation {
   Builder* builder_ = &outermost_;
   std::map<const StoredWeight*, Tensor> weights_;
   int64_t parameters_ = 0;
+  uint64_t bytes_read_ = 0;
+  uint64_t largest_file_ = 0;
   std::vector<std::unique_ptr<State>> states_;
   std::set<const Value*> unmasked_;
 };
