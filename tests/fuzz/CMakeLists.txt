@@ -10,8 +10,12 @@ foreach(source ${sources})
     # The harness is not what is fuzzed.
     target_compile_options(fuzz_${name} PRIVATE -fno-sanitize=fuzzer-no-link)
     add_dependencies(fuzzers fuzz_${name})
+    set(trials 5000)
+    if(name STREQUAL keras)  # Each of its trials loads a whole network.
+      set(trials 1000)
+    endif()
     # Compared addresses and measured times would make the trials of a seed differ from run to run.
-    add_test(NAME fuzz_${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=5000
+    add_test(NAME fuzz_${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=${trials}
                                        -use_cmp=0 -entropic_scale_per_exec_time=0 -timeout=120 -verbosity=0)
   else()
     add_library(fuzz_${name} OBJECT ${source} ${parts})

@@ -28,18 +28,21 @@ std::string with_odd_numbers_quoted(std::string_view content) {
   std::string quoted;
   quoted.reserve(content.size());
   bool is_in_string = false;
-  for (size_t length = 0; !content.empty(); content.remove_prefix(std::min(length, content.size()))) {
-    const auto begins = [&](const auto& number) { return content.starts_with(number.first); };
-    const auto* odd = is_in_string ? kOddNumbers.end() : std::ranges::find_if(kOddNumbers, begins);
-    if (odd != kOddNumbers.end()) {
-      length = odd->first.size();
-      quoted += text(R"("\u0000{}")", odd->first);
-    } else {
-      length = is_in_string && content[0] == '\\' ? 2 : 1;
-      is_in_string = is_in_string != (content[0] == '"');
-      quoted += content.substr(0, length);
+  size_t copied = 0;
+  for (size_t at = 0; at < content.size(); ++at) {
+    const char c = content[at];
+    is_in_string = is_in_string != (c == '"');
+    if (is_in_string && c == '\\') ++at;
+    if (is_in_string || (c != 'N' && c != 'I' && c != '-')) continue;
+    for (const auto& [name, number] : kOddNumbers) {
+      if (!content.substr(at).starts_with(name)) continue;
+      quoted += text(R"({}"\u0000{}")", content.substr(copied, at - copied), name);
+      copied = at + name.size();
+      at = copied - 1;
+      break;
     }
   }
+  quoted += content.substr(copied);
   return quoted;
 }
 
