@@ -60,7 +60,8 @@ tools::FileReport Presenter::interpret(const Tensors& results, const FedFile& so
     report.detections =
         tools::detections(results, arguments_.threshold.value_or(kDefaultThreshold), labeller, source.feed.seen);
   } else if (has_labels || arguments_.top) {
-    report.top = tools::top_classes(results, arguments_.top.value_or(kDefaultTop), labeller);
+    report.top =
+        tools::top_classes(results, arguments_.top.value_or(kDefaultTop), labeller, tools::count_labels(labels_));
   } else {
     report.outputs = results;
   }

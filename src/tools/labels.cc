@@ -78,6 +78,12 @@ Labels read_labels(const std::filesystem::path& path) {
   });
 }
 
+int64_t count_labels(const Labels& labels) {
+  if (labels.lines.empty()) return std::ssize(labels.numbered);
+  const int64_t count = Reading{.counts_blanks = false, .counts_comments = false}.classes(labels);
+  return count > 0 ? count : Reading{.counts_blanks = false}.classes(labels);
+}
+
 ClassNames name_classes(const Labels& labels, std::optional<int64_t> classes) {
   if (labels.lines.empty()) return {labels.numbered};
   std::vector<Reading> rivals;

@@ -19,6 +19,9 @@ struct Labels {
 /// Reads a label map of the Object Detection API, or a list with a line for each class.
 Labels read_labels(const std::filesystem::path& path);
 
+/// How many there surely are, so without blank lines and comments.
+std::int64_t count_labels(const Labels& labels);
+
 struct ClassNames {
   std::map<std::int64_t, std::string> names;
   /// What the user must be told, where the list could also be meant otherwise.

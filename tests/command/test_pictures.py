@@ -129,6 +129,28 @@ class Classes(CommandTest):
         labels = "# pets\nitem { id: 2 name: '/m/01' display_name: 'dog' frequency: RARE }\nitem { name: 'cat' id: 1 }"
         self.assertEqual(self.top(labels), [(0, None, 3), (2, "dog", 2), (1, "cat", 0)])
 
+    def test_one_score(self):
+        def words(score, labels, dtype="DT_FLOAT"):
+            self.write_identity([-1, 1], dtype)
+            self.write("labels.txt", labels)
+            return ["run", "same.pbtxt", "--value", f"x={score}", "--labels", "labels.txt", "--json"]
+
+        def top(*case):
+            return [
+                (each["class"], each["label"], each["score"]) for each in json.loads(self.output(*words(*case)))["top"]
+            ]
+
+        for labels in ("no\nyes\n", "# moods\nno\n\nyes", "item { id: 0 name: 'no' } item { id: 1 name: 'yes' }"):
+            self.assertEqual(top(0.75, labels), [(1, "yes", 0.75), (0, "no", 0.25)])
+        self.assertEqual(top(0.25, "no\nyes\n"), [(0, "no", 0.75), (1, "yes", 0.25)])
+        for labels in ("cat\n", "# pets\ncat\n"):
+            self.assertEqual(top(3, labels), [(0, "cat", 3)])
+        for score in (-0.5, 1.5, "nan"):
+            self.assert_refused(words(score, "no\nyes\n"), "probability")
+        self.assert_refused(words(1, "no\nyes\n", "DT_UINT8"), "probability", "uint8")
+        self.assert_refused(words(0.5, "a\nb\nc\n"), "one score", "3 labels")
+        self.assert_refused(words(0.5, "item { id: 1 name: 'no' } item { id: 2 name: 'yes' }"), "classes 0 and 1")
+
     def test_text(self):
         lines = self.output("run", "model.pbtxt", "a.npy", "b.npy", "--top", "1").splitlines()
         self.assertEqual([line.split() for line in lines], [["score", "class"], ["3.0000", "0"]])

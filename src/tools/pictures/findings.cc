@@ -73,26 +73,43 @@ std::optional<Findings> all_detections(const Tensors& results) {
   return findings ? findings : from_rows(results);
 }
 
+/// A binary classifier gives only the probability of class 1.
+Tensor both_scores(const Tensor& score, const Labeller& labeller, int64_t label_count) {
+  require(label_count == 2, "the model gives one score, but there are {} labels. One score takes one label, or two.",
+          label_count);
+  const auto names = labeller(2);
+  require(names.contains(0) && names.contains(1),
+          "the model gives one score, so its labels must be of classes 0 and 1");
+  const double probability = to_double(score);
+  require(is_float(score.dtype()) && probability >= 0 && probability <= 1,
+          "one score with two labels must be a probability from 0 to 1, but it is the {} {:g}. For a logit or a "
+          "quantized score, leave out --labels.",
+          score.dtype(), probability);
+  return converted(Tensor(Shape{2}, std::vector{1 - probability, probability}), DType::Float32);
+}
+
 }  // namespace
 
-Findings top_classes(const Tensors& results, int64_t count, const Labeller& labeller) {
+Findings top_classes(const Tensors& results, int64_t count, const Labeller& labeller, int64_t label_count) {
   std::vector<Tensor> rows;
   for (const auto& [name, tensor] : results) {
     const bool is_score = is_float(tensor.dtype()) || tensor.dtype() == DType::UInt8 || tensor.dtype() == DType::Int8;
     if (is_score && tensor.rank() > 0 && tensor.size() > 0 && tensor.size() == tensor.shape().back())
-      rows.push_back(converted(tensor, DType::Float32));
+      rows.push_back(tensor);
   }
   require(rows.size() == 1,
           "classes are read from one output with one row of scores, but the outputs are {}. Choose one with --output.",
           list_outputs(results));
+  const Tensor scores = rows[0].size() == 1 && label_count > 1 ? both_scores(rows[0], labeller, label_count)
+                                                               : converted(rows[0], DType::Float32);
   Findings findings;
-  for (int64_t id = 0; id < rows[0].size(); ++id) {
-    require(!std::isnan(rows[0].data<float>()[id]), "the scores hold NaN");
-    findings.push_back({.id = id, .score = rows[0].data<float>()[id]});
+  for (int64_t id = 0; id < scores.size(); ++id) {
+    require(!std::isnan(scores.data<float>()[id]), "the scores hold NaN");
+    findings.push_back({.id = id, .score = scores.data<float>()[id]});
   }
   put_best_first(findings);
-  findings.resize(std::min(count, rows[0].size()));
-  add_labels(findings, labeller(rows[0].size()));
+  findings.resize(std::min(count, scores.size()));
+  add_labels(findings, labeller(scores.size()));
   return findings;
 }
 

@@ -27,8 +27,8 @@ using Findings = std::vector<Finding>;
 /// Names the classes of a model that has so many, where that is known.
 using Labeller = std::function<std::map<std::int64_t, std::string>(std::optional<std::int64_t> classes)>;
 
-/// From the one output that is a row of scores.
-Findings top_classes(const Tensors& results, std::int64_t count, const Labeller& labeller);
+/// From the one output that is a row of scores. With two labels, a single score is the probability of class 1.
+Findings top_classes(const Tensors& results, std::int64_t count, const Labeller& labeller, std::int64_t label_count);
 
 /// Whether the outputs are those of the Object Detection API, or OpenCV's rows of seven numbers.
 bool has_detections(const Tensors& results);
