@@ -162,6 +162,9 @@ class Checkpoints(CaseTest):
         (self.case / "model.ckpt.meta").rename(self.case / "graph.pb")
         self.assert_refused(["run", self.case / "model.ckpt.index"], "only weights", "model.ckpt.meta", "graph.pb")
         self.assert_refused(["run", "."], "no saved_model.pb and no checkpoint", "model.pbtxt")
+        for name in ("keras_model.h5", "best.keras"):
+            self.write(name, "")
+            self.assert_refused(["run", "."], "Name the model", name)
         self.assert_refused(["run", "model.pbtxt", "--checkpoint", "."], "no checkpoint in this folder")
 
 

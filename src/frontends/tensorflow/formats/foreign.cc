@@ -12,7 +12,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kFromKeras = "Give it as the model, from a file and not a pipe.";
 constexpr std::string_view kFromOriginal = "Give the TensorFlow model that it was converted from.";
-constexpr std::string_view kOnlyTensorFlow = "thaw reads TensorFlow's graphs and SavedModels, and never runs a pickle.";
+constexpr std::string_view kOnlyTensorFlow = "thaw reads TensorFlow and Keras models, and never runs a pickle.";
 constexpr std::string_view kUnpack = "Unpack it first.";
 constexpr std::string_view kModelFirst = "The model comes first, and its inputs after it.";
 
@@ -43,7 +43,7 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"a Python pickle", kOnlyTensorFlow, "\x80\x03"},
     {"a Python pickle", kOnlyTensorFlow, "\x80\x04"},
     {"a Python pickle", kOnlyTensorFlow, "\x80\x05"},
-    {"a safetensors file", "thaw reads TensorFlow's graphs and checkpoints.", "\0\0\0\0{\""sv, 4},
+    {"a safetensors file", "thaw reads TensorFlow and Keras models, in their own formats.", "\0\0\0\0{\""sv, 4},
     {"a gzip archive, such as a .tar.gz", kUnpack, "\x1F\x8B"},
     {"an xz archive", kUnpack, "\xFD\x37zXZ\0"sv},
     {"a bzip2 archive", kUnpack, "1AY&SY", 4},

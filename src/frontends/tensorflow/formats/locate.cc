@@ -139,6 +139,14 @@ Names graphs_in(const fs::path& folder) {
   return names;
 }
 
+Names models_in(const fs::path& folder) {
+  Names models = graphs_in(folder);
+  for (const std::string& name : names_in(folder)) {
+    if (name.ends_with(".h5") || name.ends_with(".hdf5") || name.ends_with(".keras")) models.insert(name);
+  }
+  return models;
+}
+
 /// The checkpoint that a state file calls the latest. Its folder is often one of another machine, and is left out.
 std::optional<std::string> latest_in(const fs::path& state_file) {
   constexpr std::uint64_t kLargestState = 16U << 20U;
@@ -201,7 +209,7 @@ ModelPaths locate_model(const fs::path& given) {
     if (const fs::path latest = latest_version_in(path); !latest.empty() && !has_index(path))
       return locate_model(latest);
     require(has_index(path), "{}: this folder has no saved_model.pb and no checkpoint.{}", path.string(),
-            choices("Name the model", path, graphs_in(path)));
+            choices("Name the model", path, models_in(path)));
   }
   const bool is_checkpoint = is_file(path) ? prefix_in(path.filename()) || is_table(path) : is_prefix(path);
   return is_checkpoint ? with_graph(checkpoint_prefix(path)) : ModelPaths{path};
