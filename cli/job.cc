@@ -4,6 +4,7 @@
 #include "api/feed.h"
 #include "api/model_impl.h"
 #include "core/concerning.h"
+#include "core/tensor.h"
 #include "io/file.h"
 #include "io/numpy.h"
 #include "terminal.h"
@@ -41,6 +42,14 @@ std::string list_inputs(const Model& model, const std::vector<size_t>& places) {
   for (const size_t i : places)
     items.push_back(text("'{}' ({})", model.inputs()[i].name, tools::type_text(model.inputs()[i])));
   return items.empty() ? "none" : join(items, ", ");
+}
+
+Tensor repeated(const Tensor& example, int64_t count) {
+  Shape shape = example.shape();
+  shape[0] = count;
+  Tensor all = uninitialized(example.dtype(), std::move(shape));
+  for (int64_t i = 0; i < count; ++i) copy_elements(example, 0, all, i * example.size(), example.size());
+  return all;
 }
 
 }  // namespace
@@ -143,8 +152,18 @@ void Job::feed_in_order(const std::vector<fs::path>& files) {
 
 void Job::feed_all(const fs::path& file) {
   const std::vector<TensorInfo> inputs = open_input_types();
-  const Tensors data = tools::read_data(inputs, file, arguments_.table);
-  for (const TensorInfo& input : inputs) feeds_[input.name] = fitted(input, data.at(input.name), file.string());
+  const auto [batch, note] = tools::read_data(inputs, file, arguments_.table);
+  if (!note.empty()) complain(text("{}: {}", file.string(), note));
+  for (const TensorInfo& input : inputs) feeds_[input.name] = fitted(input, batch.feeds.at(input.name), file.string());
+  for (const auto& [name, literal] : arguments_.literals) {
+    if (holds_single_example(name)) feeds_[name] = repeated(feeds_.at(name), batch.examples);
+  }
+}
+
+bool Job::holds_single_example(const std::string& name) const {
+  const auto input = std::ranges::find(model_.inputs(), name, &TensorInfo::name);
+  return input != model_.inputs().end() && feeds_.contains(name) && input->shape && !input->shape->empty() &&
+         input->shape->front() < 0 && feeds_.at(name).shape()[0] == 1;
 }
 
 }  // namespace thaw::cli

@@ -45,6 +45,8 @@ class Job {
   /// The places among the model's inputs of those that have no feed yet.
   std::vector<size_t> open_inputs() const;
   std::vector<TensorInfo> open_input_types() const;
+  /// Whether an input that takes any number of examples is fed one.
+  bool holds_single_example(const std::string& name) const;
   /// Refuses unless at most `count` inputs are open.
   void require_fed(size_t count = 0) const;
 
@@ -55,7 +57,7 @@ class Job {
   FedFile read(size_t input, const std::filesystem::path& file) const;
   /// Gives each file to the next open input.
   void feed_in_order(const std::vector<std::filesystem::path>& files);
-  /// Feeds all the open inputs from one table or JSON file.
+  /// Feeds all the open inputs from one table or JSON file, and repeats each `--value` for its examples.
   void feed_all(const std::filesystem::path& file);
 
  private:

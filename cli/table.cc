@@ -16,10 +16,7 @@ constexpr int64_t kBatch = 32;
 
 /// A feed that holds one example, beside the table, can be paired with only one of its examples at a time.
 bool has_single_example(const Job& job) {
-  return std::ranges::any_of(job.model().inputs(), [&](const TensorInfo& input) {
-    return job.feeds().contains(input.name) && input.shape && !input.shape->empty() && input.shape->front() < 0 &&
-           job.feeds().at(input.name).shape()[0] == 1;
-  });
+  return std::ranges::any_of(job.feeds(), [&](const auto& feed) { return job.holds_single_example(feed.first); });
 }
 
 class TableRun {

@@ -26,12 +26,13 @@ bool has_extension(const fs::path& file, std::initializer_list<const char*> exte
                              [&](const char* one) { return strcasecmp(file.extension().c_str(), one) == 0; });
 }
 
-Tensors parse_data(const std::vector<TensorInfo>& inputs, DataFormat format, std::string& bytes,
-                   const TableOptions& table) {
-  if (format == DataFormat::Json && table.is_default()) return json_feeds(inputs, io::as_utf8(bytes));
+Data parse_data(const std::vector<TensorInfo>& inputs, DataFormat format, std::string& bytes,
+                const TableOptions& table) {
+  if (format == DataFormat::Json && table.is_default()) return {json_feeds(inputs, io::as_utf8(bytes))};
   const io::Stream stream(fmemopen(bytes.data(), bytes.size(), "rb"));
   require(stream != nullptr, ErrorKind::Limit, "out of memory");
-  return ExampleReader(stream.get(), inputs, table).rest().feeds;
+  ExampleReader examples(stream.get(), inputs, table);
+  return {examples.rest(), examples.note()};
 }
 
 }  // namespace
@@ -60,7 +61,10 @@ Feed read_feed(const TensorInfo& input, const fs::path& file, const Preparation&
     if (io::is_npy(bytes)) return {io::decode_npy(bytes)};
     const DataFormat format = data_format(file, bytes);
     require(format != DataFormat::Spreadsheet, "this is a spreadsheet or another binary table. Save it as CSV.");
-    if (format != DataFormat::Other) return {parse_data({input}, format, bytes, table).at(input.name)};
+    if (format != DataFormat::Other) {
+      const Data data = parse_data({input}, format, bytes, table);
+      return {.value = data.batch.feeds.at(input.name), .note = data.note};
+    }
     require(!io::is_npz(bytes), "an .npz archive names its own tensors. Feed it with --inputs.");
     if (media::is_wav(bytes)) return sound_feed(input, bytes);
     if (media::picture_format(bytes) != media::PictureFormat::None) return picture_feed(input, bytes, preparation);
@@ -69,7 +73,7 @@ Feed read_feed(const TensorInfo& input, const fs::path& file, const Preparation&
   });
 }
 
-Tensors read_data(const std::vector<TensorInfo>& inputs, const fs::path& file, const TableOptions& table) {
+Data read_data(const std::vector<TensorInfo>& inputs, const fs::path& file, const TableOptions& table) {
   std::string bytes = io::read_file(file);
   io::refuse_failed_download(file, bytes);
   return concerning(file.string(), [&] { return parse_data(inputs, data_format(file, bytes), bytes, table); });

@@ -17,8 +17,14 @@ DataFormat data_format(const std::filesystem::path& file, std::string_view head)
 Feed read_feed(const TensorInfo& input, const std::filesystem::path& file, const Preparation& preparation,
                const TableOptions& table);
 
+struct Data {
+  Batch batch;
+  /// What the user should be told about how it was read.
+  std::string note;
+};
+
 /// All of a table or a JSON file, for one input or several.
-Tensors read_data(const std::vector<TensorInfo>& inputs, const std::filesystem::path& file, const TableOptions& table);
+Data read_data(const std::vector<TensorInfo>& inputs, const std::filesystem::path& file, const TableOptions& table);
 
 /// A value to time a model with, the same on every call. An open first size is 1; any other is refused.
 Tensor invent_feed(const TensorInfo& input);

@@ -15,27 +15,51 @@ namespace {
 using Document = nlohmann::json;
 using Items = std::vector<const Document*>;
 
-/// Of two equal keys the parser would silently keep one.
-class KeyChecker {
+/// Of two equal keys the parser would silently keep one. Its own callback takes quadratic time on a list of objects.
+class StructureChecker : public nlohmann::json_sax<Document> {
  public:
-  bool operator()(int depth, Document::parse_event_t event, const Document& parsed) {
-    require(depth <= kMostAxes, "its lists lie more than {} deep", kMostAxes);
-    if (event == Document::parse_event_t::object_start) keys_.emplace_back();
-    if (event == Document::parse_event_t::object_end) keys_.pop_back();
-    if (event == Document::parse_event_t::key) {
-      const auto& key = parsed.get_ref<const std::string&>();
-      require(keys_.back().insert(key).second, "an object has the key {} twice", quoted_cell(key));
-    }
+  bool start_object(size_t /*size*/) override { return open(); }
+  bool start_array(size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool key(std::string& key) override {
+    if (!keys_.back().insert(key).second) fail("an object has the key {} twice", quoted_cell(key));
     return true;
   }
 
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const std::string& /*digits*/) override { return true; }
+  bool string(std::string& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  /// The parser meets it again, and reports it.
+  bool parse_error(size_t /*at*/, const std::string& /*token*/, const Document::exception& /*error*/) override {
+    return false;
+  }
+
  private:
+  bool open() {
+    require(std::ssize(keys_) < kMostAxes, "its lists lie more than {} deep", kMostAxes);
+    keys_.emplace_back();
+    return true;
+  }
+
+  bool close() {
+    keys_.pop_back();
+    return true;
+  }
+
+  /// Those of each list and object that is open.
   std::vector<std::set<std::string>> keys_;
 };
 
 Document parse(std::string_view content) {
   try {
-    return Document::parse(content, KeyChecker());
+    StructureChecker checker;
+    Document::sax_parse(content, &checker);
+    return Document::parse(content);
   } catch (const Document::exception& error) {
     const std::string_view message = error.what();
     fail("this is not valid JSON: {}", message.substr(message.find("] ") + 2));
@@ -141,7 +165,7 @@ const Document& member(const Document& object, const std::string& name, std::str
 
 }  // namespace
 
-Tensors json_feeds(const std::vector<TensorInfo>& inputs, std::string_view content) {
+Batch json_feeds(const std::vector<TensorInfo>& inputs, std::string_view content) {
   const Document document = parse_document(content);
   const Document* root = &document;
   for (const char* wrapper : {"instances", "inputs"}) {
@@ -149,9 +173,10 @@ Tensors json_feeds(const std::vector<TensorInfo>& inputs, std::string_view conte
         std::ranges::count(inputs, wrapper, &TensorInfo::name) == 0)
       root = &document[wrapper];
   }
+  const bool has_records = root->is_array() && !root->empty() && root->front().is_object();
   Tensors feeds;
   for (const TensorInfo& input : inputs) {
-    if (root->is_array() && !root->empty() && root->front().is_object()) {
+    if (has_records) {
       Items items;
       for (const Document& example : *root)
         items.push_back(&member(example, input.name, text("item {}", items.size() + 1)));
@@ -161,7 +186,7 @@ Tensors json_feeds(const std::vector<TensorInfo>& inputs, std::string_view conte
       feeds[input.name] = tensor_of(input, root->is_object() ? member(*root, input.name, "the object") : *root);
     }
   }
-  return feeds;
+  return {.feeds = std::move(feeds), .examples = has_records ? std::ssize(*root) : 1};
 }
 
 Tensor literal_feed(const TensorInfo& input, const std::string& value) {
