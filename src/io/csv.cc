@@ -18,6 +18,8 @@ constexpr std::int64_t kLinesAhead = 50;
 
 bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
 
+bool is_blank(std::string_view cell) { return cell.find_first_not_of(" \t") == std::string_view::npos; }
+
 /// Takes off the line `sep=;` with which Excel is told the delimiter. Its end stays, so that rows keep their numbers.
 std::optional<char> take_declared_delimiter(std::string& head) {
   if (!head.starts_with("sep=") || head.size() < 6 || !is_line_end(head[5])) return std::nullopt;
@@ -38,7 +40,7 @@ size_t CsvRow::filled() const {
 class CsvReader::Splitter {
  public:
   explicit Splitter(char delimiter) : delimiter_(delimiter) {
-    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_EMPTY_IS_NULL);
     csv_set_delim(&parser_, delimiter);
     csv_set_blk_size(&parser_, size_t{1} << 16U);
     if (delimiter != 0) return;
@@ -79,27 +81,49 @@ class CsvReader::Splitter {
   std::string_view fault;
 
  private:
+  /// An empty cell has no bytes, unless it is in quotes.
   static void on_cell(void* bytes, size_t size, void* self) {
     auto& splitter = *static_cast<Splitter*>(self);
-    if (size > 0 || splitter.delimiter_ != ' ')
-      splitter.row_.cells.emplace_back(std::string_view(static_cast<const char*>(bytes), size));
+    std::vector<std::string>& cells = splitter.row_.cells;
+    const std::string_view cell(static_cast<const char*>(bytes), size);
+    splitter.has_content_ |= !is_blank(cell) || (bytes != nullptr && splitter.delimiter_ != 0);
+    if (splitter.delimiter_ == ' ' && bytes == nullptr) return;
+    // NumPy writes "# " before its header, and that is no column.
+    if (splitter.delimiter_ == ' ' && cells.size() == 1 && cells[0] == "#") {
+      cells[0].append(" ").append(cell);
+    } else {
+      cells.emplace_back(cell);
+    }
   }
 
   static void on_row(int ending, void* self) {
     auto& splitter = *static_cast<Splitter*>(self);
     CsvRow row = std::exchange(splitter.row_, {});
-    if (std::exchange(splitter.last_ending_, ending) == '\r' && ending == '\n' && row.cells.empty()) return;
+    const bool follows_return = std::exchange(splitter.last_ending_, ending) == '\r' && row.cells.empty();
+    const bool follows_two = std::exchange(splitter.has_two_returns_, follows_return && ending == '\r');
+    if (follows_return && ending == '\n') {
+      // Python's csv module on Windows ends a line with "\r\r\n".
+      if (follows_two) --splitter.blanks_;
+      return;
+    }
     splitter.row_bytes_ = 0;
     row.number = ++splitter.row_count;
-    const auto is_blank = [](const std::string& cell) { return cell.find_first_not_of(" \t") == std::string::npos; };
-    if (!std::ranges::all_of(row.cells, is_blank)) splitter.rows.push_back(std::move(row));
+    if (std::exchange(splitter.has_content_, false)) {
+      row.follows_blank = std::exchange(splitter.blanks_, 0) > 0;
+      splitter.rows.push_back(std::move(row));
+    } else {
+      ++splitter.blanks_;
+    }
   }
 
   csv_parser parser_{};
   char delimiter_;
   CsvRow row_;
   size_t row_bytes_ = 0;
+  bool has_content_ = false;
+  std::int64_t blanks_ = 0;
   int last_ending_ = 0;
+  bool has_two_returns_ = false;
 };
 
 CsvReader::CsvReader(std::FILE* stream, CsvKind kind) : text_(stream) {

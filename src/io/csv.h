@@ -17,6 +17,7 @@ struct CsvRow {
   /// From 1 on, as a spreadsheet counts: blank rows too.
   std::int64_t number = 0;
   std::vector<std::string> cells;
+  bool follows_blank = false;
 
   /// The number of cells up to the last that is not empty.
   size_t filled() const;
@@ -31,7 +32,7 @@ enum class CsvKind : std::uint8_t {
   Lines,
 };
 
-/// Reads the rows that are not blank, in memory that does not grow with their number.
+/// Reads the rows that are not blank, in memory that does not grow with their number. A row with `""` is not blank.
 class CsvReader {
  public:
   CsvReader(std::FILE* stream, CsvKind kind);

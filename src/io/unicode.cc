@@ -76,6 +76,10 @@ class Decoder {
 
 std::string decode(std::string_view bytes, const char* encoding) { return Decoder(encoding).decode(bytes, true); }
 
+void require_utf8(std::string_view bytes) {
+  if (std::ranges::any_of(bytes, [](unsigned char byte) { return byte >= 0x80; })) decode(bytes, "UTF-8");
+}
+
 bool has_byte_order_mark(std::string_view head) { return mark_of(head) != nullptr; }
 
 std::string as_utf8(std::string_view bytes) {
@@ -92,10 +96,10 @@ std::string TextReader::next() {
   std::string bytes(size_t{1} << 16U, '\0');
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream_));
   require(std::ferror(stream_) == 0, "cannot read this file");
+  const Mark* mark = bytes_read_ == 0 ? mark_of(bytes) : nullptr;
   bytes_read_ += bytes.size();
-  const Mark* mark = decoder_ ? nullptr : mark_of(bytes);
-  if (!decoder_) decoder_ = std::make_unique<Decoder>(mark ? mark->encoding : "UTF-8");
-  std::string utf8 = decoder_->decode(bytes, std::feof(stream_) != 0);
+  if (mark) decoder_ = std::make_unique<Decoder>(mark->encoding);
+  std::string utf8 = decoder_ ? decoder_->decode(bytes, std::feof(stream_) != 0) : std::move(bytes);
   if (mark) utf8.erase(0, kUtf8Mark.size());
   refuse_nul(utf8);
   return utf8;

@@ -16,6 +16,8 @@ constexpr std::string_view kEncodingAdvice = "Text must be UTF-8, or begin with 
 /// Text in this encoding, as iconv names it, in UTF-8. Refuses bytes that are not valid in it.
 std::string decode(std::string_view bytes, const char* encoding);
 
+void require_utf8(std::string_view bytes);
+
 bool has_byte_order_mark(std::string_view head);
 
 /// The content of a text file in UTF-8, with no byte-order mark. A mark says which encoding it is in; without one the
@@ -24,7 +26,7 @@ std::string as_utf8(std::string_view bytes);
 
 class Decoder;
 
-/// The same for a stream, piece by piece. Without a mark it must be valid UTF-8.
+/// The same for a stream, piece by piece.
 class TextReader {
  public:
   explicit TextReader(std::FILE* stream);
@@ -32,7 +34,7 @@ class TextReader {
   TextReader& operator=(const TextReader&) = delete;
   ~TextReader();
 
-  /// Whole characters. Empty at the end.
+  /// Empty at the end.
   std::string next();
   size_t bytes_read() const { return bytes_read_; }
 

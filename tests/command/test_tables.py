@@ -15,7 +15,7 @@ ROWS = [[1.5, -2.0, 3.0], [0.25, 1234.5, 6.0]]
 CLEAN = "y_0,y_1,y_2\n1.5,-2,3\n0.25,1234.5,6\n"
 
 
-class Tables(CommandTest):
+class TableTest(CommandTest):
     def fed(self, content, shape=(-1, 3), *options, dtype="DT_FLOAT", name="t.csv"):
         self.write_identity(shape, dtype)
         self.write(name, content)
@@ -30,6 +30,8 @@ class Tables(CommandTest):
         self.write("out.csv", "earlier")
         self.assert_refused(["run", "same.pbtxt", name, "--save", "out.csv", *options], name, *causes)
 
+
+class Tables(TableTest):
     def test_a_table_as_people_save_it_gives_the_clean_result(self):
         plain = "a,b,c\n1.5,-2,3\n0.25,1234.5,6\n"
         for content in [
@@ -81,7 +83,6 @@ class Tables(CommandTest):
         self.refused('a,b,c\n1,2,3\n"4,5,6\n', "row 3", "never closed")
         self.refused("a,b,c\n", "no rows of data")
         self.refused("a,b,c\n1e60,2,3\n", "too large for float32")
-        self.refused("größe,b,c\n1,2,3\n".encode("cp1252"), "UTF-8")
         self.refused(b"PK\3\4" + bytes(40), "Save it as CSV", name="t.xlsx")
 
     def test_integers_are_exact_or_refused(self):
@@ -158,7 +159,7 @@ class Tables(CommandTest):
 
     def test_an_output_without_a_row_for_each_example_is_refused(self):
         self.write("m.pbtxt", placeholder("x", [-1, 3]) + ints("axes", [0, 1]) + op("y", "Sum", "x", "axes"))
-        self.write("t.csv", "1,2,3\n4,5,6\n")
+        self.write("t.csv", "3,1,2\n4,5,6\n")
         self.assert_refused(["run", "m.pbtxt", "t.csv"], "no row for each", "--save OUT.npz")
         self.assertEqual(self.results("m.pbtxt", "t.csv")["y"], 21)
 
@@ -206,6 +207,27 @@ class Tables(CommandTest):
         self.refused("[[1, 2, 3],]", "line 1, column 12", name="t.json")
         self.refused("[" * 100000, "deep", name="t.json")
 
+    def test_json_records_take_linear_time(self):
+        def seconds(count):
+            self.write("t.json", json.dumps([{"x": 1}] * count))
+            start = os.times().children_user
+            self.assertEqual(self.results("same.pbtxt", "t.json")["y"].shape, (count, 1))
+            return os.times().children_user - start
+
+        self.write_identity((-1, 1))
+        self.assertLess(seconds(200_000), 30 * seconds(20_000) + 1)
+
+    def test_a_value_holds_for_every_example_of_a_whole_file(self):
+        inputs = placeholder("a", [-1, 1]) + placeholder("b", [-1, 2]) + placeholder("c", [-1], "DT_STRING")
+        outputs = (
+            node("x", "Identity", "a") + node("y", "Identity", "b") + node("z", "Identity", "c", dtype="DT_STRING")
+        )
+        self.write("m.pbtxt", inputs + outputs)
+        for name, content in (("t.csv", "a\n1\n2\n"), ("t.json", '[{"a": 1}, {"a": 2}]')):
+            self.write(name, content)
+            results = self.results("m.pbtxt", name, "--value", "b=5,6", "--value", "c=k")
+            self.assertEqual((results["y"].tolist(), results["z"].shape), ([[5, 6], [5, 6]], (2,)))
+
     def test_a_value_on_the_command_line(self):
         for shape, dtype, value, expected in [
             ((-1, 3), "DT_FLOAT", "1.5, .5,3", [[1.5, 0.5, 3]]),
@@ -219,6 +241,86 @@ class Tables(CommandTest):
             printed = self.output("run", "same.pbtxt", "--value", f"x={value}", "--json")
             self.assertEqual(json.loads(printed)["outputs"]["y"], expected)
         self.assert_refused(["run", DEMO, "--value", "picture=one"], "--value picture", "'one' is not a number")
+
+
+class Cells(TableTest):
+    def test_an_empty_cell_in_quotes_is_no_blank_row(self):
+        self.refused('v\n1\n""\n3\n', "row 3, column 1 ('v')", "empty", shape=(-1, 1))
+        self.refused('""\n1\n3\n', "row 1, column 1", "empty", shape=(-1, 1))
+        self.refused('a,b,c\n1,2,3\n"","",""\n', "row 3, column 1", "empty")
+        self.assertEqual(self.fed('x\na\n""\n\nb\n', (-1,), "--columns", "x", dtype="DT_STRING"), 'y\na\n""\nb\n')
+
+    def test_a_series_has_no_gaps(self):
+        for shape in ((-1, 2, 1), (-1, -1, 1)):
+            for ending in ("\n", "\r\n", "\r"):
+                self.refused("v\n1\n\n3\n".replace("\n", ending), "row 3 is blank", "series", shape=shape)
+            for content in ("v\n\n1\n3\n\n", "v\r\r\n1\r\r\n3\r\r\n"):
+                self.assertEqual(self.fed(content, shape), "y_0,y_1\n1,3\n")
+        self.refused("a,b\n1,2\n,\n3,4\n", "row 3 is blank", shape=(-1, 2, 2))
+        self.assertEqual(self.fed("v\n1\n2\n\n3\n4\n", (-1, 2, 1)).split()[1:], ["1,2", "3,4"])
+
+    def test_only_the_cells_that_are_fed_must_be_utf8(self):
+        table = "größe,name,x\n1,José,2\n".encode("cp1252")
+        self.assertEqual(self.fed(table, (-1, 1)), "y\n2\n")
+        self.refused(table, "row 2, column 2", "UTF-8", shape=(-1,), dtype="DT_STRING", options=["--columns", "name"])
+        self.refused(table, "row 1, column 1", "UTF-8", shape=(-1,), dtype="DT_STRING", options=["--lines"])
+        self.refused(table, "no column is named", "UTF-8", options=["--columns", "größe"])
+
+    def test_numbers_beyond_a_double(self):
+        self.assertEqual(self.fed("1e-400,-1e-400,inf\n").split()[1], "0,-0,inf")
+        self.refused("1,2,1e400\n", "column 3", "too large for float64", dtype="DT_DOUBLE")
+
+    def test_a_string_keeps_its_outer_spaces_only_in_quotes(self):
+        fed = self.fed('n,x\n1, a \n2," b "\n', (-1,), "--columns", "x", dtype="DT_STRING")
+        self.assertEqual(fed, 'y\na\n" b "\n')
+
+
+class Headers(TableTest):
+    DATA = "1.5,-2,3\n0.25,1234.5,6\n"
+
+    def test_headings_may_look_like_numbers(self):
+        for header in ("RI,Na,Mg", "0_x,0_y,1_x", "age,1h,24h", "2020-01,2020-02,2020-03", "Report,2024,May\na,b,c"):
+            self.assertEqual(self.fed(f"{header}\n{self.DATA}"), CLEAN)
+        self.assertEqual(self.fed("# a b c\n" + self.DATA.replace(",", " ")), CLEAN)
+        for row in ("NA,NA,NA", "5%,6%,7%", '"1,234.5","2,345.6",NA', "1h,2,3"):
+            self.refused(f"{row}\n{self.DATA}", "row 1, column 1")
+        self.refused("5kg\n6\n", "row 1, column 1", shape=(-1, 1))
+
+    def test_a_first_row_that_counts_may_be_a_header(self):
+        for header in ("1,2,3", '"1","2","3"', "2021,2020,2019", "400,410,420"):
+            self.refused(f"{header}\n4,4,4\n{self.DATA}", "row 1", "header or data")
+        self.refused("0,1,2\n5,7,1\n", "header or data")
+        self.refused("0\n0.5\n", "header or data", shape=(-1, 1))
+        self.assertEqual(self.fed("a,b,c\n0,1,2\n").split()[1:], ["0,1,2"])
+        for content, width in (("1,2,3\n5,7,1\n", 3), ("5,10,50\n0.5,1,2\n", 3), ("0\n5\n", 1)):
+            self.assertEqual(self.fed(content, (-1, width)).split()[1:], content.split())
+            self.assertIn("row 1 is taken as data", self.warning)
+            for words in (["t.csv"], ["--input", "x=t.csv"]):
+                self.assertIn("taken as data", self.thaw("run", "same.pbtxt", *words, "--save", "out.npz").stderr)
+
+    def test_no_row_of_data_is_taken_for_the_header(self):
+        self.refused("Message\nhello\nX\nbye\n", "row 3", "'Message'", "--columns", shape=(-1,), dtype="DT_STRING")
+        self.refused("k,5\nl,x\nm,6\n", "row 1", "too long for a title", shape=(-1, 1))
+        self.assertEqual(self.fed("Sales\nx\n5\n", (-1, 1)), "y\n5\n")
+        chosen = {"shape": (-1, 2), "options": ["--columns", "1,2"]}
+        for content in ("5,3,4,a\n7,2,1,b\n9,8,6,c\n", "2,7,1\n4,5,6\n", "1.0,2.0\n3,4\n", "a,b\n3,4\n"):
+            self.refused(content, "not positions", **chosen)
+        self.refused("5,3,4,\n1,2,7,b\n9,8,6,c\n", "not positions", **chosen)
+        self.assertEqual(self.fed("name,2019,2020\nk,5,6\n", (-1, 2), "--columns", "2020,2019").split()[1:], ["6,5"])
+
+    def test_an_input_of_open_width_gets_no_ids(self):
+        self.assertEqual(self.fed("row,x_0,x_1,label\n7,1,2,0\n", (-1, -1)), "y_0,y_1\n1,2\n")
+        self.refused("x,y,z\n1,2,3\n", "alone or all", "--columns", shape=(-1, -1))
+        self.refused('"a","b"\n"1",5,6\n"2",7,8\n', "row 1", "row names", shape=(-1, -1))
+        self.refused('"a" "b"\n"1" 5 6\n"2" 7 8\n', "row 1", "row names")
+
+    def test_chosen_columns_do_not_cross_their_names(self):
+        self.write("m.pbtxt", placeholder("a", [-1, 1]) + placeholder("b", [-1, 1]) + node("y", "Sub", "a", "b"))
+        self.write("t.csv", "A,b,c\n1,2,7\n")
+        for columns in ("b,a", "c,a"):
+            self.assert_refused(["run", "m.pbtxt", "t.csv", "--columns", columns], "named as input")
+        for columns, result in (("a,c", -6), ("c,b", 5), ("a,a", 0)):
+            self.assertEqual(self.output("run", "m.pbtxt", "t.csv", "--columns", columns), f"y\n{result}\n")
 
 
 if __name__ == "__main__":

@@ -2,21 +2,17 @@
 
 #include <algorithm>
 #include <cctype>
-#include <functional>
 #include <map>
 
 #include "tools/tables/elements.h"
+#include "tools/tables/header.h"
 #include "tools/tables/placement.h"
 #include "tools/text.h"
 
 namespace thaw::tools {
 namespace {
 
-using Rows = std::deque<io::CsvRow>;
 using Places = std::vector<size_t>;
-
-/// A header is looked for among so many rows.
-constexpr size_t kMostTitles = 20;
 
 /// "Monthly Income", "monthly-income" and "monthly_income" are alike, as are "x[0]" and "x_0".
 std::string simplified(std::string_view name) {
@@ -32,6 +28,8 @@ std::string simplified(std::string_view name) {
   return simple;
 }
 
+bool is_number(const std::string& name) { return cell_kind(name) == CellKind::Number; }
+
 /// A row that may be the header.
 class Headings {
  public:
@@ -46,6 +44,8 @@ class Headings {
   /// The column of this name, or else those numbered after it, from 0 or from 1.
   Places find(std::string name) const {
     if (name.ends_with(":0")) name.resize(name.size() - 2);
+    // "1" is like neither "-1" nor "1.0".
+    if (is_number(name) && !exact_.contains(name)) return {};
     if (const auto column = one(name)) return {*column};
     Places columns;
     for (size_t number = one(name + "_0") ? 0 : 1; const auto column = one(text("{}_{}", name, number)); ++number)
@@ -68,22 +68,9 @@ class Headings {
   std::map<std::string, Places> alike_;
 };
 
-std::string list_cells(const io::CsvRow& row) {
-  constexpr size_t kCellsShown = 12;
-  std::vector<std::string> items;
-  for (size_t i = 0; i < std::min(row.filled(), kCellsShown); ++i) items.push_back(quoted_cell(row.cells[i]));
-  return join(items, ", ") + (row.filled() > kCellsShown ? ", ..." : "");
-}
-
-size_t count_numbers(const io::CsvRow& row) { return std::ranges::count_if(row.cells, looks_like_number); }
-
 Columns below_header(const Rows& rows, size_t header) {
   Columns columns{.rows_before = header + 1, .header = rows[header].cells, .count = rows[header].filled()};
   columns.header.resize(columns.count);
-  for (size_t i = 0; i < header; ++i) {
-    require(count_numbers(rows[i]) < columns.count, "row {} has numbers, but stands above the header in row {}",
-            rows[i].number, rows[header].number);
-  }
   return columns;
 }
 
@@ -108,15 +95,47 @@ Match match_names(const Rows& rows, const std::vector<std::string>& names) {
 }
 
 Columns by_names(const Rows& rows, const Match& match, std::string_view advice) {
-  require(match.missing.empty(), "no column is named {}. Row {} has {}.{}", join(match.missing, " or "),
-          rows[match.row].number, list_cells(rows[match.row]), advice);
+  require(match.missing.empty(), "no column is named {}. {}{}", join(match.missing, " or "),
+          describe_row(rows[match.row]), advice);
   Columns columns = below_header(rows, match.row);
   columns.of_input = match.places;
   return columns;
 }
 
+/// Whether a heading is the input's name, with or without a number after it.
+bool is_named_as(const std::string& heading, const TensorInfo& input) {
+  return !Headings({.cells = {heading}}).find(input.name).empty() ||
+         simplified(heading.substr(0, heading.find_last_not_of("0123456789]") + 1)) == simplified(input.name);
+}
+
+void refuse_crossed(const Columns& columns, const std::vector<TensorInfo>& inputs) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (const size_t column : columns.of_input[i]) {
+      const auto owns = [&](const TensorInfo& input) { return is_named_as(columns.header[column], input); };
+      const auto owner = std::ranges::find_if(inputs, owns);
+      if (owner == inputs.end() || owns(inputs[i]) ||
+          std::ranges::count(columns.of_input[owner - inputs.begin()], column) > 0)
+        continue;
+      fail(
+          "--columns gives {} to input '{}', but it is named as input '{}'. List the columns in the order of the "
+          "inputs, or rename it.",
+          columns.describe(column), inputs[i].name, owner->name);
+    }
+  }
+}
+
 Columns by_choice(const Rows& rows, const std::vector<TensorInfo>& inputs, const std::vector<std::string>& chosen) {
-  Columns columns = by_names(rows, match_names(rows, chosen), "");
+  const Match match = match_names(rows, chosen);
+  const bool are_numbers = std::ranges::all_of(chosen, is_number);
+  require(!are_numbers || (match.missing.empty() && match.row == 0 && has_ordered_numbers(rows[0])),
+          "--columns takes headings and not positions, and the first row is no header with these numbers. {} Put a "
+          "header of words "
+          "above the data.",
+          describe_row(rows[0]));
+  Columns columns = by_names(rows, match, "");
+  if (are_numbers)
+    columns.note =
+        text("row {} is taken for the header, since --columns takes headings and not positions.", rows[0].number);
   Places all;
   for (const Places& places : columns.of_input) all.insert(all.end(), places.begin(), places.end());
   columns.of_input.clear();
@@ -130,53 +149,8 @@ Columns by_choice(const Rows& rows, const std::vector<TensorInfo>& inputs, const
     columns.of_input.emplace_back(next, next + count);
     next += count;
   }
+  refuse_crossed(columns, inputs);
   return columns;
-}
-
-size_t usual_length(const Rows& rows) {
-  std::map<size_t, size_t, std::greater<>> counts;
-  for (const io::CsvRow& row : rows) ++counts[row.filled()];
-  return std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; })->first;
-}
-
-bool is_whole_numbers(const io::CsvRow& row) {
-  return std::ranges::all_of(
-      row.cells, [](const std::string& cell) { return cell.find_first_not_of("-0123456789") == std::string::npos; });
-}
-
-/// pandas heads the columns that have no names with 0, 1, 2.
-void refuse_numbered_header(const Rows& rows, size_t first) {
-  const io::CsvRow& row = rows[first];
-  const size_t start = row.cells[0].empty() ? 1 : 0;
-  for (size_t i = start; i < row.filled(); ++i) {
-    if (row.cells[i] != std::to_string(i - start)) return;
-  }
-  constexpr size_t kNoCoincidence = 8;
-  const bool differs = first + 1 < rows.size() && !is_whole_numbers(rows[first + 1]);
-  require(row.filled() < kNoCoincidence && (!differs || row.filled() <= 1),
-          "row {} counts 0, 1, ..., so it may be a header or data. Delete it, or put a header of words above it.",
-          row.number);
-}
-
-/// For a table of numbers. Its header is the first row of words alone that is as long as the others.
-Columns in_order(const Rows& rows, char delimiter) {
-  const size_t length = usual_length(rows);
-  for (size_t i = 0; i < std::min(rows.size(), kMostTitles); ++i) {
-    const size_t numbers = count_numbers(rows[i]);
-    if (numbers >= length) break;
-    const bool heads_more = i + 1 < rows.size() && rows[i + 1].filled() > length && count_numbers(rows[i + 1]) == 0;
-    if (numbers == 0 && rows[i].filled() >= length && !heads_more) return below_header(rows, i);
-  }
-  size_t first = 0;
-  while (first < rows.size() && count_numbers(rows[first]) == 0) ++first;
-  require(first < rows.size(), "there are no numbers in it");
-  refuse_numbered_header(rows, first);
-  require(
-      first == 0 || length != 2 || delimiter != ',' || !std::all_of(rows.begin() + first, rows.end(), is_whole_numbers),
-      "row {} has one heading over two columns, which may be one with decimal commas. Write decimal points, or "
-      "head both columns.",
-      first == 0 ? 0 : rows[first - 1].number);
-  return {.rows_before = first, .count = length};
 }
 
 bool names_rows(const std::string& heading) {
@@ -187,10 +161,12 @@ bool names_rows(const std::string& heading) {
 Columns all_for(const io::CsvReader& table, const TensorInfo& input) {
   const Rows& rows = table.ahead();
   require(input.dtype != DType::String,
-          "no column is named '{}', as the input is. Row {} has {}. Choose one with --columns NAME, or use --lines if "
-          "each line is an example.",
-          input.name, rows[0].number, list_cells(rows[0]));
-  Columns columns = in_order(rows, table.delimiter());
+          "no column is named '{}', as the input is. {} Choose one with --columns NAME, or use --lines if each line "
+          "is an example.",
+          input.name, describe_row(rows[0]));
+  const DataStart start = find_numbers(rows, table.delimiter());
+  Columns columns = start.has_header ? below_header(rows, start.row - 1)
+                                     : Columns{.rows_before = start.row, .count = start.length, .note = start.note};
   const Ints all = iota(columns.count);
   columns.of_input = {Places(all.begin(), all.end())};
   // A column too many would not be noticed where any number of them fits.
@@ -204,6 +180,38 @@ Columns all_for(const io::CsvReader& table, const TensorInfo& input) {
   return columns;
 }
 
+Columns choose_columns(const io::CsvReader& table, const std::vector<TensorInfo>& inputs,
+                       const std::vector<std::string>& chosen) {
+  const Rows& rows = table.ahead();
+  if (!chosen.empty()) return by_choice(rows, inputs, chosen);
+
+  std::vector<std::string> names;
+  names.reserve(inputs.size());
+  for (const TensorInfo& input : inputs) names.push_back(input.name);
+  const Match match = match_names(rows, names);
+  if (inputs.size() > 1)
+    return by_names(rows, match, " Name the columns as the inputs, or choose them in order with --columns A,B.");
+  const TensorInfo& input = inputs[0];
+  const bool has_text = input.dtype == DType::String;
+  if (!match.missing.empty() || (!has_text && !place(input, std::ssize(match.places[0])))) return all_for(table, input);
+  Columns columns = by_names(rows, match, "");
+  // "x" may stand beside its answer, or beside "y" and "z".
+  require(has_text || match.places[0].size() > 1 || columns.count == 1 || !fitting_columns(input).empty(),
+          "input '{}' is {}, so it could take {} alone or all the columns. Choose with --columns A,B.", input.name,
+          type_text(input), columns.describe(match.places[0][0]));
+  return columns;
+}
+
+/// A title is shorter than the header, or has a word where a number is needed.
+bool is_title(const io::CsvRow& row, const Columns& columns, const std::vector<TensorInfo>& inputs) {
+  if (row.filled() < columns.count) return true;
+  const auto has_word = [&](size_t column) { return cell_kind(row.cells[column]) == CellKind::Word; };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].dtype != DType::String && std::ranges::any_of(columns.of_input[i], has_word)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string Columns::describe(size_t column) const {
@@ -215,18 +223,15 @@ Columns find_columns(const io::CsvReader& table, const std::vector<TensorInfo>& 
                      const std::vector<std::string>& chosen) {
   const Rows& rows = table.ahead();
   require(!rows.empty(), "there are no rows in it");
-  if (!chosen.empty()) return by_choice(rows, inputs, chosen);
-
-  std::vector<std::string> names;
-  names.reserve(inputs.size());
-  for (const TensorInfo& input : inputs) names.push_back(input.name);
-  const Match match = match_names(rows, names);
-  if (inputs.size() > 1)
-    return by_names(rows, match, " Name the columns as the inputs, or choose them in order with --columns A,B.");
-  const bool is_named =
-      match.missing.empty() && (inputs[0].dtype == DType::String ||
-                                std::ranges::count(fitting_columns(inputs[0]), std::ssize(match.places[0])) > 0);
-  return is_named ? by_names(rows, match, "") : all_for(table, inputs[0]);
+  Columns columns = choose_columns(table, inputs, chosen);
+  for (size_t i = 0; !columns.header.empty() && i + 1 < columns.rows_before; ++i) {
+    if (is_title(rows[i], columns, inputs)) continue;
+    fail(
+        "row {} would be the header, but row {} above it is too long for a title. {} Delete it, or if it is the "
+        "header, choose from it with --columns.",
+        rows[columns.rows_before - 1].number, rows[i].number, describe_row(rows[i]));
+  }
+  return columns;
 }
 
 }  // namespace thaw::tools

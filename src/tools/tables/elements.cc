@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -27,7 +28,12 @@ std::optional<T> parse(std::string_view cell) {
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   T number{};
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-  return error == std::errc() && end == cell.data() + cell.size() ? std::optional(number) : std::nullopt;
+  if (end != cell.data() + cell.size()) return std::nullopt;
+  if constexpr (std::is_floating_point_v<T>) {
+    // Only strtod tells whether it rounds to zero or to infinity.
+    if (error == std::errc::result_out_of_range) return std::strtod(std::string(cell).c_str(), nullptr);
+  }
+  return error == std::errc() ? std::optional(number) : std::nullopt;
 }
 
 double parse_or_refuse(std::string_view cell) {
@@ -78,15 +84,20 @@ std::string quoted_cell(std::string_view cell) {
   return text("'{}{}'", cell.substr(0, kLettersShown), cell.size() > kLettersShown ? "..." : "");
 }
 
-bool looks_like_number(std::string_view cell) {
-  if (parse<double>(cell)) return true;
-  for (const std::string_view missing : {"na", "n/a", "#n/a", "null", "none", "?", "-"}) {
-    if (is_word(cell, missing)) return true;
+CellKind cell_kind(std::string_view cell) {
+  if (parse<double>(cell) || mark_of(cell) != 0) return CellKind::Number;
+  for (const std::string_view missing : {"", "na", "n/a", "#n/a", "null", "none", "?", "-"}) {
+    if (is_word(cell, missing)) return CellKind::Missing;
   }
   const auto digits = static_cast<size_t>(std::ranges::count_if(cell, is_digit));
   const size_t first = cell.find_first_not_of("+-.,($'");
-  return first != std::string_view::npos && is_digit(cell[first]) && 2 * digits >= cell.size() - first - 1;
+  if (first == std::string_view::npos || !is_digit(cell[first]) || 2 * digits < cell.size() - first - 1)
+    return CellKind::Word;
+  return cell.find_first_not_of("0123456789.,' %)", first) == std::string_view::npos ? CellKind::Formatted
+                                                                                     : CellKind::MostlyDigits;
 }
+
+bool looks_like_number(std::string_view cell) { return !cell.empty() && cell_kind(cell) != CellKind::Word; }
 
 void DecimalMark::learn_from(std::string_view cell) {
   if (mark_ != 0) return;
@@ -134,7 +145,7 @@ void Elements::add(std::string_view cell) {
 
 void Elements::add_float(std::string_view cell) {
   const double number = parse_or_refuse(cell);
-  if (std::isfinite(number) && std::abs(number) >= overflow_of(dtype_))
+  if (std::abs(number) >= overflow_of(dtype_) && std::ranges::any_of(cell, is_digit))
     fail("{} is too large for {}", quoted_cell(cell), dtype_);
   floats_.push_back(number);
 }

@@ -10,7 +10,21 @@
 
 namespace thaw::tools {
 
-/// Whether a cell is a number or is meant as one, as "1.2.3" and "N/A" are. A heading is neither.
+enum class CellKind : std::uint8_t {
+  /// With a decimal point or a decimal comma.
+  Number,
+  /// Empty, or as "N/A".
+  Missing,
+  /// As "1,234.5" and "12%".
+  Formatted,
+  /// As "24h" and "0_x": a heading, or a number with a unit.
+  MostlyDigits,
+  Word,
+};
+
+CellKind cell_kind(std::string_view cell);
+
+/// Whether a cell is a number or may be meant as one, as "1.2.3" and "N/A" may.
 bool looks_like_number(std::string_view cell);
 
 /// Whether a table's numbers have decimal points or decimal commas.

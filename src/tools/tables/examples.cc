@@ -82,11 +82,13 @@ std::optional<int64_t> ExampleReader::fixed_batch() const {
 }
 
 void ExampleReader::add(io::CsvRow& row) {
-  if (row.cells.size() < columns_.count || row.filled() > columns_.count) {
-    fail("row {} has {} cells, but the table has {} columns{}", row.number,
-         row.cells.size() < columns_.count ? row.cells.size() : row.filled(), columns_.count,
-         row.filled() > columns_.count ? ". A cell that holds the delimiter must be in quotes." : "");
-  }
+  require(row.cells.size() >= columns_.count, "row {} has {} cells, but the table has {} columns", row.number,
+          row.cells.size(), columns_.count);
+  require(row.filled() <= columns_.count,
+          "row {} has {} cells, but the table has {} columns. Put cells that hold the delimiter in quotes{}, and head "
+          "every column.",
+          row.number, row.filled(), columns_.count,
+          table_.delimiter() == ',' ? ", write decimal commas as points" : "");
   row.cells.resize(columns_.count);
   require(columns_.count < 2 || row.cells != columns_.header, "row {} repeats the header", row.number);
   require(!is_total(row, columns_), "row {} holds totals, and is no example. Delete it.", row.number);
@@ -94,6 +96,7 @@ void ExampleReader::add(io::CsvRow& row) {
     for (const size_t column : columns_.of_input[i]) {
       try {
         std::string cell = row.cells[column];
+        io::require_utf8(cell);
         if (inputs_[i].dtype != DType::String) mark_.normalize(cell);
         elements_[i].add(cell);
       } catch (Error& error) {
@@ -110,6 +113,8 @@ Batch ExampleReader::next(int64_t examples) {
   while (rows_each == Placement::kAny || rows / rows_each < examples) {
     std::optional<io::CsvRow> row = table_.next();
     if (!row) break;
+    require(!row->follows_blank || (rows_each == Placement::kAny ? rows : rows % rows_each) == 0,
+            "row {} is blank inside a series, so a step may be missing. Fill it in, or delete it.", row->number - 1);
     add(*row);
     if (rows++ == 0) batch.first_row = row->number;
     batch.last_row = row->number;
