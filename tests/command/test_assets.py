@@ -49,6 +49,20 @@ class Assets(CommandTest):
             model.write_bytes(original.replace(b"tabs.txt", name))
             self.assert_refused(self.run_saved, cause)
 
+    def test_dots_after_a_part_that_is_no_folder_do_not_hide_a_link(self):
+        files = self.folder.resolve() / "files"
+        files.mkdir()
+        self.write("files/plain.txt", "meant")
+        (files / "link.txt").symlink_to(self.folder / "secret.txt")
+        (files / "up").symlink_to(self.folder)
+        for name, cause in [
+            ("nothing/../link.txt", "No such file"),
+            ("nothing/../up/secret.txt", "No such file"),
+            ("plain.txt/../link.txt", "Not a directory"),
+        ]:
+            self.write("m.pbtxt", reader(f"{files}/{name}"))
+            self.assert_refused(["run", "m.pbtxt", "--assets", "files"], name, cause)
+
     def test_a_missing_or_damaged_vocabulary_is_named(self):
         for content, cause in [
             ("a\t1\n\nb\t2\n", "line 2 is empty"),

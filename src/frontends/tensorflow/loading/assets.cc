@@ -48,9 +48,11 @@ fs::path asset_file(const Assets& assets, const std::string& path) {
   const fs::path named =
       lies_in(path, assets.folder) ? fs::path(path) : assets.folder / path.substr(path.find_last_of("/\\") + 1);
   std::error_code error;
-  const fs::path file = fs::weakly_canonical(named, error);
+  // Every part of the path must exist: past one that does not, `..` would hide the links that follow.
+  const fs::path file = fs::canonical(named, error);
+  require(!error, "{}: {}", named.string(), error.message());
   require(
-      !error && lies_in(file, assets.folder), ErrorKind::Unsupported,
+      lies_in(file, assets.folder), ErrorKind::Unsupported,
       "the asset {} leads out of its folder, and a model may not touch files elsewhere. Replace any link by its file.",
       named.string());
   return file;
