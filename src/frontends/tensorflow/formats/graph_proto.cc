@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "frontends/tensorflow/formats/graph.pb.h"
 #include "frontends/tensorflow/formats/load_info.h"
@@ -71,6 +72,29 @@ std::vector<SourceNode> take_nodes(google::protobuf::RepeatedPtrField<proto::Nod
   return nodes;
 }
 
+template <class Attributes>
+bool must_compile(const Attributes& attributes) {
+  return std::ranges::any_of(attributes,
+                             [](const auto& attr) { return attr.key() == "_XlaMustCompile" && attr.value().b(); });
+}
+
+/// The functions that a caller has XLA compile, whatever they say themselves.
+std::set<std::string> compiled_callees(const proto::Graph& graph) {
+  std::set<std::string> names;
+  const auto search = [&](const auto& nodes) {
+    for (const proto::Node& node : nodes) {
+      if (!must_compile(node.attr())) continue;
+      names.insert(node.op());
+      for (const auto& attr : node.attr()) {
+        if (attr.value().has_func()) names.insert(attr.value().func().name());
+      }
+    }
+  };
+  search(graph.node());
+  for (const proto::Function& function : graph.library().function()) search(function.node_def());
+  return names;
+}
+
 SourceFunction take_function(proto::Function& message, const File& file) {
   SourceFunction function{.nodes = take_nodes(*message.mutable_node_def(), file)};
   for (const auto& argument : message.signature().input_arg()) function.arguments.push_back(argument.name());
@@ -82,7 +106,7 @@ SourceFunction take_function(proto::Function& message, const File& file) {
     function.result_types.push_back({result.type()});
   }
   for (const auto& entry : message.control_ret()) function.required.push_back(entry.value());
-  for (const auto& attr : message.attr()) function.is_compiled |= attr.key() == "_XlaMustCompile" && attr.value().b();
+  function.is_compiled = must_compile(message.attr());
   return function;
 }
 
@@ -129,9 +153,12 @@ void add_keys(const proto::MetaGraph::NamedTensor& named, std::map<std::string, 
 }  // namespace
 
 Source take_source(proto::Graph& graph, const File& file) {
+  const std::set<std::string> compiled = compiled_callees(graph);
   Source source{.nodes = take_nodes(*graph.mutable_node(), file), .producer = graph.versions().producer()};
   for (proto::Function& function : *graph.mutable_library()->mutable_function()) {
-    source.library[function.signature().name()] = take_function(function, file);
+    const std::string& name = function.signature().name();
+    source.library[name] = take_function(function, file);
+    source.library[name].is_compiled |= compiled.contains(name);
   }
   return source;
 }

@@ -4,8 +4,8 @@
 
 #include "frontends/tensorflow/translate/rows.h"
 #include "frontends/tensorflow/translate/scope.h"
-#include "ops/normalize.h"
 #include "ops/rules.h"
+#include "ops/search.h"
 #include "ops/slice.h"
 
 namespace thaw::tf {
@@ -21,9 +21,20 @@ constexpr int32_t kAnyAlgorithm = 3;
 /// Draws numbers of a shape. Uniform integers also take their lowest and their limit.
 using Generator = std::function<Expr(Distribution, DType, Expr shape, const Exprs& range)>;
 
+void refuse_if_compiled(const Context& c) {
+  const Translation& translation = c.scope().translation();
+  for (const Translation::Call& call : translation.calls) {
+    const auto function = translation.source().library.find(call.function);
+    require(function == translation.source().library.end() || !function->second.is_compiled, ErrorKind::Unsupported,
+            "it is in a function that TensorFlow compiles with XLA, which draws other numbers from a seed. Export the "
+            "model without jit_compile.");
+  }
+}
+
 /// It goes on in its sequence from run to run.
 Generator stateful(const Context& c) {
   const auto seed = [&](std::string_view name) { return static_cast<std::uint64_t>(c.attrs().wide_integer(name, 0)); };
+  if (seed("seed") != 0 || seed("seed2") != 0) refuse_if_compiled(c);
   // A node may be translated more than once, as a loop's condition is, and still has one sequence.
   const auto id = static_cast<int64_t>(std::hash<std::string>()(c.scope().translation().unique_name(c.name())));
   return [first = seed("seed"), second = seed("seed2"), id](Distribution kind, DType dtype, Expr shape,
@@ -33,20 +44,15 @@ Generator stateful(const Context& c) {
 }
 
 Generator stateless(const Context& c, Expr key, Expr counter) {
-  const Translation& translation = c.scope().translation();
-  for (const Translation::Call& call : translation.calls) {
-    const auto function = translation.source().library.find(call.function);
-    require(function == translation.source().library.end() || !function->second.is_compiled, ErrorKind::Unsupported,
-            "it is in a function that TensorFlow compiles with XLA, which draws other numbers from a seed. Export the "
-            "model without jit_compile.");
-  }
+  refuse_if_compiled(c);
   return [=](Distribution kind, DType dtype, Expr shape, const Exprs& range) {
     return emit(ops::StatelessRandom{kind, dtype}, ops::joined({shape, key, counter}, range));
   };
 }
 
 /// A seed is scrambled by one draw, with itself as the counter.
-Exprs key_and_counter(Expr seed) {
+Exprs key_and_counter(const Context& c, Expr seed) {
+  refuse_if_compiled(c);
   constexpr std::uint64_t kFixedKey = 0x02461E293EC8F720;
   check(binary(Equal, size_of(seed), 2), "a seed has two numbers");
   const Expr mixed =
@@ -56,7 +62,7 @@ Exprs key_and_counter(Expr seed) {
 }
 
 Generator from_seed(const Context& c, Expr seed) {
-  const Exprs start = key_and_counter(seed);
+  const Exprs start = key_and_counter(c, seed);
   return stateless(c, start[0], start[1]);
 }
 
@@ -93,14 +99,16 @@ Results shuffle(Context& c) {
   return reshape(gather(table, order), shape_of(x));
 }
 
-/// The class that a uniform draw falls into, along the running sum of the probabilities.
+/// The class that a uniform draw falls into, along the running sum of the weights. As in TensorFlow, a row with no
+/// finite logit gives the number of classes.
 Results multinomial(Context& c) {
   const Expr logits = cast(c.input(0), DType::Float64);
-  const Expr finite =
-      select(unary(ops::Unary::Kind::IsFinite, logits), logits, -std::numeric_limits<double>::infinity());
-  const Expr sums = emit(ops::Cumulative{}, {emit(ops::Softmax{}, {finite}), logits.integer(1)});
-  // Rounding may leave the total below 1, and a draw beyond it would name no class.
-  const Expr bounds = expand_dims(sums / reduce(ops::Reduce::Kind::Max, sums, {1}, true), 1);
+  check(binary(Greater, dim_of(logits, 1), 0), "there is no class to draw");
+  const Expr counts = unary(ops::Unary::Kind::IsFinite, logits);
+  const Expr largest =
+      reduce(ops::Reduce::Kind::Max, select(counts, logits, std::numeric_limits<double>::lowest()), {1}, true);
+  const Expr weights = select(counts, unary(ops::Unary::Kind::Exp, logits - largest), 0);
+  const Expr sums = emit(ops::Cumulative{}, {weights, logits.integer(1)});
 
   const Expr rows = dim_of(logits, 0);
   const Expr samples = wide(c.input(1));
@@ -109,8 +117,9 @@ Results multinomial(Context& c) {
   const Generator draw = c.input_count() > 2 ? from_seed(c, c.input(2)) : stateful(c);
   const Expr drawn = emit(ops::Slice{}, {draw(Distribution::Uniform, DType::Float64, reserved, {}), rows.ints({0}),
                                          expand_dims(rows * samples, 0)});
-  const Expr passed = binary(LessEqual, bounds, reshape(drawn, stack({rows, samples, rows.integer(1)})));
-  return reduce(ops::Reduce::Kind::Sum, cast(passed, c.attrs().dtype("output_dtype", DType::Int64)), {2});
+  const Expr targets = reshape(drawn, stack({rows, samples})) * reduce(ops::Reduce::Kind::Max, sums, {1}, true);
+  return cast(emit(ops::SearchSorted{.after_equals = true}, {sums, targets}),
+              c.attrs().dtype("output_dtype", DType::Int64));
 }
 
 /// The state of a tf.random.Generator is a counter of two words, and a key.
@@ -118,6 +127,7 @@ Results read_and_skip(Context& c) {
   constexpr double kReservedForEachNumber = 256;
   Variable* variable = c.binding(0).variable;
   require(variable != nullptr, "its state is no variable");
+  refuse_if_compiled(c);
   check_algorithm(c.input(1));
   const Expr before = c.input(0);
   const Expr words = cast(before, DType::UInt64);
@@ -139,9 +149,10 @@ void add_random_ops(Table& table) {
   table.add("RandomShuffle StatelessShuffle", shuffle);
   table.add("Multinomial StatelessMultinomial", multinomial);
   table.add("StatelessRandomGetAlg", [](Context& c) { return c.constant(scalar_tensor(kPhilox)); });
-  table.add("StatelessRandomGetKeyCounter", [](Context& c) { return key_and_counter(c.input(0)); });
-  table.add("StatelessRandomGetKeyCounterAlg",
-            [](Context& c) { return ops::joined(key_and_counter(c.input(0)), {c.constant(scalar_tensor(kPhilox))}); });
+  table.add("StatelessRandomGetKeyCounter", [](Context& c) { return key_and_counter(c, c.input(0)); });
+  table.add("StatelessRandomGetKeyCounterAlg", [](Context& c) {
+    return ops::joined(key_and_counter(c, c.input(0)), {c.constant(scalar_tensor(kPhilox))});
+  });
   table.add_with_bindings("RngReadAndSkip", read_and_skip);
 }
 
