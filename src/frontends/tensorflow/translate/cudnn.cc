@@ -162,20 +162,23 @@ Loop run_steps(const Settings& settings, const Loop& start, bool backward, bool 
   return Loop::unpack(ops::loop(start.pack(), goes_on, step));
 }
 
-/// (x, hidden states, cell states, parameters, lengths?). With time second, the states too have the batch first.
+/// (x, hidden states, cell states, parameters, lengths?)
 Results run_network(Context& c) {
   const Settings settings(c.attrs());
   const bool time_major = c.attrs().flag("time_major", true);
   const auto arranged = [&](Expr x) { return time_major ? x : transpose(x, {1, 0, 2}); };
+  // With time second, the states' shape has the batch first too. But TensorFlow hands cuDNN their memory as it is, and
+  // there the layers come first.
+  const auto relabelled = [&](Expr x) { return time_major ? x : reshape(x, gather(shape_of(x), x.ints({1, 0, 2}))); };
   const bool has_cells = settings.cell == Cell::Lstm;
   const bool has_lengths = c.input_count() > 4;
   Expr x = arranged(c.input(0));
-  const Expr hidden = arranged(c.input(1));
-  const Expr cells = has_cells ? arranged(c.input(2)) : hidden;
+  const Expr hidden = relabelled(c.input(1));
+  const Expr cells = has_cells ? relabelled(c.input(2)) : hidden;
   const Expr packed = c.input(3);
-  const Dim states = hidden.type().dims_of_rank(3)[0];
+  const Dim states = c.input(1).type().dims_of_rank(3)[time_major ? 0 : 1];
   require(states.is_number() && states.number() % settings.directions == 0, ErrorKind::Unsupported,
-          "the number of layers must be known at load, but the states are {}", hidden.type());
+          "the number of layers must be known at load, but the states are {}", c.input(1).type());
   const bool is_training = c.attrs().flag("is_training", true);
   require(c.attrs().real("dropout", 0) == 0 || !is_training || states.number() == settings.directions,
           ErrorKind::Unsupported, "it drops values between its layers at random, since it was saved in training mode");
@@ -206,7 +209,7 @@ Results run_network(Context& c) {
     last_cells.push_back(end.cell);
     if (std::ssize(outputs) == settings.directions) x = concat(std::exchange(outputs, {}), 2);
   }
-  return Exprs{arranged(x), arranged(stack(last_hidden)), has_cells ? arranged(stack(last_cells)) : x.scalar(0),
+  return Exprs{arranged(x), relabelled(stack(last_hidden)), has_cells ? relabelled(stack(last_cells)) : x.scalar(0),
                x.with(Tensor(x.dtype(), {0})), x.with(Tensor(DType::Int8, {0}))};
 }
 
