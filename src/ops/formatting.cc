@@ -24,9 +24,18 @@ std::string signed_and_padded(std::string number, const AsString& op, bool is_fi
   return is_finite ? padded(number, op, number.starts_with('-') ? 1 : 0) : padded(number, op);
 }
 
+/// printf's %#g. fmt's own adds a zero where the point comes last.
+std::string with_all_digits(double number, int64_t digits) {
+  const std::string scientific = text("{:#.{}e}", number, digits - 1);
+  const auto exponent = parse_number<int64_t>(scientific.substr(scientific.find('e') + 1));
+  return exponent < -4 || exponent >= digits ? scientific : text("{:#.{}f}", number, digits - 1 - exponent);
+}
+
 std::string as_string(double number, const AsString& op) {
-  const std::string pattern =
-      text("{{:{}.{}{}}}", op.flag == '#' ? "#" : "", op.precision < 0 ? 6 : op.precision, op.notation);
+  const int64_t precision = op.precision < 0 ? 6 : op.precision;
+  if (op.flag == '#' && op.notation == 'g' && std::isfinite(number))
+    return signed_and_padded(with_all_digits(number, std::max<int64_t>(precision, 1)), op);
+  const std::string pattern = text("{{:{}.{}{}}}", op.flag == '#' ? "#" : "", precision, op.notation);
   return signed_and_padded(text(fmt::runtime(pattern), number), op, std::isfinite(number));
 }
 
@@ -69,7 +78,7 @@ std::string element_in_summary(const T& element) {
   if constexpr (std::is_same_v<T, std::string>) {
     return quoted_as_in_c(element);
   } else if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(element)) return "nan";
+    if (std::isnan(element)) return std::signbit(element) ? "-nan" : "nan";
     const std::string brief = text("{:.{}g}", element, std::numeric_limits<T>::digits10);
     return parse_number<T>(brief) == element ? brief : text("{:.{}g}", element, std::numeric_limits<T>::max_digits10);
   } else {

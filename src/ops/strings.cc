@@ -25,10 +25,12 @@ std::string_view stripped(std::string_view text) {
 }
 
 /// For what from_chars refuses: hexadecimal floats, and those that overflow or underflow.
+template <class T>
 std::optional<double> parse_rare_real(const std::string& digits) {
-  static const auto kLocale = newlocale(LC_ALL_MASK, "C", nullptr);
+  static auto* const kLocale = newlocale(LC_ALL_MASK, "C", nullptr);
   char* end = nullptr;
-  const double number = strtod_l(digits.c_str(), &end, kLocale);
+  const double number =
+      std::is_same_v<T, float> ? strtof_l(digits.c_str(), &end, kLocale) : strtod_l(digits.c_str(), &end, kLocale);
   return !digits.empty() && end == digits.data() + digits.size() ? std::optional(number) : std::nullopt;
 }
 
@@ -66,13 +68,14 @@ T parse_number(std::string_view spelled) {
   T number = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
   if (error == std::errc() && end == digits.data() + digits.size()) return number;
-  const auto real = std::is_floating_point_v<T> ? parse_rare_real(std::string(stripped(spelled))) : std::nullopt;
+  const auto real = std::is_floating_point_v<T> ? parse_rare_real<T>(std::string(stripped(spelled))) : std::nullopt;
   require(real.has_value(), "'{}' is no number that {} can hold", spelled, dtype_of<T>());
   return static_cast<T>(*real);
 }
 
 template int32_t parse_number(std::string_view);
 template int64_t parse_number(std::string_view);
+template std::uint64_t parse_number(std::string_view);
 template float parse_number(std::string_view);
 template double parse_number(std::string_view);
 
@@ -86,8 +89,14 @@ void EditStrings::evaluate(Inputs in, Outputs out) const {
   });
 }
 
+MeasureStrings MeasureStrings::parsing(DType dtype) {
+  if (is_float(dtype)) return {dtype == DType::Float32 ? Kind::Single : Kind::Real};
+  return {dtype == DType::UInt32 || dtype == DType::UInt64 ? Kind::Unsigned : Kind::Integer};
+}
+
 OutputTypes MeasureStrings::infer(const Operands& in) const {
-  if (kind == Kind::Fingerprint) return {in[0].with_dtype(DType::UInt64)};
+  if (kind == Kind::Fingerprint || kind == Kind::Unsigned) return {in[0].with_dtype(DType::UInt64)};
+  if (kind == Kind::Single) return {in[0].with_dtype(DType::Float32)};
   return {in[0].with_dtype(kind == Kind::Real ? DType::Float64 : DType::Int64)};
 }
 
@@ -99,6 +108,8 @@ void MeasureStrings::evaluate(Inputs in, Outputs out) const {
         return std::ssize(text) - std::ranges::count_if(text, is_continuation);
       });
     case Kind::Integer: return map_strings<int64_t>(in, out, parse_number<int64_t>);
+    case Kind::Unsigned: return map_strings<std::uint64_t>(in, out, parse_number<std::uint64_t>);
+    case Kind::Single: return map_strings<float>(in, out, parse_number<float>);
     case Kind::Real: return map_strings<double>(in, out, parse_number<double>);
     case Kind::Fingerprint:
       return map_strings<std::uint64_t>(

@@ -7,7 +7,7 @@
 // Strings as bytes. What needs Unicode's tables is in src/text.
 namespace thaw::ops {
 
-/// The int32, int64, float or double that is spelled, between any white space. Anything else is refused.
+/// The int32, int64, uint64, float or double that is spelled, between any white space. Anything else is refused.
 template <class T>
 T parse_number(std::string_view spelled);
 
@@ -29,10 +29,15 @@ struct MeasureStrings {
     Characters,   ///< int64: the bytes that continue no character of UTF-8.
     Fingerprint,  ///< uint64, by FarmHash.
     Integer,      ///< int64, as it is spelled. Anything else is refused.
+    Unsigned,     ///< uint64, likewise.
     Real,         ///< float64, likewise.
+    Single,       ///< float32, which by way of float64 would be rounded twice.
   };
   static constexpr std::string_view kName = "MeasureStrings";
   Kind kind;
+
+  /// The one that reads numbers for this dtype. It may give a wider one.
+  static MeasureStrings parsing(DType dtype);
 
   OutputTypes infer(const Operands& in) const;
   void evaluate(Inputs in, Outputs out) const;

@@ -1,6 +1,6 @@
 """ops: substrings, joins, hashes, formats and Unicode. Run with TensorFlow 2."""
 
-from common import graph_case, main, np, tf
+from common import digest, graph_case, main, np, tf
 
 from texts import fetch_all, random_line, random_lines
 
@@ -183,6 +183,21 @@ def unicode_encodings(g):
         g,
         strict=ops.UnicodeDecode(input=valid, input_encoding="UTF-8", errors="strict", Tsplits=tf.int32),
         scripts=tf.strings.unicode_script(codes),
+    )
+
+
+@graph_case
+def numbers_as_text_edges(g):
+    """Numbers that rounding twice would change, the largest uint64, %#g, the sign of NaN, and an empty constant."""
+    halfway = g.given("halfway", np.array([b"1.00000005960464477539062501", b"0x1.000001000000001p0", b"2"]))
+    large = g.given("large", np.array([b"18446744073709551615", b"9223372036854775808", b"7"]))
+    x = g.given("x", np.float32([0, 1.5, -1e-7, 99.96, 123456, 1e20, np.inf, np.nan, -np.nan]))
+    g.out(
+        bits=tf.bitcast(tf.strings.to_number(halfway), tf.int32),
+        unsigned=tf.strings.to_number(large, tf.uint64),
+        pointed=[digest(tf.strings.as_string(x, digits, shortest=True, fill="#")) for digits in (-1, 0, 1, 3)],
+        summary=digest(tf.strings.format("{}", x)),
+        empty=tf.shape(tf.concat([tf.zeros([3, 0], tf.string), large[:, None]], 1), tf.int64),
     )
 
 

@@ -20,6 +20,7 @@ template <class T, class Field>
 void fill(Tensor& tensor, const Field& field, int64_t parts = 1) {
   const int64_t given = field.size() / parts * parts;
   const int64_t wanted = tensor.size() * parts;
+  if (wanted == 0) return;  // tf.zeros writes its one value into an empty tensor too.
   require(given <= wanted, "a constant of {} holds {} values", tensor, given / parts);
   if (given == 0) return;
   T* elements = reinterpret_cast<T*>(tensor.bytes().data());

@@ -53,12 +53,11 @@ Tensor field_of(const Lines& lines, const Field& field, const VocabularyFormat& 
   }
   Tensor cells = cells_of(lines, field.index, format.delimiter[0]);
   if (field.dtype == DType::String) return cells;
-  using enum ops::MeasureStrings::Kind;
-  Tensor numbers = Op(ops::MeasureStrings{is_float(field.dtype) ? Real : Integer})({cells})[0];
+  Tensor numbers = Op(ops::MeasureStrings::parsing(field.dtype))({cells})[0];
   // TensorFlow adds the offset to these too, but not to int64.
   if (field.dtype == DType::Int32) numbers = shifted(numbers, format.offset);
   Tensor narrow = converted(numbers, field.dtype);
-  require(is_float(field.dtype) || identical(converted(narrow, DType::Int64), numbers), "a number does not fit {}",
+  require(is_float(field.dtype) || identical(converted(narrow, numbers.dtype()), numbers), "a number does not fit {}",
           field.dtype);
   return narrow;
 }

@@ -39,8 +39,7 @@ Results length(Context& c) {
 
 Results to_number(Context& c) {
   const DType dtype = c.attrs().dtype("out_type", DType::Float32);
-  const Expr number =
-      emit(MeasureStrings{is_float(dtype) ? MeasureStrings::Kind::Real : MeasureStrings::Kind::Integer}, {c.input(0)});
+  const Expr number = emit(MeasureStrings::parsing(dtype), {c.input(0)});
   if (!is_float(dtype))
     check(binary(Equal, cast(cast(number, dtype), number.dtype()), number), "a number is too large for its type");
   return cast(number, dtype);
@@ -175,8 +174,11 @@ void add_string_ops(Table& table) {
   table.add("ReduceJoin", [](Context& c) {
     return emit(ops::JoinAxes{c.attrs().string("separator", ""), c.attrs().flag("keep_dims", false)}, c.inputs(0, 2));
   });
-  table.add("UnsortedSegmentJoin",
-            [](Context& c) { return emit(ops::JoinSegments{c.attrs().string("separator", "")}, c.inputs(0, 3)); });
+  table.add("UnsortedSegmentJoin", [](Context& c) {
+    // With no segments the result is empty, and its kernel does not run.
+    check(binary(Less, wide(c.input(1)), wide(c.input(2))), "a segment id is not below the number of segments");
+    return emit(ops::JoinSegments{c.attrs().string("separator", "")}, c.inputs(0, 3));
+  });
   table.add("StringSplit", [](Context& c) {
     return emit_all(ops::SplitStrings{true, !c.attrs().flag("skip_empty", true)}, c.inputs(0, 2));
   });
