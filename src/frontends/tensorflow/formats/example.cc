@@ -10,16 +10,22 @@ namespace {
 
 using Feature = proto::Example::Feature;
 
-/// The last entry of a key counts. Null if there is none, or it is of no kind.
-const Feature* find_feature(const proto::Example& example, const std::string& key) {
+bool has_kind(const Feature& feature) { return feature.kind_case() != Feature::KIND_NOT_SET; }
+
+/// The last entry of a key counts. Null if there is none.
+const Feature* find_feature(const proto::Example& example, const std::string& key, bool skips_kindless) {
   const Feature* found = nullptr;
-  for (const auto& entry : example.features().feature()) found = entry.key() == key ? &entry.value() : found;
-  return found && found->kind_case() != Feature::KIND_NOT_SET ? found : nullptr;
+  for (const auto& entry : example.features().feature()) {
+    if (entry.key() == key && (!skips_kindless || has_kind(entry.value()))) found = &entry.value();
+  }
+  return found;
 }
 
 template <class T>
 const auto& values_of(const Feature& feature, const std::string& key) {
-  const auto expect = [&](bool is_right) { require(is_right, "the feature '{}' must be {}", key, dtype_of<T>()); };
+  const auto expect = [&](bool is_right) {
+    require(is_right || !has_kind(feature), "the feature '{}' must be {}", key, dtype_of<T>());
+  };
   if constexpr (std::is_same_v<T, float>) {
     return expect(feature.has_float_list()), feature.float_list().value();
   } else if constexpr (std::is_same_v<T, int64_t>) {
@@ -39,16 +45,16 @@ std::vector<Message> parse_all(const Tensor& serialized, std::string_view what) 
   return messages;
 }
 
-/// All the values of the features, and the number that each has: `absent` for a null one.
-std::pair<Tensor, Ints> gather_values(const std::vector<const Feature*>& features, const std::string& key, DType dtype,
-                                      int64_t absent) {
+/// All the values of the features, and the number that each has: -1 for a null one.
+std::pair<Tensor, Ints> gather_values(const std::vector<const Feature*>& features, const std::string& key,
+                                      DType dtype) {
   count_work(std::ssize(features));
   Tensor values;
   Ints counts;
   dispatch(Types<float, int64_t, std::string>{}, dtype, [&]<class T>() {
     std::vector<T> all;
     for (const Feature* feature : features) {
-      counts.push_back(feature ? values_of<T>(*feature, key).size() : absent);
+      counts.push_back(feature ? values_of<T>(*feature, key).size() : -1);
       if (feature) all.insert(all.end(), values_of<T>(*feature, key).begin(), values_of<T>(*feature, key).end());
     }
     values = vector_tensor(all);
@@ -70,8 +76,9 @@ void ReadFeatures::evaluate(Inputs in, Outputs out) const {
   for (size_t i = 0; i < keys.size(); ++i) {
     std::vector<const Feature*> features;
     features.reserve(examples.size());
-    for (const proto::Example& example : examples) features.push_back(find_feature(example, keys[i]));
-    const auto [values, counts] = gather_values(features, keys[i], dtypes[i], -1);
+    for (const proto::Example& example : examples)
+      features.push_back(find_feature(example, keys[i], skips_kindless[i]));
+    const auto [values, counts] = gather_values(features, keys[i], dtypes[i]);
     out[2 * i] = values;
     std::ranges::copy(counts, out[2 * i + 1].data<int64_t>());
   }
@@ -97,10 +104,9 @@ void ReadFeatureLists::evaluate(Inputs in, Outputs out) const {
         steps = entry.key() == keys[i] ? &entry.value() : steps;
       *step_count++ = steps ? steps->feature_size() : -1;
       if (!steps) continue;
-      for (const Feature& step : steps->feature())
-        features.push_back(step.kind_case() != Feature::KIND_NOT_SET ? &step : nullptr);
+      for (const Feature& step : steps->feature()) features.push_back(&step);
     }
-    const auto [values, counts] = gather_values(features, keys[i], dtypes[i], 0);
+    const auto [values, counts] = gather_values(features, keys[i], dtypes[i]);
     out[3 * i] = values;
     out[3 * i + 1] = vector_tensor(counts);
   }

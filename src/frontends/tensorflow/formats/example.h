@@ -13,6 +13,8 @@ struct ReadFeatures {
   static constexpr std::string_view kName = "ReadFeatures";
   std::vector<std::string> keys;
   std::vector<DType> dtypes;
+  /// For each feature, whether an entry of no kind is passed over. Otherwise it is one with no values.
+  std::vector<bool> skips_kindless;
 
   OutputTypes infer(const Operands& in) const;
   void evaluate(Inputs in, Outputs out) const;

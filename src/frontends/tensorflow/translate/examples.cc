@@ -59,7 +59,11 @@ class Parser {
   explicit Parser(Expr serialized) : batch_(shape_of(serialized)), all_(reshape(serialized, {-1})) {}
 
   Exprs features(const std::vector<Feature>& features, const Keys& keys, const Context& c, size_t first_default) const {
-    const Exprs read = ops::emit_all(ReadFeatures{keys, dtypes_of(features, keys)}, {all_});
+    ReadFeatures op{keys, dtypes_of(features, keys)};
+    const bool is_context = c.op().find("Sequence") != std::string::npos;
+    for (const Feature& feature : features)
+      op.skips_kindless.push_back(feature.kind == Feature::Kind::Dense && !is_context);
+    const Exprs read = ops::emit_all(op, {all_});
     std::vector<Exprs> results;
     for (size_t i = 0; i < features.size(); ++i) {
       const Expr values = read[2 * i];

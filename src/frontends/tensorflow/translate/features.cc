@@ -22,7 +22,10 @@ struct Items {
   static Items of(const SparseTensor& x) {
     const Expr rank = size_of(x.shape);
     check(binary(LessEqual, rank, 2), "only vectors and matrices can be counted");
-    return {x.column(0) * (rank - 1), wide(x.values), slice(x.shape, 0, -1)};
+    const Expr rows = x.column(0) * (rank - 1);
+    const Expr row_count = reduce(ops::Reduce::Kind::Prod, slice(x.shape, 0, -1), {0});
+    check(binary(And, binary(GreaterEqual, rows, 0), binary(Less, rows, row_count)), "an index is outside the shape");
+    return {rows, wide(x.values), slice(x.shape, 0, -1)};
   }
   static Items of(Expr splits, Expr values) {
     const Rows rows{splits};

@@ -9,6 +9,22 @@ namespace {
 
 using enum ops::Binary::Kind;
 
+/// They may leave out values at either end.
+void check_splits_within(Expr splits, Expr count) {
+  check(binary(LessEqual, concat({splits.ints({0}), splits}, 0), concat({splits, expand_dims(count, 0)}, 0)),
+        "the splits of a ragged tensor fall, or go beyond its values");
+}
+
+/// The sizes that are asked for after the first `outer` ones must be the values' own. A scalar asks for none.
+void check_inner_sizes(Expr wanted, int64_t outer, Expr values) {
+  const Expr own = slice(shape_of(values), 1);
+  check(binary(Or, binary(Equal, rank_of(wanted), 0), binary(Equal, size_of(wanted), size_of(own) + outer)),
+        "the shape that is asked for has another rank than the ragged tensor");
+  const Expr inner = first_or(slice(reshape(wanted, {-1}), outer), size_of(own), wanted.integer(-1));
+  check(binary(Or, binary(Less, inner, 0), binary(Equal, inner, own)),
+        "the shape that is asked for does not fit the ragged tensor's values");
+}
+
 Results ragged_range(Context& c) {
   const Exprs range = emit_all(ops::RaggedRange{}, c.inputs(0, 3));
   return Exprs{cast(range[0], c.attrs().dtype("Tsplits", DType::Int64)), range[1]};
@@ -31,6 +47,7 @@ Results ragged_gather(Context& c) {
   Expr picked = reshape(indices, {-1});
   for (int64_t level = 0; level < levels; ++level) {
     const Expr splits = wide(c.input(level));
+    check_splits_within(splits, dim_of(c.input(level + 1), 0) - (level + 1 < levels ? 1 : 0));
     const Exprs inner = emit_all(ops::RaggedRange{}, {gather(slice(splits, 0, -1), picked),
                                                       gather(slice(splits, 1), picked), splits.integer(1)});
     if (level > 0 || index_rank > 0) results.push_back(inner[0]);
@@ -49,6 +66,7 @@ Results ragged_to_dense(Context& c) {
           "its partitions do not tell the number of rows");
   const Expr values = c.input(1);
   const Expr wanted = concat({reshape(wide(c.input(0)), {-1}), values.ints(Ints(kinds.size() + 1, -1))}, 0);
+  check_inner_sizes(wide(c.input(0)), std::ssize(kinds) + (states_rows ? 0 : 1), values);
   int64_t axis = 0;
   const auto next_size = [&](Expr own) {
     const Expr size = gather(wanted, wanted.integer(axis++));
@@ -64,6 +82,8 @@ Results ragged_to_dense(Context& c) {
     const Rows rows = kinds[i] == "ROW_SPLITS" ? Rows{partition} : Rows::of_ids(partition, count);
     count =
         i + 1 == kinds.size() ? dim_of(values, 0) : size_of(c.input(4 + i)) - (kinds[i + 1] == "ROW_SPLITS" ? 1 : 0);
+    check_splits_within(rows.splits, count);
+    check(binary(Equal, slice(rows.splits, 0, 1), 0), "the splits of a ragged tensor must start at 0");
     positions = rows.spread(positions, next_size(rows.longest()), count);
   }
   const Expr filler = broadcast_to(c.input(2), concat({values.ints({1}), slice(shape_of(values), 1)}, 0));

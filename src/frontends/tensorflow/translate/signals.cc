@@ -70,6 +70,7 @@ Results ctc_loss(const Context& c) {
                    .merges_repeats = c.attrs().flag("ctc_merge_repeated", true),
                    .skips_long_labels = c.attrs().flag("ignore_longer_outputs_than_inputs", false)};
   const Rows labels = Rows::of_ids(gather(c.input(1), c.input(1).integer(0), 1), dim_of(c.input(0), 1));
+  if (!op.blank_is_first) check(binary(Binary::Kind::Greater, labels.lengths(), 0), "an example has no labels");
   return emit_all(op, {c.input(0), labels.splits, c.input(2), c.input(3)});
 }
 

@@ -1,6 +1,8 @@
 // Arithmetic, slices and sets of sparse tensors.
 #include "frontends/tensorflow/translate/sparse_tensor.h"
 
+#include <limits>
+
 #include "core/spending.h"
 #include "ops/gather.h"
 #include "ops/rules.h"
@@ -24,15 +26,16 @@ Expr axis_mask(Expr axes, Expr rank) {
   return binary(Greater, reduce(Reduction::Sum, hits, {0}), 0);
 }
 
-void check_bounds(const SparseTensor& x) {
-  check(binary(And, binary(GreaterEqual, x.indices, 0), binary(Less, x.indices, x.shape)),
-        "an index is outside the shape");
+void check_ascending(Expr indices) {
+  check(binary(Equal, emit(ops::SortRows{}, {indices}), range_to(dim_of(indices, 0))),
+        "the indices of a sparse tensor are out of order. Sort them with tf.sparse.reorder.");
 }
 
 Results sparse_concat(Context& c) {
   const size_t count = c.input_count() / 3;
   Expr shape = c.input(2 * count);
   const Expr along = axis_mask(shape.integer(c.attrs().integer("concat_dim")), size_of(shape));
+  for (size_t i = 0; i < count; ++i) SparseTensor{c.input(i), c.input(count + i), c.input(2 * count + i)}.checked();
   Exprs indices{c.input(0)};
   for (size_t i = 1; i < count; ++i) {
     const Expr next = c.input(2 * count + i);
@@ -51,6 +54,14 @@ SparseTensor sliced(const SparseTensor& x, Expr start, Expr size) {
   return SparseTensor{moved, x.values, shape}.picked(positions_of(inside));
 }
 
+Results sparse_slice(Context& c) {
+  const SparseTensor x = SparseTensor::at(c, 0);
+  for (const Expr& given : c.inputs(3, 5))
+    check(binary(Equal, size_of(given), size_of(x.shape)), "a slice needs a start and a size for each axis");
+  check(binary(GreaterEqual, c.input(4), 0), "the size of a slice cannot be negative");
+  return sliced(x, c.input(3), c.input(4)).parts();
+}
+
 /// The first parts take one more each, where the size does not divide.
 Results sparse_split(Context& c) {
   const SparseTensor x = SparseTensor::at(c, 1);
@@ -58,6 +69,7 @@ Results sparse_split(Context& c) {
   require(count > 0, "it cannot give {} parts", count);
   count_nodes(count);
   const Expr along = axis_mask(c.input(0), size_of(x.shape));
+  check(binary(GreaterEqual, select(along, x.shape, count), count), "there are more parts than the axis is long");
   const auto start = [&](double part) {
     return select(along, x.shape / count * part + binary(Minimum, binary(Mod, x.shape, count), part), 0);
   };
@@ -74,6 +86,9 @@ struct Union {
   explicit Union(const Context& c)
       : a(SparseTensor::at(c, 0)), b(SparseTensor::at(c, 3)), groups(Groups::of(concat({a.indices, b.indices}, 0))) {
     check(binary(Equal, a.shape, b.shape), "the shapes differ");
+    // TensorFlow merges the two as they come, which means something only where they are in order.
+    a.check_order();
+    b.check_order();
   }
 
   Expr zeros(const SparseTensor& x) const { return broadcast_to(a.values.scalar(0), shape_of(x.values)); }
@@ -117,7 +132,7 @@ Results with_dense(Context& c) {
 template <bool kIsMax, bool kStaysSparse>
 Results sparse_reduce(Context& c) {
   const SparseTensor x = SparseTensor::at(c, 0);
-  check_bounds(x);
+  x.check_bounds();
   const Expr is_reduced = axis_mask(c.input(3), size_of(x.shape));
   const Groups groups = Groups::of(select(is_reduced, 0, x.indices));
   const SparseTensor kept{groups.indices, kIsMax ? groups.max(x.values) : groups.sum(x.values),
@@ -139,25 +154,38 @@ Results sparse_softmax(Context& c) {
 SparseTensor combined(ops::CombineSets::Kind kind, const SparseTensor& a, const SparseTensor& b) {
   const Expr outer = slice(a.shape, 0, -1);
   check(binary(Equal, outer, slice(b.shape, 0, -1)), "the sets' shapes differ before the last axis");
-  check_bounds(a);
-  check_bounds(b);
+  a.check_bounds();
+  b.check_bounds();
   const auto members = [](Expr values) { return values.dtype() == DType::String ? values : wide(values); };
   const Exprs sets = emit_all(ops::CombineSets{kind}, {a.indices, members(a.values), b.indices, members(b.values)});
   const Expr widest = largest_count(gather(sets[0], size_of(outer), 1) + 1);
   return {sets[0], cast(sets[1], a.values.dtype()), concat({outer, expand_dims(widest, 0)}, 0)};
 }
 
+/// Unless it is to be validated, the members of a set may come in any order. The sets themselves may not.
+SparseTensor sets_at(const Context& c, size_t first, bool validates) {
+  const SparseTensor x = SparseTensor::at(c, first);
+  if (validates) {
+    x.check_order();
+  } else {
+    check_ascending(gather(x.indices, range_to(size_of(x.shape) - 1), 1));
+  }
+  return x;
+}
+
 Results set_operation(Context& c) {
+  const bool validates = c.attrs().flag("validate_indices", true);
   const auto kind =
       c.attrs().choice<ops::CombineSets::Kind>("set_operation", {"a-b", "b-a", "intersection", "union"}, "");
-  const SparseTensor a = c.op().starts_with("Dense") ? SparseTensor::of_dense(c.input(0)) : SparseTensor::at(c, 0);
+  const SparseTensor a = c.op().starts_with("Dense") ? SparseTensor::of_dense(c.input(0)) : sets_at(c, 0, validates);
   const SparseTensor b =
-      c.input_count() < 3 ? SparseTensor::of_dense(c.input(1)) : SparseTensor::at(c, c.input_count() - 3);
+      c.input_count() < 3 ? SparseTensor::of_dense(c.input(1)) : sets_at(c, c.input_count() - 3, validates);
   return combined(kind, a, b).parts();
 }
 
 Results set_size(Context& c) {
-  const SparseTensor sets = combined(ops::CombineSets::Kind::Union, SparseTensor::at(c, 0), SparseTensor::at(c, 0));
+  const SparseTensor given = sets_at(c, 0, c.attrs().flag("validate_indices", true));
+  const SparseTensor sets = combined(ops::CombineSets::Kind::Union, given, given);
   const Expr one = c.constant(scalar_tensor(1));
   const Expr places = gather(sets.indices, range_to(size_of(sets.shape) - 1), 1);
   return emit(ops::ScatterNd{ops::ScatterNd::Combine::Add}, {broadcast_to(one.scalar(0), slice(sets.shape, 0, -1)),
@@ -165,6 +193,22 @@ Results set_size(Context& c) {
 }
 
 }  // namespace
+
+SparseTensor SparseTensor::checked() const {
+  check(binary(Equal, shape_of(indices), stack({size_of(values), size_of(shape)})),
+        "a sparse tensor needs a row of indices for each value, and a column for each axis");
+  return *this;
+}
+
+void SparseTensor::check_bounds() const {
+  check(binary(And, binary(GreaterEqual, indices, 0), binary(Less, indices, shape)), "an index is outside the shape");
+}
+
+void SparseTensor::check_order() const {
+  check_ascending(indices);
+  const Expr changes = cast(binary(NotEqual, slice(indices, 1), slice(indices, 0, -1)), DType::Int64);
+  check(binary(Greater, reduce(Reduction::Sum, changes, {1}), 0), "an index of a sparse tensor is repeated");
+}
 
 Groups Groups::of(Expr indices) {
   const Expr order = emit(ops::SortRows{}, {indices});
@@ -176,7 +220,11 @@ Groups Groups::of(Expr indices) {
 Expr Groups::sum(Expr values) const { return emit(ops::SegmentReduce{}, {values, ids, dim_of(indices, 0)}); }
 
 Expr Groups::max(Expr values) const {
-  return emit(ops::SegmentReduce{ops::SegmentReduce::Kind::Max}, {values, ids, dim_of(indices, 0)});
+  const Expr largest = emit(ops::SegmentReduce{ops::SegmentReduce::Kind::Max}, {values, ids, dim_of(indices, 0)});
+  if (!is_float(values.dtype())) return largest;
+  // That maximum starts from the lowest finite number.
+  constexpr double kLowest = -std::numeric_limits<double>::infinity();
+  return select(binary(Equal, sum(cast(binary(NotEqual, values, kLowest), DType::Int64)), 0), kLowest, largest);
 }
 
 void add_sparse_tensor_ops(Table& table) {
@@ -192,7 +240,7 @@ void add_sparse_tensor_ops(Table& table) {
   table.add("SparseReduceSum", sparse_reduce<false, false>);
   table.add("SparseReduceSumSparse", sparse_reduce<false, true>);
   table.add("SparseReorder", [](Context& c) { return ops::part(sorted(SparseTensor::at(c, 0)).parts(), 0, 2); });
-  table.add("SparseSlice", [](Context& c) { return sliced(SparseTensor::at(c, 0), c.input(3), c.input(4)).parts(); });
+  table.add("SparseSlice", sparse_slice);
   table.add("SparseSoftmax", sparse_softmax);
   table.add("SparseSparseMaximum", sparse_extreme<Maximum>);
   table.add("SparseSparseMinimum", sparse_extreme<Minimum>);

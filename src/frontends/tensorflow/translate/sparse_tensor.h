@@ -11,10 +11,16 @@ struct SparseTensor {
 
   /// From three inputs in a row.
   static SparseTensor at(const Context& c, size_t first) {
-    return {c.input(first), c.input(first + 1), c.input(first + 2)};
+    return SparseTensor{c.input(first), c.input(first + 1), c.input(first + 2)}.checked();
   }
   /// With an entry for every element.
   static SparseTensor of_dense(Expr x) { return {all_indices(shape_of(x)), reshape(x, {-1}), shape_of(x)}; }
+
+  /// Itself. The run fails unless its three parts fit each other.
+  SparseTensor checked() const;
+  void check_bounds() const;
+  /// Fails the run unless the indices rise, with none repeated.
+  void check_order() const;
 
   Expr column(int64_t axis) const { return gather(indices, indices.integer(axis), 1); }
   Expr size(int64_t axis) const { return gather(shape, shape.integer(axis)); }
