@@ -4,6 +4,9 @@
 
 #include "frontends/tensorflow/translate/extremes.h"
 #include "frontends/tensorflow/translate/layers.h"
+#include "frontends/tensorflow/translate/resampling.h"
+#include "frontends/tensorflow/translate/rows.h"
+#include "ops/gather.h"
 #include "ops/patches.h"
 #include "ops/resample.h"
 #include "ops/segment.h"
@@ -20,11 +23,18 @@ Results resize_filtered(const Context& c) {
 }
 
 Results scale_and_translate(const Context& c) {
-  const auto filter = c.attrs().choice<ScaleAndTranslate::Filter>(
-      "kernel_type", {"lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic"},
-      "lanczos3");
-  return emit_all(ScaleAndTranslate{filter, c.attrs().flag("antialias", true)},
-                  {cast(c.input(0), DType::Float32), c.input(1), c.input(2), c.input(3)});
+  return emit_all(scaling_of(c.attrs()), {cast(c.input(0), DType::Float32), c.input(1), c.input(2), c.input(3)});
+}
+
+/// For dtypes that float32 cannot hold. Each pixel's coordinates are warped in its place, and then fetch it.
+Expr warp_by_coordinates(const Warp& op, Expr images, Expr transforms, Expr size, Expr fill) {
+  const Expr grid_shape = slice(shape_of(images), 0, 3);
+  const Expr grid = reshape(cast(all_indices(grid_shape), DType::Float32), concat({grid_shape, images.ints({3})}, 0));
+  const Expr sources = wide(emit(op, {grid, transforms, size, grid.scalar(-1)}));
+  const Expr is_outside = binary(Binary::Kind::Less, reduce(Reduce::Kind::Min, sources, {3}, true), 0);
+  // An image without pixels gains one, so that there is always something to fetch.
+  const Expr padded = emit(Pad{}, {images, images.with(Tensor({4, 2}, Ints{0, 0, 0, 1, 0, 1, 0, 0})), fill});
+  return select(is_outside, fill, emit(GatherNd{}, {padded, binary(Binary::Kind::Maximum, sources, 0)}));
 }
 
 /// The first version, from tf.contrib, may lack the size.
@@ -34,6 +44,10 @@ Results projective_transform(const Context& c) {
                 c.attrs().choice<Warp::Border>("fill_mode", {"CONSTANT", "REFLECT", "WRAP", "NEAREST"}, "CONSTANT")};
   const Expr size = c.input_count() > 2 ? c.input(2) : slice(shape_of(images), 1, 3);
   const Expr fill = c.input_count() > 3 ? cast(c.input(3), images.dtype()) : images.scalar(0);
+  const DType dtype = images.dtype();
+  const bool is_wide = dtype == DType::Int32 || dtype == DType::Int64 || dtype == DType::Float64;
+  // TensorFlow copies the nearest pixel, but interpolates in float32.
+  if (is_wide && op.method == Resize::Method::Nearest) return warp_by_coordinates(op, images, c.input(1), size, fill);
   return cast(emit(op, {cast(images, DType::Float32), c.input(1), size, fill}), images.dtype());
 }
 

@@ -1,7 +1,8 @@
 // For models whose answer is a derivative by their input, such as the forces of a potential or a saliency map.
 #include "frontends/tensorflow/translate/layers.h"
+#include "frontends/tensorflow/translate/resampling.h"
+#include "frontends/tensorflow/translate/rows.h"
 #include "ops/gather.h"
-#include "ops/matmul.h"
 #include "ops/patches.h"
 #include "ops/segment.h"
 
@@ -83,16 +84,54 @@ Results mirror_pad_gradient(Context& c) {
   return sent_back(c.input(0), emit(ops::Pad{mode}, {positions_in(shape), c.input(1)}), shape);
 }
 
-/// A resize multiplies each axis by a matrix, which is what it makes of the identity.
-Expr resize_gradient(const Context& c, ops::Resize::Method method, Expr size) {
-  const Expr dy = c.input(0);
-  const auto weights = [&](int64_t axis) {
-    const Expr pixels = range_to(gather(size, size.integer(axis)));
+/// Resizes a picture of one column to this size, as its op resizes one of the two axes.
+using ColumnResizer = std::function<Expr(Expr column, Expr size, int64_t axis)>;
+
+/// A resize multiplies each axis by a matrix, which is what it makes of the identity. The zeros of that matrix are left
+/// out, or they would spread one infinity over the whole picture.
+Expr resize_gradient(Expr dy, Expr size, const ColumnResizer& resize) {
+  for (const int64_t axis : {0, 1}) {
+    const Expr count = wide(gather(size, size.integer(axis)));
+    const Expr pixels = range_to(count);
     const Expr identity = cast(binary(Equal, reshape(pixels, {1, -1, 1, 1}), pixels), DType::Float32);
-    const Expr target = stack({dim_of(dy, axis + 1), dy.integer(1)});
-    return cast(squeeze(emit(ops::Resize{method, sampling_of(c.attrs())}, {identity, target}), {0, 2}), dy.dtype());
-  };
-  return emit(ops::Einsum{"bhxc,xw->bhwc"}, {emit(ops::Einsum{"byxc,yh->bhxc"}, {dy, weights(0)}), weights(1)});
+    const Expr matrix = squeeze(resize(identity, stack({dim_of(dy, axis + 1), dy.integer(1)}), axis), {0, 2});
+    const Expr taps = emit(ops::NonZero{}, {matrix});
+    const Expr weights = cast(reshape(emit(ops::GatherNd{}, {matrix, taps}), {-1, 1, 1, 1}), dy.dtype());
+    const Ints axis_first = axis == 0 ? Ints{1, 0, 2, 3} : Ints{2, 1, 0, 3};
+    const Expr terms = gather(transpose(dy, axis_first), gather(taps, taps.integer(0), 1)) * weights;
+    dy = transpose(emit(ops::SegmentReduce{}, {terms, gather(taps, taps.integer(1), 1), count}), axis_first);
+  }
+  return dy;
+}
+
+ColumnResizer by_op(const Op& op) {
+  return [op](Expr column, Expr size, int64_t /*axis*/) { return ops::emit(op, {column, size}); };
+}
+
+/// For the ops that take (dy, x, ...).
+Expr resize_gradient(const Context& c, const ColumnResizer& resize) {
+  return cast(resize_gradient(c.input(0), slice(shape_of(c.input(1)), 1, 3), resize), c.input(1).dtype());
+}
+
+/// (dy, x, scale, translation)
+Results scaling_gradient(Context& c) {
+  return resize_gradient(c, [&](Expr column, Expr size, int64_t axis) {
+    const auto along = [&](Expr pair, double neutral) {
+      return stack({gather(pair, pair.integer(axis)), pair.scalar(neutral)});
+    };
+    return emit(scaling_of(c.attrs()), {column, size, along(c.input(2), 1), along(c.input(3), 0)});
+  });
+}
+
+/// (x, dy, the positions of the maxima)
+Results argmax_pool_gradient(Context& c) {
+  const Expr shape = shape_of(c.input(0));
+  const Expr each = reduce(ops::Reduce::Kind::Prod, slice(shape, 1), {0});
+  const Expr firsts = reshape(range_to(dim_of(c.input(0), 0)) * each, {-1, 1, 1, 1});
+  const Expr places = c.attrs().flag("include_batch_in_index", false) ? wide(c.input(2)) : wide(c.input(2)) + firsts;
+  check(binary(And, binary(GreaterEqual, places, firsts), binary(Less, places, firsts + each)),
+        "the position of a maximum is outside its picture");
+  return sent_back(c.input(1), places, shape);
 }
 
 /// (dy, x, scale, mean, variance) -> the gradients by x, the scale and the offset
@@ -158,12 +197,18 @@ void add_gradient_ops(Table& table) {
   table.add("AvgPool3DGrad", average_pool_gradient<3>);
   table.add("MaxPool3DGrad", max_pool_3d_gradient);
   table.add("MirrorPadGrad", mirror_pad_gradient);
-  table.add("ResizeBilinearGrad", [](Context& c) {
-    return cast(resize_gradient(c, ops::Resize::Method::Bilinear, slice(shape_of(c.input(1)), 1, 3)),
-                c.input(1).dtype());
+  table.add("MaxPoolGradWithArgmax", argmax_pool_gradient);
+  table.add("ResizeBicubicGrad", [](Context& c) {
+    return resize_gradient(c, by_op(ops::ResizeFiltered{ops::ResizeFiltered::Filter::Bicubic, sampling_of(c.attrs())}));
   });
-  table.add("ResizeNearestNeighborGrad",
-            [](Context& c) { return resize_gradient(c, ops::Resize::Method::Nearest, c.input(1)); });
+  table.add("ResizeBilinearGrad", [](Context& c) {
+    return resize_gradient(c, by_op(ops::Resize{ops::Resize::Method::Bilinear, sampling_of(c.attrs())}));
+  });
+  table.add("ResizeNearestNeighborGrad", [](Context& c) {
+    return resize_gradient(c.input(0), c.input(1),
+                           by_op(ops::Resize{ops::Resize::Method::Nearest, sampling_of(c.attrs())}));
+  });
+  table.add("ScaleAndTranslateGrad", scaling_gradient);
   table.add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", batch_norm_gradient);
   table.add("LRNGrad", local_response_gradient);
   table.add("BiasAddGrad", bias_gradient);
