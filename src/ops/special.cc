@@ -1,11 +1,15 @@
 #include "ops/special.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <unsupported/Eigen/SpecialFunctions>
+#include <utility>
 
 #include "core/work_meter.h"
+#include "ops/integrals.h"
+#include "ops/strided.h"
 
 namespace thaw::ops {
 namespace {
@@ -17,10 +21,19 @@ double exponential_integral(double x) {
   return x > kOverflowsFrom ? std::numeric_limits<double>::infinity() : std::expint(x);
 }
 
+/// With TensorFlow's order of comparisons, which decides what a NaN does.
+double log_of_sum(double sum, double term) {
+  const double high = std::max(sum, term);
+  if (high == -std::numeric_limits<double>::infinity()) return high;
+  return high + std::log1p(std::exp(std::min(sum, term) - high));
+}
+
 /// Eigen's series take as many steps as the arguments are large.
 double zeta_or_refuse(double x, double q, bool is_polygamma) {
   constexpr double kLowest = -1e6;
   require(!(q < kLowest), ErrorKind::Unsupported, "{} is too far below zero", q);
+  // The sum has no terms left there, and Eigen would multiply that by infinity.
+  if (std::isinf(q) && (is_polygamma ? x >= 1 && x == std::floor(x) : x > 1)) return 0;
   count_work(q < 0 ? static_cast<int64_t>(-q) : 0);
   return is_polygamma ? Eigen::numext::polygamma(x, q) : Eigen::numext::zeta(x, q);
 }
@@ -32,6 +45,10 @@ double compute(Special::Kind kind, double a, double b, double c) {
     case Digamma: return eigen::digamma(a);
     case Ndtri: return eigen::ndtri(a);
     case Expint: return exponential_integral(a);
+    case Dawsn: return dawson_integral(a);
+    case FresnelCos: return fresnel_integrals(a).real();
+    case FresnelSin: return fresnel_integrals(a).imag();
+    case Spence: return spence_integral(a);
     case BesselI0: return eigen::bessel_i0(a);
     case BesselI1: return eigen::bessel_i1(a);
     case BesselI0e: return eigen::bessel_i0e(a);
@@ -58,9 +75,10 @@ double compute(Special::Kind kind, double a, double b, double c) {
 
 std::string_view Special::name() const {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"Digamma",  "Ndtri",    "Expint",    "BesselI0",    "BesselI1",  "BesselI0e", "BesselI1e",
-       "BesselK0", "BesselK1", "BesselK0e", "BesselK1e",   "BesselJ0",  "BesselJ1",  "BesselY0",
-       "BesselY1", "Igamma",   "Igammac",   "IgammaGradA", "Polygamma", "Zeta",      "Betainc"});
+      {"Digamma",     "Ndtri",     "Expint",    "Dawsn",     "FresnelCos", "FresnelSin", "Spence",
+       "BesselI0",    "BesselI1",  "BesselI0e", "BesselI1e", "BesselK0",   "BesselK1",   "BesselK0e",
+       "BesselK1e",   "BesselJ0",  "BesselJ1",  "BesselY0",  "BesselY1",   "Igamma",     "Igammac",
+       "IgammaGradA", "Polygamma", "Zeta",      "Betainc"});
   return kNames.at(static_cast<size_t>(kind));
 }
 
@@ -80,6 +98,24 @@ void Special::evaluate(Inputs in, Outputs out) const {
   for (int64_t i = 0; i < out[0].size(); ++i) {
     meter.count(kWorkOfEach);
     out[0].data<double>()[i] = compute(kind, arguments[0][i], arguments[1][i], arguments[2][i]);
+  }
+}
+
+OutputTypes CumulativeLogSumExp::infer(const Operands& in) {
+  require(in[0].dtype == DType::Float64, "expected float64, but got {}", in[0]);
+  return {in[0].without_content()};
+}
+
+void CumulativeLogSumExp::evaluate(Inputs in, Outputs out) const {
+  const AroundAxis around(in[0].shape(), to_int(in[1]));
+  for (int64_t line = 0; line < around.outer * around.inner; ++line) {
+    const int64_t first = line / around.inner * around.size * around.inner + line % around.inner;
+    double sum = -std::numeric_limits<double>::infinity();
+    for (int64_t step = 0; step < around.size; ++step) {
+      const int64_t at = first + (reverse ? around.size - 1 - step : step) * around.inner;
+      const double before = std::exchange(sum, log_of_sum(sum, in[0].data<double>()[at]));
+      out[0].data<double>()[at] = exclusive ? before : sum;
+    }
   }
 }
 

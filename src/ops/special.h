@@ -8,7 +8,7 @@ namespace thaw::ops {
 struct Special {
   // clang-format off
   enum class Kind : std::uint8_t {
-    Digamma, Ndtri, Expint,
+    Digamma, Ndtri, Expint, Dawsn, FresnelCos, FresnelSin, Spence,
     BesselI0, BesselI1, BesselI0e, BesselI1e, BesselK0, BesselK1, BesselK0e, BesselK1e,
     BesselJ0, BesselJ1, BesselY0, BesselY1,
     Igamma, Igammac, IgammaGradA, Polygamma, Zeta,  // Of two.
@@ -24,6 +24,17 @@ struct Special {
   OutputTypes infer(const Operands& in) const;
   void evaluate(Inputs in, Outputs out) const;
   bool operator==(const Special&) const = default;
+};
+
+/// (float64 x, axis): the logarithms of the running sums of exp(x).
+struct CumulativeLogSumExp {
+  static constexpr std::string_view kName = "CumulativeLogSumExp";
+  bool exclusive = false;
+  bool reverse = false;
+
+  static OutputTypes infer(const Operands& in);
+  void evaluate(Inputs in, Outputs out) const;
+  bool operator==(const CumulativeLogSumExp&) const = default;
 };
 
 }  // namespace thaw::ops

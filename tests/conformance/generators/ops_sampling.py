@@ -249,5 +249,62 @@ def decode_gif(g):
     )
 
 
+@graph_case
+def multinomial_masked(g):
+    """Rows with some logits that are not finite, and with none that is."""
+    logits = np.float32([[-np.inf] * 4, [np.nan] * 4, [0, np.inf, 1, -np.inf], [-np.inf, 0.5, -np.inf, 0]])
+    g.out(drawn=tf.random.stateless_categorical(g.given("logits", logits), 9, [1, 2]))
+
+
+@graph_case
+def projective_transforms_wide(g):
+    """The nearest pixel of images that float32 cannot hold."""
+    pixels = g.whole([2, (4, 5), (5, 3), 2], 2**24, 2**30, "pixels")
+    options = dict(transforms=[[1.1, 0.3, -2, -0.2, 0.9, -1, 0, 0]], output_shape=[7, 8], interpolation="NEAREST")
+    for mode in ("CONSTANT", "REFLECT"):
+        for images in (pixels, tf.cast(pixels, tf.int64) ** 2, tf.cast(pixels, tf.float64) * 1e290):
+            warped = ops.ImageProjectiveTransformV3(images=images, fill_value=-3.0, fill_mode=mode, **options)
+            g.out(**{mode + images.dtype.name: warped})
+
+
+@graph_case
+def special_integrals(g):
+    """Dawson's, Fresnel's and Spence's integrals in each of their ranges; Zeta and Polygamma at infinity."""
+    edges = [0, 1, 0.5, 2, 6.5, 40000, 1e30, np.inf, -np.inf, np.nan]
+    x = g.given("x", np.concatenate([edges, g.uniform([60], -9, 9), g.uniform([20], 0, 2)]).astype("float64"))
+    g.special = True
+    for op in (ops.Dawsn, ops.FresnelCos, ops.FresnelSin, ops.Spence):
+        g.out(**{op.__name__: [op(x=x), op(x=x[10:]), op(x=tf.cast(x[10:], tf.float32))]})
+    g.out(
+        zeta=tf.math.zeta(np.float64([[0.5], [1], [2]]), x[1:8:6]),
+        polygamma=tf.math.polygamma(np.float64([[0], [1], [2], [2.5]]), x[1:8:6]),
+    )
+
+
+@graph_case
+def cumulative_logsumexp(g):
+    """In each direction and along each axis, on numbers whose exponentials overflow, and on infinities and NaN."""
+    x, g.special = g.input([(3, 4), 5, 2], scale=200), True
+    for axis, exclusive, reverse in [(0, False, False), (1, True, False), (-1, False, True), (1, True, True)]:
+        g.out(**{f"sums{exclusive}{reverse}": tf.math.cumulative_logsumexp(x, axis, exclusive, reverse)})
+    odd = np.float64([[1, np.nan, 2], [np.inf, np.inf, 1], [-np.inf, -np.inf, 1]])
+    g.out(odd=tf.math.cumulative_logsumexp(g.given("odd", odd), 1))
+
+
+@graph_case
+def next_after(g):
+    """The bits of each float's neighbour, from zeros and infinities too."""
+    for dtype, bits in [("float32", tf.int32), ("float64", tf.int64)]:
+        x = g.given(dtype, np.array([0, -0.0, 1, -2.5, np.inf, -np.inf, np.finfo(dtype).max, np.nan], dtype))
+        neighbours = tf.math.nextafter(x[:, None], x)
+        g.out(
+            **{
+                dtype + "_bits": tf.where(
+                    tf.math.is_nan(neighbours), tf.constant(7, bits), tf.bitcast(neighbours, bits)
+                )
+            }
+        )
+
+
 if __name__ == "__main__":
     main(__doc__)

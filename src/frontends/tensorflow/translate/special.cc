@@ -25,6 +25,32 @@ Results inverse_error_function(Context& c) {
   return cast(apply(Kind::Ndtri, {cast(x, DType::Float64) * 0.5 + 0.5}) / std::numbers::sqrt2, x.dtype());
 }
 
+Results running_log_sum(Context& c) {
+  const Expr x = c.input(0);
+  require(is_float(x.dtype()), ErrorKind::Unsupported, "{} is not supported here", x.dtype());
+  const ops::CumulativeLogSumExp op{c.attrs().flag("exclusive", false), c.attrs().flag("reverse", false)};
+  return cast(emit(op, {cast(x, DType::Float64), c.input(1)}), x.dtype());
+}
+
+/// Read as an integer, a float moves away from zero by gaining one.
+Results next_after(Context& c) {
+  using enum ops::Binary::Kind;
+  const Expr from = c.input(0);
+  const Expr to = c.input(1);
+  require(from.dtype() == DType::Float32 || from.dtype() == DType::Float64, ErrorKind::Unsupported,
+          "{} is not supported here", from.dtype());
+  const auto bits_of = [](Expr x) {
+    return emit(ops::Bitcast{x.dtype() == DType::Float32 ? DType::Int32 : DType::Int64}, {x});
+  };
+  const Expr bits = bits_of(from);
+  const Expr sign = bits_of(from.scalar(-0.0));
+  const Expr grows = binary(Equal, binary(Less, from, to), binary(GreaterEqual, bits, 0));
+  const Expr is_zero = binary(Equal, binary(Or, bits, sign), sign);
+  const Expr next = select(is_zero, binary(And, bits_of(to), sign) + 1, select(grows, bits + 1, bits - 1));
+  const Expr moves = binary(Or, binary(Less, from, to), binary(Greater, from, to));
+  return select(moves, emit(ops::Bitcast{from.dtype()}, {next}), select(binary(Equal, from, from), to, from));
+}
+
 }  // namespace
 
 void add_special_ops(Table& table) {
@@ -32,6 +58,8 @@ void add_special_ops(Table& table) {
     const ops::Special op{static_cast<Kind>(number)};
     table.add(op.name(), [op](Context& c) { return apply(op.kind, c.inputs(0, op.input_count())); });
   }
+  table.add("CumulativeLogsumexp", running_log_sum);
+  table.add("NextAfter", next_after);
   table.add("Erfinv", inverse_error_function);
 }
 
