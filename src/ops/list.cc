@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/spending.h"
+#include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
@@ -64,7 +65,7 @@ Shape zeros_shape(const PartialShape& known, const PartialShape& hint) {
 
 bool takes_list(const Op& op) {
   return op.as<ListLength>() || op.as<ListResize>() || op.as<ListGet>() || op.as<ListSet>() || op.as<ListScatter>() ||
-         op.as<ListConcat>();
+         op.as<ListConcat>() || op.as<ListZeros>();
 }
 
 OutputTypes ListReserve::infer(const Operands& in) const {
@@ -203,6 +204,49 @@ void ListSplit::evaluate(Inputs in, Outputs out) const {
   if (list.length() > 0) {
     const std::vector<Tensor> pieces = Op(Split{list.length()})({in[0], scalar_tensor(0), in[1]});
     for (int64_t i = 0; i < list.length(); ++i) list.set(i, pieces[i]);
+  }
+  out[0] = std::move(list).wrapped();
+}
+
+OutputTypes ListZeros::infer(const Operands& in) { return {Type::of(list_type(in[0]))}; }
+
+void ListZeros::evaluate(Inputs in, Outputs out) {
+  TensorList list = TensorList::in(in[0]);
+  require_room_for_elements(list.length());
+  count_work(list.length());
+  Tensor zeros;
+  for (int64_t i = 0; i < list.length(); ++i) {
+    const Tensor element = list.get(i);
+    if (!element.has_value()) continue;
+    if (!zeros.has_value() || zeros.shape() != element.shape()) zeros = Tensor(list.dtype(), element.shape());
+    list.set(i, zeros);
+  }
+  out[0] = std::move(list).wrapped();
+}
+
+OutputTypes ListAdd::infer(const Operands& in) {
+  const ListType& added = list_type(in[1]);
+  require(list_type(in[0]).dtype == added.dtype && added.dtype != DType::String, "{} and {} cannot be added", in[0],
+          in[1]);
+  return {added.blank ? in[0].without_content() : after_writing(in[0], added.dtype, added.element_shape)};
+}
+
+void ListAdd::evaluate(Inputs in, Outputs out) {
+  TensorList list = TensorList::in(in[0]);
+  const TensorList& added = TensorList::in(in[1]);
+  require(list.length() == added.length(), "lists of {} and {} elements cannot be added", list.length(),
+          added.length());
+  require_room_for_elements(list.length());
+  count_work(list.length());
+  const auto widened = [](const Tensor& x) { return is_half(x.dtype()) ? converted(x, DType::Float32) : x; };
+  for (int64_t i = 0; i < list.length(); ++i) {
+    Tensor sum = added.get(i);
+    if (!sum.has_value()) continue;
+    if (const Tensor own = list.get(i); own.has_value()) {
+      require(own.shape() == sum.shape(), "the lists' elements differ in shape: {} and {}", own.shape(), sum.shape());
+      sum = converted(Op(Binary{Binary::Kind::Add})({widened(own), widened(sum)})[0], list.dtype());
+    }
+    list.set(i, sum);
   }
   out[0] = std::move(list).wrapped();
 }

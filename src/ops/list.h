@@ -96,7 +96,23 @@ struct ListSplit {
   bool operator==(const ListSplit&) const = default;
 };
 
-/// Whether the op's first input is a list. Apart from If and While, no other op takes one.
+/// (list): zeros in place of each element that was written.
+struct ListZeros : ListOp {
+  static constexpr std::string_view kName = "ListZeros";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// (list, list) of one length: the sums of their elements. One that neither has written stays so.
+struct ListAdd : ListOp {
+  static constexpr std::string_view kName = "ListAdd";
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
+/// Whether the op's first input is a list. Apart from If, While and ListAdd, no other op takes one.
 bool takes_list(const Op& op);
 
 }  // namespace thaw::ops

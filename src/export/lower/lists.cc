@@ -26,12 +26,12 @@ struct Family {
   /// Stacking fails unless the elements have one shape; reading them one by one, or joining them, does not.
   bool is_read_singly = false;
   bool is_joined = false;
-  bool is_split = false;
+  bool stays_a_list = false;
 
   PartialShape element() const { return written.value_or(declared); }
   bool fits_a_tensor() const {
     const PartialShape shape = element();
-    if (!shape || is_split) return false;
+    if (!shape || stays_a_list) return false;
     const int64_t open_sizes = is_set ? std::ranges::count(*shape, -1) : 0;
     return open_sizes == 0 || (!is_joined && (open_sizes == 1 || !is_read_singly));
   }
@@ -105,7 +105,7 @@ class Lists {
     const ListType& type = *list.type.list;
     family.grows = family.grows || type.grows;
     family.is_set = family.is_set || node.is<ops::ListSet, ops::ListScatter>();
-    family.is_split = family.is_split || node.is<ops::ListSplit, ops::Refusal>();
+    family.stays_a_list = family.stays_a_list || node.is<ops::ListSplit, ops::ListZeros, ops::ListAdd, ops::Refusal>();
     if (node.as<ops::ListReserve>()) family.declared = type.element_shape;
     if (node.is<ops::ListSet, ops::ListScatter, ops::ListFromTensor>()) {
       PartialShape shape = node.inputs().back()->type.partial_shape();
@@ -118,7 +118,9 @@ class Lists {
       family.is_read_singly = family.is_read_singly || is_single;
       const bool is_joined = use.node->as<ops::ListConcat>() != nullptr;
       family.is_joined = family.is_joined || is_joined;
-      family.is_split = family.is_split || (is_joined && use.node->inputs().size() > 2);  // Sizes for each element.
+      family.stays_a_list =
+          family.stays_a_list || (is_joined && use.node->inputs().size() > 2);  // Sizes for each element.
+      family.stays_a_list = family.stays_a_list || use.node->is<ops::ListZeros, ops::ListAdd>();
     }
   }
 

@@ -193,5 +193,30 @@ def composite_signature(g):
     g.save = save
 
 
+@case
+def tables_anonymous(d, folder):
+    """Anonymous tables of each kind among a SavedModel's objects, and one that is new in each step of a loop."""
+    lookup, module, anonymous = tf.lookup.experimental, tf.Module(), dict(experimental_is_anonymous=True)
+    keys, values = np.int64([3, 0, 78]), d.normal([3])
+    module.fixed = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), -1.0, **anonymous)
+    module.scalars = lookup.MutableHashTable(tf.int64, tf.float32, 0.5, **anonymous)
+    module.rows = lookup.MutableHashTable(tf.int64, tf.float32, [0.5], **anonymous)
+    module.dense = lookup.DenseHashTable(tf.int64, tf.float32, 0.25, -1, -2, 4, **anonymous)
+    module.scalars.insert(keys, values)
+    module.rows.insert(keys, values[:, None])
+    module.dense.insert(keys, values)
+
+    def fresh_size(key):
+        table = ops.AnonymousMutableHashTable(key_dtype=tf.int64, value_dtype=tf.int64)
+        ops.LookupTableInsertV2(table_handle=table, keys=key, values=key)
+        return ops.LookupTableSizeV2(table_handle=table) + key
+
+    def serve(ids):
+        found = {name: getattr(module, name).lookup(ids) for name in ("fixed", "scalars", "rows", "dense")}
+        return dict(found, sizes=tf.map_fn(fresh_size, ids))
+
+    return save_module(d, folder, module, serve, dict(ids=[np.int64([0, 3, 78, 5]), np.int64([2, 3, 81])]))
+
+
 if __name__ == "__main__":
     main(__doc__)

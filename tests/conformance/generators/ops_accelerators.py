@@ -141,6 +141,68 @@ def xla_reductions(g):
     compiled(g, function, g.input([2, (6, 7), 5, 3]))
 
 
+@graph_case
+def xla_reduction_edges(g):
+    """A start value that is not neutral counts once in a window, and a maximum or a minimum passes over NaN."""
+    add, multiply, most, least = map(of_scalars, (tf.add, tf.multiply, tf.maximum, tf.minimum))
+
+    def function(x, gaps):
+        return [
+            *(xla.reduce_window(x, 1.5, each, [3], [1], [2], [1], [[1, 2]]) for each in (add, multiply)),
+            xla.reduce_window(gaps, -np.inf, most, [1, 2], [1, 1]),
+            xla.reduce(gaps, np.inf, [1], least),
+        ]
+
+    gaps = g.given("gaps", np.float32([[np.nan, 1, 2], [3, np.nan, 4], [5, 6, np.nan]]))
+    compiled(g, function, g.input([4]), gaps)
+
+
+@graph_case
+def xla_sorts(g):
+    """Sorts in the total order of floats, of pairs, and along any axis by a comparator, with ties."""
+
+    def comparator(function):
+        return tf.function(function, autograph=False).get_concrete_function(
+            *(tf.TensorSpec([], dtype) for dtype in (tf.int32, tf.int32, tf.float32, tf.float32))
+        )
+
+    rising, falling = comparator(lambda a, b, c, d: a < b), comparator(lambda a, b, c, d: d < c)
+
+    def function(x, ties, odd):
+        return [
+            *(xla.sort(each) for each in (x, ties, tf.cast(x, tf.float16), tf.cast(x, tf.float64))),
+            tf.bitcast(xla.sort(odd), tf.int32),
+            *xla.key_value_sort(x, ties),
+            *xla.variadic_sort([ties, x], 0, rising, True),
+            *xla.variadic_sort([ties, tf.round(x)], 1, falling, True),
+        ]
+
+    odd = g.given("odd", np.float32([0, np.nan, -0.0, np.inf, -np.nan, -1, -np.inf]))
+    compiled(g, function, g.input([(4, 5), 6, 3]), g.whole([(4, 5), 6, 3], -2, 1, "ties"), odd)
+
+
+@graph_case
+def xla_scatters(g):
+    """Windows that are added, replace or take the maximum, some of which overlap or stick out."""
+    add, most, second = map(of_scalars, (tf.add, tf.maximum, lambda a, b: b))
+
+    def scattered(x, starts, updates, combine, **numbers):
+        return xla.scatter(x, starts, updates, combine, xla_data_pb2.ScatterDimensionNumbers(**numbers))
+
+    def function(x, starts, updates):
+        blocks = dict(update_window_dims=[0, 2], scatter_dims_to_operand_dims=[1, 0], index_vector_dim=1)
+        rows = dict(
+            update_window_dims=[1], inserted_window_dims=[0], scatter_dims_to_operand_dims=[0], index_vector_dim=1
+        )
+        return [
+            *(scattered(x, starts, updates, each, **blocks) for each in (add, most)),
+            scattered(x, starts[:, 1], updates[0], second, **rows),
+        ]
+
+    starts = g.given("starts", np.int32([[0, 0], [1, 1], [2, 2], [0, -1], [1, 3], [0, 9]]))
+    compiled(g, function, g.input([(5, 4), 4]), starts, g.input([2, 6, 3], "updates"))
+
+
 def plain_rnn(mode, x, hidden, cell, lengths, matrices, biases, backward):
     """One direction of one layer, step by step as cuDNN's manual defines it. Each list has the input's gates first."""
     gates = len(biases) // 2
@@ -185,6 +247,10 @@ def cudnn_network(g, x, lengths, op, mode, layers, directions, projection=0, tim
     def arranged(value):
         return value if time_major else tf.transpose(value, [1, 0, 2])
 
+    def relabelled(states):
+        """TensorFlow only swaps two sizes of their shape, and cuDNN reads the same memory."""
+        return states if time_major else tf.reshape(states, [3, layers * directions, states.shape[2]])
+
     settings = dict(rnn_mode=mode, direction=("unidirectional", "bidirectional")[directions - 1])
     sizes = dict(num_layers=layers, num_units=units, input_size=x.shape[-1], **settings)
     newest = {}
@@ -198,9 +264,9 @@ def cudnn_network(g, x, lengths, op, mode, layers, directions, projection=0, tim
         packed = ops.CudnnRNNCanonicalToParams(weights=matrices, biases=biases, **sizes)
         unpacked = ops.CudnnRNNParamsToCanonical(params=packed, num_params=len(matrices), **sizes)
     results = op(
-        input=arranged(x), input_h=arranged(hidden), input_c=arranged(cell), params=packed, **settings, **newest
+        input=arranged(x), input_h=relabelled(hidden), input_c=relabelled(cell), params=packed, **settings, **newest
     )
-    expected = [arranged(value) for value in (plain, *map(tf.stack, zip(*states)))]
+    expected = [arranged(plain), *(relabelled(tf.stack(each)) for each in zip(*states))]
     count = 3 if mode == "lstm" else 2
     size = ops.CudnnRNNParamsSize(T=tf.float32, S=tf.int64, **sizes)
     total = np.int64([sum(piece.size for piece in matrices + biases)])
@@ -245,6 +311,46 @@ def retired_inverse(g):
 
     g.edits.append(rename)
     expect(g, inverse, inverse, "through MatrixInverse")
+
+
+@graph_case
+def retired_tables_and_warp(g):
+    """The first versions of MutableDenseHashTable, LookupTableExport and ImageProjectiveTransform."""
+    keys, values = g.given("keys", np.int64([4, 1, 9])), g.input([3], "values")
+    kinds = dict(empty_key=np.int64(-1), value_dtype=tf.float32, initial_num_buckets=4)
+
+    def after_insert(table, insert, read):
+        with tf.control_dependencies([insert(table_handle=table, keys=keys, values=values)]):
+            return read(table)
+
+    def finding(find):
+        return lambda table: find(table_handle=table, keys=np.arange(10), default_value=-1.0)
+
+    def exported(table):
+        entries = ops.LookupTableExport(table_handle=table, Tkeys=tf.int64, Tvalues=tf.float32)
+        return tf.gather(entries.values, tf.argsort(entries.keys))
+
+    old = after_insert(ops.MutableDenseHashTable(**kinds), ops.LookupTableInsert, finding(ops.LookupTableFind))
+    new = ops.MutableDenseHashTableV2(deleted_key=np.int64(-2), **kinds)
+    new = after_insert(new, ops.LookupTableInsertV2, finding(ops.LookupTableFindV2))
+    plain = after_insert(
+        ops.MutableHashTable(key_dtype=tf.int64, value_dtype=tf.float32), ops.LookupTableInsert, exported
+    )
+    warped = ops.ImageProjectiveTransformV2(
+        images=g.input([1, 4, 5, 2]),
+        transforms=[[0.9, 0.2, -1, 0.1, 1.1, 0.5, 0, 0]],
+        output_shape=[4, 5],
+        interpolation="BILINEAR",
+    )
+
+    def rename(graph_def):
+        node = next(node for node in graph_def.node if node.op == "ImageProjectiveTransformV2")
+        node.op = "ImageProjectiveTransform"
+        del node.input[2], node.attr["fill_mode"]
+
+    g.edits.append(rename)
+    g.extra["stateful"] = True
+    expect(g, [old, plain, warped], [new, plain, warped], "through the second versions of the dense table and the warp")
 
 
 if __name__ == "__main__":

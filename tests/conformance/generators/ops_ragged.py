@@ -335,5 +335,56 @@ def sequence_examples(g):
     )
 
 
+@graph_case
+def sparse_in_map_fn(g):
+    """map_fn from and to a sparse tensor, and a stack of serialized ones whose shapes differ."""
+    dense = g.input([(3, 4), 4, 2])
+    x = tf.sparse.from_dense(tf.nn.relu(dense))
+    each = [
+        ops.SerializeSparse(
+            sparse_indices=y.indices, sparse_values=y.values, sparse_shape=y.dense_shape, out_type=tf.variant
+        )
+        for y in (x, tf.sparse.transpose(x))
+    ]
+    g.out(
+        sums=tf.map_fn(tf.sparse.reduce_sum, x, fn_output_signature=tf.float32),
+        doubled=parts(tf.map_fn(lambda row: row * 2, x)),
+        stacked=ops.DeserializeSparse(serialized_sparse=tf.stack(each)[None], dtype=tf.float32),
+    )
+
+
+@graph_case
+def sparse_edges(g):
+    """A maximum of -inf, and sets whose members are out of order."""
+    indices, g.special = g.given("indices", np.int64([[0, 1], [0, 0], [1, 0], [1, 1]])), True
+    x = tf.SparseTensor(indices, g.given("values", np.float32([-np.inf, -np.inf, -np.inf, 2])), [3, 2])
+    sets = tf.SparseTensor(indices, g.given("members", np.int64([5, 3, 4, 4])), [3, 2])
+    g.out(
+        largest=tf.sparse.reduce_max(x, 1),
+        union=parts(tf.sets.union(np.int64([[1, 8], [4, 6], [2, 2]]), sets, validate_indices=False)),
+        sizes=tf.sets.size(sets, validate_indices=False),
+    )
+
+
+@graph_case
+def example_entry_of_no_kind(g):
+    """It hides an earlier entry of its key from sparse and ragged features, but not from dense ones."""
+
+    def entry(*values, key="a"):
+        feature = tf.train.Feature(int64_list=dict(value=values)) if values else tf.train.Feature()
+        return tf.train.Example(features=dict(feature={key: feature})).SerializeToString()
+
+    # A NumPy string cannot end in NUL, as an entry of no kind does.
+    last = entry(1, key="b")
+    examples = g.given("examples", np.array([entry(1) + entry() + last, entry() + last, entry(2) + entry(3), entry(4)]))
+    for name, feature in dict(
+        fixed=tf.io.FixedLenFeature([1], tf.int64, [7]),
+        series=tf.io.FixedLenSequenceFeature([], tf.int64, True),
+        sparse=tf.io.VarLenFeature(tf.int64),
+        ragged=tf.io.RaggedFeature(tf.int64),
+    ).items():
+        g.out(**{name: parts(tf.io.parse_example(examples, dict(a=feature)))})
+
+
 if __name__ == "__main__":
     main(__doc__)

@@ -4,6 +4,7 @@
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/blocks.h"
 #include "ops/gather.h"
+#include "ops/list.h"
 #include "ops/rules.h"
 #include "ops/shape.h"
 
@@ -56,8 +57,10 @@ void add_shape_ops(Table& table) {
   table.add("Fill", [](Context& c) { return broadcast_to(reshape(c.input(1), Ints{}), c.input(0)); });
   table.add("Empty",
             [](Context& c) { return broadcast_to(c.constant(Tensor(c.attrs().dtype("dtype"), {})), c.input(0)); });
-  table.add("ZerosLike",
-            [](Context& c) { return broadcast_to(c.constant(Tensor(c.input(0).dtype(), {})), shape_of(c.input(0))); });
+  table.add("ZerosLike", [](Context& c) {
+    if (c.input(0).dtype() == DType::List) return emit(ops::ListZeros{}, {c.input(0)});
+    return broadcast_to(c.constant(Tensor(c.input(0).dtype(), {})), shape_of(c.input(0)));
+  });
   table.add("OnesLike", [](Context& c) { return broadcast_to(c.input(0).scalar(1), shape_of(c.input(0))); });
 }
 

@@ -25,9 +25,10 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"SparseMatMul", "a_is_sparse b_is_sparse"},
     {"TensorArrayV3", "clear_after_read"},
     {"XlaConv XlaConvV2 XlaDot XlaDotV2", "precision_config"},
-    {"XlaGather", "indices_are_sorted"},
+    {"XlaGather XlaScatter", "indices_are_sorted"},
     {"XlaSharding", "sharding unspecified_dims"},
-    {"MutableDenseHashTableV2", "initial_num_buckets max_load_factor"},
+    {"AnonymousMutableDenseHashTable MutableDenseHashTable MutableDenseHashTableV2",
+     "initial_num_buckets max_load_factor"},
     {"SentencepieceOp", "container shared_name use_node_name_sharing"},
     {"BatchFunction",
      "allowed_batch_sizes batch_padding_policy batch_timeout_micros batching_queue container "
@@ -72,18 +73,19 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2", "direction input_mode num_proj rnn_mode"},
     {"CudnnRNNParamsSize", "T"},
     {"CudnnRNNParamsToCanonical CudnnRNNParamsToCanonicalV2", "num_params num_params_biases num_params_weights"},
+    {"MaxPoolGradWithArgmax", "ksize padding strides"},
     {"TensorArrayV3", "identical_element_shapes"},
     {"TensorListStack", "num_elements"},
 
     // thaw always makes these checks.
     {"", "validate_shape"},
-    {"Gather ResourceGather DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation SetSize",
-     "validate_indices"},
+    {"Gather ResourceGather", "validate_indices"},
     // thaw refuses the files that these concern.
     {"DecodeImage DecodeJpeg", "acceptable_fraction try_recover_truncated"},
     // Without them TensorFlow promises no content and no order.
     {"Empty", "init"},
     {"TopK TopKV2", "sorted"},
+    {"XlaVariadicSort", "is_stable"},
     // Its kernel never looks.
     {"QuantizedMatMul", "Tactivation"},
 });

@@ -31,6 +31,8 @@ Results set_item(Context& c) {
 }
 
 Results push_back(Context& c) {
+  require(c.input(1).dtype() != DType::List, ErrorKind::Unsupported,
+          "lists of lists, as in the gradient of a loop inside a loop, are not supported");
   const Expr length = length_of(c.input(0));
   return emit(ops::ListSet{}, {emit(ops::ListResize{}, {c.input(0), length + 1}), length, c.input(1)});
 }
@@ -40,6 +42,16 @@ Results pop_back(Context& c) {
   return Exprs{emit(ops::ListResize{}, {c.input(0), last}), emit(ops::ListGet{}, {c.input(0), last, c.input(1)})};
 }
 
+/// TensorFlow gives the shape that the list was declared with, and thaw keeps only one that fits its elements. That is
+/// as good for a gradient, which declares another list with it.
+Results element_shape(Context& c) {
+  const Type& type = c.input(0).type();
+  require(type.list != nullptr, "expected a list, but got {}", type);
+  require(c.name().find("gradient") != std::string::npos, ErrorKind::Unsupported,
+          "a list's declared shape is supported only within a gradient");
+  return cast(c.constant(ops::as_hint(type.list->element_shape)), c.attrs().dtype("shape_type"));
+}
+
 }  // namespace
 
 void add_list_ops(Table& table) {
@@ -47,6 +59,7 @@ void add_list_ops(Table& table) {
   table.add("EmptyTensorList", [](Context& c) { return reserve(c, c.input(0).integer(0), c.input(0)); });
   table.add_same("TensorListFromTensor", ops::ListFromTensor{}, 1);
   table.add_same("TensorListLength", ops::ListLength{}, 1);
+  table.add("TensorListElementShape", element_shape);
   table.add_same("TensorListResize", ops::ListResize{}, 2);
   table.add_same("TensorListGetItem TensorListGather", ops::ListGet{}, 3);
   table.add("TensorListStack", [](Context& c) {

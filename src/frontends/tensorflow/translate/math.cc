@@ -6,6 +6,7 @@
 #include "frontends/tensorflow/translate/table.h"
 #include "ops/control.h"
 #include "ops/gather.h"
+#include "ops/list.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 
@@ -79,7 +80,11 @@ void add_binary_ops(Table& table) {
             [](Context& c) { return binary(Maximum, binary(Minimum, c.input(0), c.input(2)), c.input(1)); });
   table.add("AddN AccumulateNV2", [](Context& c) {
     Expr sum = c.input(0);
-    for (size_t i = 1; i < c.input_count(); ++i) sum = sum + c.input(i);
+    require(sum.dtype() != DType::String, ErrorKind::Unsupported, "no variants but lists can be added");
+    for (size_t i = 1; i < c.input_count(); ++i) {
+      sum = sum.dtype() == DType::List ? sum.with(sum.builder().emit(ops::ListAdd{}, {sum.value(), c.input(i).value()}))
+                                       : sum + c.input(i);
+    }
     return sum;
   });
   table.add("BiasAdd BiasAddV1", [](Context& c) {

@@ -76,7 +76,9 @@ const Table& builtin_translators() {
     add_tensor_array_ops(table);
     add_tokenizer_ops(table);
     add_variable_ops(table);
+    add_variant_ops(table);
     add_xla_ops(table);
+    add_xla_sort_ops(table);
     opencv::add_ops(table);
     return table;
   }();

@@ -119,7 +119,9 @@ void add_table_ops(Table& table);
 void add_tensor_array_ops(Table& table);
 void add_tokenizer_ops(Table& table);
 void add_variable_ops(Table& table);
+void add_variant_ops(Table& table);
 void add_xla_ops(Table& table);
+void add_xla_sort_ops(Table& table);
 
 Results translate_custom_op(Context& context);
 /// For a node whose op type is a function's name.

@@ -36,11 +36,10 @@ Results declare_fixed(Context& c) {
   return Bindings{{.variable = &table}};
 }
 
-Results declare_mutable(Context& c) {
-  Variable& table = declare_table(c);
+void declare_parts(Context& c, Variable& table) {
   const PartialShape value_shape = c.attrs().shape("value_shape");
   const DType key_dtype = c.attrs().dtype("key_dtype");
-  if (!table.parts.empty()) return Bindings{{.variable = &table}};
+  if (!table.parts.empty()) return;
   for (size_t i = 0; i < c.input_count(); ++i) {
     require(c.input(i).constant(), ErrorKind::Unsupported, "its empty key and its deleted key must be constants");
     table.reserved_keys.push_back(*c.input(i).constant());
@@ -53,6 +52,17 @@ Results declare_mutable(Context& c) {
     const Shape shape = joined({-1}, ops::part(blank.shape(), 1));
     table.parts.push_back(&c.scope().translation().declare(
         {.id = id, .node = c.name(), .dtype = blank.dtype(), .shape = shape, .blank = blank}));
+  }
+}
+
+Results declare_mutable(Context& c) {
+  Variable& table = declare_table(c);
+  declare_parts(c, table);
+  // An anonymous table is new each time that its node runs. Only one of a SavedModel's objects is made once, at load.
+  const Translation& translation = c.scope().translation();
+  const bool is_object = translation.calls.empty() && !translation.source().load_info.object_graph.objects.empty();
+  if (c.op().starts_with("Anonymous") && !is_object) {
+    for (Variable* part : table.parts) c.scope().write(*part, {c.constant(part->blank).value()});
   }
   return Bindings{{.variable = &table}};
 }
@@ -192,10 +202,11 @@ std::shared_ptr<const LookupTable> fixed_table(Context& c, size_t input) {
 }
 
 void add_table_ops(Table& table) {
-  table.add("HashTable HashTableV2", declare_fixed);
+  table.add("AnonymousHashTable HashTable HashTableV2", declare_fixed);
   table.add(
       "MutableHashTable MutableHashTableV2 MutableHashTableOfTensors MutableHashTableOfTensorsV2 "
-      "MutableDenseHashTableV2",
+      "MutableDenseHashTable MutableDenseHashTableV2 AnonymousMutableHashTable AnonymousMutableHashTableOfTensors "
+      "AnonymousMutableDenseHashTable",
       declare_mutable);
   table.add_with_bindings("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", fill_from_tensors);
   table.add_with_bindings("InitializeTableFromTextFile InitializeTableFromTextFileV2", fill_from_file);

@@ -61,13 +61,22 @@ Expr clamped(Expr start, Expr block, Expr whole) {
   return binary(Maximum, binary(Minimum, wide(start), whole - block), 0);
 }
 
+void check_one_for_each_axis(Expr numbers, Expr x) {
+  check(binary(Equal, size_of(numbers), rank_of(x)), "a slice needs a start and a size for each axis");
+}
+
 Results dynamic_slice(Context& c) {
   const Expr sizes = wide(c.input(2));
+  check_one_for_each_axis(c.input(1), c.input(0));
+  check_one_for_each_axis(sizes, c.input(0));
+  check(binary(GreaterEqual, sizes, 0), "the size of a slice cannot be negative");
   return emit(ops::Slice{}, {c.input(0), clamped(c.input(1), sizes, shape_of(c.input(0))), sizes});
 }
 
 Results dynamic_update_slice(Context& c) {
   const Expr update = c.input(1);
+  check_one_for_each_axis(c.input(2), c.input(0));
+  check_one_for_each_axis(shape_of(update), c.input(0));
   const Expr start = clamped(c.input(2), shape_of(update), shape_of(c.input(0)));
   return emit(ops::ScatterNd{}, {c.input(0), all_indices(shape_of(update)) + start, reshape(update, {-1})});
 }
@@ -194,20 +203,32 @@ struct Reducer {
             ErrorKind::Unsupported, "it can reduce only by a sum, a product, a maximum, a minimum, 'and' or 'or'");
     return known->second;
   }
+
+  bool is_extreme() const { return of_two == Maximum || of_two == Minimum; }
+
+  /// What changes no result, given that the start value takes part once anyway.
+  Expr neutral(Expr start) const { return of_two == Add ? start.scalar(0) : of_two == Mul ? start.scalar(1) : start; }
+
+  /// On the CPU, XLA's maximum and minimum pass over NaN.
+  Expr counted(Expr x, Expr start) const {
+    return is_extreme() && is_float(x.dtype()) ? select(unary(ops::Unary::Kind::IsNan, x), start, x) : x;
+  }
 };
 
 Results reduce_axes(Context& c) {
   const Reducer reducer = Reducer::of(c, "reducer");
-  return binary(reducer.of_two, reduce(reducer.over_axes, c.input(0), c.attrs().ints("dimensions_to_reduce")),
-                c.input(1));
+  return binary(
+      reducer.of_two,
+      reduce(reducer.over_axes, reducer.counted(c.input(0), c.input(1)), c.attrs().ints("dimensions_to_reduce")),
+      c.input(1));
 }
 
 /// (x, start value, window, strides, x's dilations, the window's dilations, padding[rank, 2]). It goes axis by axis.
 Results reduce_window(Context& c) {
   const Reducer reducer = Reducer::of(c, "computation");
   const Expr amounts = wide(c.input(6));
-  Expr x = padded(c.input(0), c.input(1), gather(amounts, amounts.integer(0), 1),
-                  gather(amounts, amounts.integer(1), 1), wide(c.input(4)) - 1);
+  Expr x = padded(reducer.counted(c.input(0), c.input(1)), reducer.neutral(c.input(1)),
+                  gather(amounts, amounts.integer(0), 1), gather(amounts, amounts.integer(1), 1), wide(c.input(4)) - 1);
   const Ints window = c.constant_ints(2);
   const Ints strides = c.constant_ints(3);
   require(window.size() == strides.size() && std::ssize(window) <= kMostAxes, "its window does not fit its strides");
@@ -221,6 +242,58 @@ Results reduce_window(Context& c) {
                gather(x, expand_dims(firsts, 1) + range_to(x.integer(window[axis])) * dilation, axis), {axis + 1});
   }
   return binary(reducer.of_two, x, c.input(1));
+}
+
+ops::ScatterNd::Combine scatter_combiner(const Context& c) {
+  using enum ops::ScatterNd::Combine;
+  const Body& body = c.scope().translation().body_of(c.attrs().function("update_computation"));
+  if (body.results.size() == 1) {
+    const BodyNode& node = body.nodes[skip_identities(body, body.results[0]).node];
+    if (node.op == BodyNode::kArgument && node.attrs->integer("index") == 1) return Replace;
+  }
+  const Reducer reducer = Reducer::of(c, "update_computation");
+  if (reducer.is_extreme() && is_float(c.input(0).dtype())) {
+    for (const Expr& x : {c.input(0), c.input(2)}) check(binary(Equal, x, x), "a NaN has no maximum or minimum");
+  }
+  switch (reducer.over_axes) {
+    case ops::Reduce::Kind::Max: return Max;
+    case ops::Reduce::Kind::Min: return Min;
+    case ops::Reduce::Kind::Prod: return ops::ScatterNd::Combine::Mul;
+    default: return ops::ScatterNd::Combine::Add;
+  }
+}
+
+/// (x, starts, updates). A window that does not lie wholly inside goes to a spare element, and is dropped with it.
+Results scatter_windows(Context& c) {
+  const auto axes = axes_of<proto::ScatterAxes>(c);
+  require(axes.input_batching_dims().empty(), ErrorKind::Unsupported, "batching axes are not supported");
+  const Expr x = c.input(0);
+  const Expr shape = shape_of(x);
+  const int64_t rank = known_rank(x);
+  const Ints window_axes = listed(axes.update_window_dims());
+  const Ints spanned = other_axes(rank, listed(axes.inserted_window_dims()));
+  require(spanned.size() == window_axes.size(), "its axes do not pair up");
+  const Expr updates = transpose(c.input(2), joined(other_axes(known_rank(c.input(2)), window_axes), window_axes));
+  Exprs extents(rank, x.integer(1));
+  for (size_t i = 0; i < spanned.size(); ++i) extents[spanned[i]] = dim_of(c.input(2), window_axes[i]);
+  const Expr window = stack(extents);
+  check(binary(LessEqual, window, shape), "a window is larger than the tensor");
+
+  const Expr starts = known_rank(c.input(1)) == axes.index_vector_dim() ? expand_dims(c.input(1), -1) : c.input(1);
+  const Ints batch_axes = other_axes(known_rank(starts), {axes.index_vector_dim()});
+  const Expr corners = wide(transpose(starts, joined(batch_axes, {axes.index_vector_dim()})));
+  const Expr mapped = x.ints(listed(axes.scatter_dims_to_operand_dims()));
+  const Expr strides =
+      emit(ops::Cumulative{.product = true, .exclusive = true, .reverse = true}, {shape, x.integer(0)});
+  const Expr fits = binary(Equal, corners, clamped(corners, gather(window, mapped), gather(shape, mapped)));
+  Expr positions = select(reduce(ops::Reduce::Kind::Min, fits, {-1}),
+                          reduce(ops::Reduce::Kind::Sum, corners * gather(strides, mapped), {-1}), size_of(x));
+  for (const int64_t axis : spanned)
+    positions = expand_dims(positions, -1) + range_to(extents[axis]) * item(strides, axis);
+
+  const Expr flat = concat({reshape(x, {-1}), x.with(Tensor(x.dtype(), {1}))}, 0);
+  const Expr places = expand_dims(binary(Minimum, positions, size_of(x)), -1);
+  return reshape(slice(emit(ops::ScatterNd{scatter_combiner(c)}, {flat, places, updates}), 0, -1), shape);
 }
 
 }  // namespace
@@ -237,6 +310,7 @@ void add_xla_ops(Table& table) {
   });
   table.add("XlaReduce XlaVariadicReduce XlaVariadicReduceV2", reduce_axes);
   table.add("XlaReduceWindow", reduce_window);
+  table.add("XlaScatter", scatter_windows);
   table.add_with_bindings("XlaOptimizationBarrier XlaSharding", [](Context& c) { return c.bindings(); });
 }
 
