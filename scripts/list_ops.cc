@@ -21,8 +21,8 @@ others are listed together in one message. A custom op can stand in for one that
 |---|---|
 {}
 Besides these, Placeholder and PlaceholderV2 are the model's inputs, TensorFlow 1's control flow (Switch, Merge, Enter,
-Exit, NextIteration and LoopCond) is recovered into branches and loops before translation, and a node may call a function
-of its file by name.
+Exit, NextIteration and LoopCond) is recovered into branches and loops before translation, and a node may call a
+function of its file by name.
 
 ## Text
 
@@ -74,7 +74,7 @@ These ops are refused, although others of their families are supported:
 
 | Family | Refused |
 |---|---|
-| Gradients by an input | CropAndResizeGradImage, CropAndResizeGradBoxes, Dilation2DBackpropInput, FractionalAvgPoolGrad, FractionalMaxPoolGrad, the FakeQuant gradients, QuantizeAndDequantizeV4Grad, CudnnRNNBackprop (V2, V3), BlockLSTMGrad (V2), LSTMBlockCellGrad, GRUBlockCellGrad, the gradients of sparse and ragged ops, the GradGrad ops, SymbolicGradient, and TensorArrayGradV3, which a gradient through a TensorFlow 1 loop needs. |
+| Gradients by an input | CropAndResizeGradBoxes, Dilation2DBackpropInput, FractionalAvgPoolGrad, FractionalMaxPoolGrad, the FakeQuant gradients, QuantizeAndDequantizeV4Grad, CudnnRNNBackprop (V2, V3), BlockLSTMGrad (V2), LSTMBlockCellGrad, GRUBlockCellGrad, the gradients of sparse and ragged ops, the GradGrad ops, SymbolicGradient, and TensorArrayGradV3, which a gradient through a TensorFlow 1 loop needs. |
 | Training | The gradients by a filter, such as Conv2DBackpropFilter, and SampleDistortedBoundingBox (V2, stateless), which augments training data. |
 | Random numbers | RandomGamma, RandomGammaGrad, RandomPoisson (V2), ParameterizedTruncatedNormal, RandomIndexShuffle, StatefulRandomBinomial, StatelessRandomGammaV2 and V3, StatelessRandomPoisson, StatelessRandomBinomial, StatelessParameterizedTruncatedNormal. |
 | Lists | TensorListConcatLists, TensorListPushBackBatch. |

@@ -16,7 +16,8 @@ NEVER_AT_INFERENCE = re.compile(
 )
 TRANSLATED_EVEN_SO = re.compile(
     r"^_Fused|^[A-Z]\w*Grad(V[23]|A)?$|^Debug\w*Identity|^AccumulateN|^(Prevent|Stop)Gradient"
-    r"|^BroadcastGradientArgs|^MaxPoolGradWithArgmax|^Anonymous\w*HashTable|^Xla(\w*Sort|Scatter)$"
+    r"|^BroadcastGradientArgs|^MaxPoolGradWithArgmax|^CropAndResizeGradImage"
+    r"|^Anonymous\w*HashTable|^Xla(\w*Sort|Scatter)$"
     r"|^Xla(Conv|Dot|Dynamic|Einsum|Gather|OptimizationBarrier|Pad|Reduce$|ReduceWindow|Sharding|VariadicReduce)"
 )
 

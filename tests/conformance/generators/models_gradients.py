@@ -98,11 +98,16 @@ def optionals(g):
 
 @graph_case
 def rare_derivatives(g):
-    """The derivatives by the input of bicubic and antialiased resizes and of MaxPoolWithArgmax."""
+    """The derivatives by the input of bicubic and antialiased resizes, of crops and of MaxPoolWithArgmax."""
     x, size = g.input(g.image(channels=2)), [g.int(3, 4), g.int(10, 12)]
     pool = dict(input=x, ksize=[1, 3, 2, 1], strides=[1, 2, 1, 1], padding="SAME", include_batch_in_index=True)
     moved = dict(images=x, size=size, scale=[0.7, 1.4], translation=[0.5, -1.0])
+    boxes = dict(
+        boxes=[[0, 0, 1, 1], [0.9, -0.2, 0.1, 0.7], [0.3, 0.2, 1.3, 0.8]], box_indices=[0, tf.shape(x)[0] - 1, 0]
+    )
     for name, y in dict(
+        crops=tf.image.crop_and_resize(x, **boxes, crop_size=size),
+        nearest_crops=tf.image.crop_and_resize(x, **boxes, crop_size=[1, 6], method="nearest"),
         bicubic=ops.ResizeBicubic(images=x, size=size, half_pixel_centers=True),
         corners=ops.ResizeBicubic(images=x, size=size, align_corners=True),
         antialiased=tf.image.resize(x, size, antialias=True),

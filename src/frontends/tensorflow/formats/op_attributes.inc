@@ -115,6 +115,7 @@
 {"CopyToMesh", "mesh <T"},
 {"CountUpTo", "limit <T"},
 {"CropAndResize", "<T method=bilinear extrapolation_value=0"},
+{"CropAndResizeGradImage", ">T method=bilinear"},
 {"CudnnRNN", "<T rnn_mode=lstm input_mode=linear_input direction=unidirectional dropout=0 seed=0 seed2=0 is_training=1"},
 {"CudnnRNNBackprop", "<T rnn_mode=lstm input_mode=linear_input direction=unidirectional dropout=0 seed=0 seed2=0"},
 {"CudnnRNNBackpropV2", "<T rnn_mode=lstm input_mode=linear_input direction=unidirectional dropout=0 seed=0 seed2=0"},

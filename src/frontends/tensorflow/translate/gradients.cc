@@ -123,6 +123,36 @@ Results scaling_gradient(Context& c) {
   });
 }
 
+/// (dy, boxes, the image of each box, the images' shape). A crop of the pixels' coordinates tells where each sample
+/// lay.
+Results crop_gradient(Context& c) {
+  const ops::CropAndResize crop{c.attrs().choice<ops::Resize::Method>("method", {"nearest", "bilinear"}, "bilinear"),
+                                -1};
+  const Expr dy = c.input(0);
+  const Expr shape = wide(c.input(3));
+  const Expr grid_shape = slice(shape, 0, 3);
+  const Expr grid = reshape(cast(all_indices(grid_shape), DType::Float32), concat({grid_shape, dy.ints({3})}, 0));
+  const Expr samples = emit(crop, {grid, c.input(1), c.input(2), slice(shape_of(dy), 1, 3)});
+  const Expr owners = broadcast_to(reshape(wide(c.input(2)), {-1, 1, 1}), slice(shape_of(dy), 0, 3));
+  Exprs places{owners};
+  Exprs terms{dy};
+  for (const int64_t axis : {1, 2}) {
+    const Expr size = gather(shape, shape.integer(axis));
+    const Expr at = gather(samples, shape.integer(axis), 3);
+    const Expr share = expand_dims(at - unary(Floor, at), -1);
+    for (size_t i = 0, count = places.size(); i < count; ++i) {
+      places.push_back(places[i] * size + binary(Minimum, wide(unary(Ceil, at)), size - 1));
+      terms.push_back(select(binary(Greater, share, 0), terms[i] * share, 0));
+      places[i] = places[i] * size + wide(unary(Floor, at));
+      terms[i] = terms[i] * (1 - share);
+    }
+  }
+  const Expr is_inside = binary(GreaterEqual, gather(samples, shape.integer(1), 3), 0);
+  const Expr pixels = reduce(ops::Reduce::Kind::Prod, grid_shape, {0});
+  const Expr sums = emit(ops::SegmentReduce{}, {stack(terms), select(is_inside, stack(places), -1), pixels});
+  return cast(reshape(sums, shape), c.attrs().dtype("T"));
+}
+
 /// (x, dy, the positions of the maxima)
 Results argmax_pool_gradient(Context& c) {
   const Expr shape = shape_of(c.input(0));
@@ -197,6 +227,7 @@ void add_gradient_ops(Table& table) {
   table.add("AvgPool3DGrad", average_pool_gradient<3>);
   table.add("MaxPool3DGrad", max_pool_3d_gradient);
   table.add("MirrorPadGrad", mirror_pad_gradient);
+  table.add("CropAndResizeGradImage", crop_gradient);
   table.add("MaxPoolGradWithArgmax", argmax_pool_gradient);
   table.add("ResizeBicubicGrad", [](Context& c) {
     return resize_gradient(c, by_op(ops::ResizeFiltered{ops::ResizeFiltered::Filter::Bicubic, sampling_of(c.attrs())}));
