@@ -19,7 +19,7 @@ constexpr std::string_view kScaled = R"({"class_name": "Sequential", "config": [
   {"class_name": "Flatten", "config": {"name": "flat", "data_format": "channels_first"}}]})";
 
 CustomOp scale_op() {
-  return {.shapes = [](const Attributes&, std::span<const KnownInput> in) { return std::vector{in[0].shape}; },
+  return {.shapes = [](const Attributes&, std::span<const KnownInput> in) { return std::vector<Shape>{in[0].shape}; },
           .kernel =
               [](const Attributes& config, std::span<const Tensor> in, std::span<Tensor> out) {
                 for (int64_t i = 0; i < in[0].size(); ++i) {

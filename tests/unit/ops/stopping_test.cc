@@ -8,6 +8,7 @@
 #include "ops/formatting.h"
 #include "ops/lookup.h"
 #include "ops/reduce.h"
+#include "ops/regex.h"
 #include "ops/search.h"
 #include "ops/strings.h"
 #include "ops/suppression.h"
