@@ -82,7 +82,8 @@ TEST(Stopping, Searches) {
   const Tensor table = vector_tensor(iota(kCount));
   expect_to_stop(SearchSorted{}, {table, shuffled(DType::Int64)}, kSortWork);
   expect_to_stop(FindKey{}, {shuffled(DType::Int64), table}, kSortWork);
-  expect_to_stop(ReplaceMatches(".*", "", true), {shuffled(DType::String)}, kCount);
+  const Tensor pattern(Shape{}, std::vector<std::string>{".*"});
+  expect_to_stop(ReplaceMatches{Compiled<Regex>(&pattern)}, {shuffled(DType::String), pattern, pattern}, kCount);
   const Tensor logits = Tensor(DType::Float32, {20, 1, 4});
   expect_to_stop(CtcBeamSearch{.width = 1000}, {logits, vector_tensor(std::vector<int32_t>{20})}, kCount);
 }
