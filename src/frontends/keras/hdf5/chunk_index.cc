@@ -168,6 +168,7 @@ ChunkIndex::ChunkIndex(Reader& reader, uint64_t version, Fields layout, const Da
 
   const uint64_t kind = is_old ? 0 : layout.number(1);
   if (is_old) {
+    require(old_root != kNoAddress, "its data was never written");
     find = old_tree(reader, old_root, chunk_shape);
   } else if (kind == kNewTree) {
     find = new_tree(reader, layout.skip(6).address(), chunk_shape.size(), bytes);

@@ -13,7 +13,9 @@ WAYS = {
     "external_storage": lambda group: group.create_dataset("w", (2,), "f4", external=[("plain.h5", 0, 8)]),
     "virtual": lambda group: group.create_virtual_dataset("w", h5py.VirtualLayout((2,), "f4")),
     "unwritten": lambda group: group.create_dataset("w", (2,), "f4"),
-    "bomb": lambda group: group.create_dataset("w", (1 << 32,), "f4", chunks=(1 << 20,), compression="gzip"),
+    "bomb": lambda group: group.create_dataset(
+        "w", (1 << 32,), "f4", chunks=(1 << 18,), compression="gzip"
+    ).write_direct(np.ones(1, "f4"), dest_sel=np.s_[:1]),
 }
 
 for name, store in WAYS.items():
