@@ -62,6 +62,9 @@ tools::FileReport Presenter::interpret(const Tensors& results, const FedFile& so
   } else if (has_labels || arguments_.top) {
     report.top =
         tools::top_classes(results, arguments_.top.value_or(kDefaultTop), labeller, tools::count_labels(labels_));
+    const bool is_one_score = results.size() == 1 && results.begin()->second.size() == 1;
+    if (is_one_score && tools::count_labels(labels_) == 2 && !std::exchange(has_doubted_labels_, true))
+      complain("the one score is taken as the second label's probability. If it is a logit, leave out --labels.");
   } else {
     report.outputs = results;
   }

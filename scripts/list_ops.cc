@@ -54,7 +54,7 @@ in TensorFlow's ops and of 12.1 in tensorflow-text's, as they are there. Only th
 | TensorListElementShape | Only within a gradient, which the node's name must show. |
 | OptionalFromValue, the TensorList ops | Neither holds a list, so there is no gradient through a loop that lies inside a branch or another loop. |
 | The stateless random ops, RngReadAndSkip | Philox only. |
-| The random ops with a seed or a key, RngReadAndSkip | They are refused in a function with `jit_compile=True`, where TensorFlow draws other numbers. |
+| The stateless random ops, RngReadAndSkip | They are refused in a function with `jit_compile=True`, where TensorFlow draws other numbers. XLA ignores the seeds of the other random ops, so there only their distribution is TensorFlow's. |
 | XlaConv (V2), XlaDot (V2), XlaGather, XlaScatter | The ranks must be known at load, and strides and dilations be constants. No batch groups, and no batching axes in a gather or a scatter. |
 | XlaReduce, XlaVariadicReduce (V2), XlaReduceWindow | One tensor, by a sum, a product, a maximum, a minimum, "and" or "or". |
 | XlaScatter | It replaces, or combines by one of those. A maximum or a minimum takes no NaN. |

@@ -88,17 +88,17 @@ class OpRefusals(CommandTest):
         )
 
     def test_seeded_numbers_in_a_function_that_xla_compiles(self):
-        def graph(on_caller, **seeds):
-            draw = op("z", "RandomUniform", "shape:output:0", field="node_def", dtype="DT_FLOAT", **seeds)
+        def graph(on_caller, kind, *inputs, **seeds):
+            draw = op("z", kind, "shape:output:0", *inputs, field="node_def", dtype="DT_FLOAT", **seeds)
             mark = "" if on_caller else 'attr { key: "_XlaMustCompile" value { b: true } }'
-            library = function("f", ints("shape", [3], field="node_def") + draw + mark, "z:output:0")
+            library = function("f", ints("shape", [3, 2], field="node_def") + draw + mark, "z:output:0")
             call = op("y", "PartitionedCall", "x", f='func { name: "f" }', _XlaMustCompile=on_caller)
             return literal("x", 0.0) + call + f"library {{ {library} }}"
 
         for on_caller in (False, True):
-            self.refuses_graph(graph(on_caller, seed2=3), "without jit_compile")
-            self.write("m.pbtxt", graph(on_caller))
-            self.output("run", "m.pbtxt", "--output", "y")
+            self.refuses_graph(graph(on_caller, "StatelessRandomUniform", "shape:output:0"), "without jit_compile")
+            self.write("m.pbtxt", graph(on_caller, "RandomUniform", seed2=3))
+            self.assertEqual(self.results("m.pbtxt", "--output", "y")["y"].shape, (3, 2))
 
 
 class Registry(unittest.TestCase):

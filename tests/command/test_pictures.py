@@ -136,13 +136,13 @@ class Classes(CommandTest):
             return ["run", "same.pbtxt", "--value", f"x={score}", "--labels", "labels.txt", "--json"]
 
         def top(*case):
-            return [
-                (each["class"], each["label"], each["score"]) for each in json.loads(self.output(*words(*case)))["top"]
-            ]
+            found = json.loads(self.thaw(*words(*case)).stdout)["top"]
+            return [(each["class"], each["label"], each["score"]) for each in found]
 
         for labels in ("no\nyes\n", "# moods\nno\n\nyes", "item { id: 0 name: 'no' } item { id: 1 name: 'yes' }"):
             self.assertEqual(top(0.75, labels), [(1, "yes", 0.75), (0, "no", 0.25)])
         self.assertEqual(top(0.25, "no\nyes\n"), [(0, "no", 0.75), (1, "yes", 0.25)])
+        self.assertIn("If it is a logit", self.thaw(*words(0.25, "no\nyes\n")).stderr)
         for labels in ("cat\n", "# pets\ncat\n"):
             self.assertEqual(top(3, labels), [(0, "cat", 3)])
         for score in (-0.5, 1.5, "nan"):

@@ -290,6 +290,7 @@ class Headers(TableTest):
         for header in ("1,2,3", '"1","2","3"', "2021,2020,2019", "400,410,420"):
             self.refused(f"{header}\n4,4,4\n{self.DATA}", "row 1", "header or data")
         self.refused("0,1,2\n5,7,1\n", "header or data")
+        self.assertEqual(self.fed("0,1\n1,1\n", shape=(-1, 2)).split()[1:], ["0,1", "1,1"])
         self.refused("0\n0.5\n", "header or data", shape=(-1, 1))
         self.assertEqual(self.fed("a,b,c\n0,1,2\n").split()[1:], ["0,1,2"])
         for content, width in (("1,2,3\n5,7,1\n", 3), ("5,10,50\n0.5,1,2\n", 3), ("0\n5\n", 1)):

@@ -54,9 +54,10 @@ std::string check_first_row(const Rows& rows, size_t first) {
   const bool is_from_pandas =
       row.cells[row.cells[0].empty() ? 1 : 0] == "0" && (steps.empty() || (counts && steps[0] == 1));
   const bool differs = !std::all_of(rows.begin() + first + 1, rows.end(), is_whole_numbers);
-  require(differs ? !counts && !is_from_pandas : !counts || !is_from_pandas,
-          "row {} has {}, so it may be a header or data. Delete it, or put a header of words above it.", row.number,
-          list_cells(row));
+  require(
+      differs ? !counts && !is_from_pandas : !counts || !is_from_pandas || steps.size() == 1,
+      "row {} has {}, so it may be a header or data. If it is data, put a header of words above it. If not, delete it.",
+      row.number, list_cells(row));
   return counts || is_from_pandas || differs
              ? text("row {} is taken as data. If it is a header, delete it.", row.number)
              : "";

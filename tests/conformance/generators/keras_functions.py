@@ -68,7 +68,7 @@ def tf_second_operands(b, L):
     flat = b.keras.backend.batch_flatten(x)
     values = [x // 0.7, tf.math.scalar_mul(2.5, x), flat / tf.cast(tf.size(x), "float32"), tf.nn.dropout(x, 0.0)]
     values += [tf.nn.embedding_lookup(tf.transpose(flat), [4, 1])[0, :, None]]
-    return [joined(b, values + [L.Activation(f)(x) for f in (tf.exp, tf.sin, tf.cos, tf.identity)])]
+    return [joined(b, values + [L.Activation(f)(x) for f in (tf.exp, tf.identity)])]
 
 
 @family(only=["k2h5"])
@@ -79,9 +79,13 @@ def tf_idle_cast(b, L):
 
 @family(only=["k3zip"])
 def ops_average(b, L):
-    """The operation Average, which shares its name with a layer, grey pictures, and an operation as an activation."""
+    """The operation Average, which shares its name with a layer, grey pictures, and functions as activations."""
+    b.reloads = False
     x, f = b.input(2, 2, 3), keras.ops
-    return [joined(b, [f.average(x, 1), f.image.rgb_to_grayscale(x), L.Activation(f.gelu)(x)])]
+    return [
+        joined(b, [f.average(x, 1), f.image.rgb_to_grayscale(x), L.Activation(f.gelu)(x)]),
+        L.Activation(tf.nn.gelu)(x),
+    ]
 
 
 @family(only=["k3zip", "k3h5"])

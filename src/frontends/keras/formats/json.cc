@@ -224,6 +224,7 @@ std::string to_json_text(const Json& value) {
     default: break;
   }
   std::vector<std::string> parts;
+  parts.reserve(value.items.size());
   for (size_t i = 0; i < value.items.size(); ++i)
     parts.push_back((value.is_object() ? in_quotes(value.keys[i]) + ": " : "") + to_json_text(value.items[i]));
   return value.is_object() ? "{" + join(parts, ", ") + "}" : "[" + join(parts, ", ") + "]";

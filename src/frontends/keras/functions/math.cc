@@ -198,8 +198,8 @@ Results dot(Context& c) {
 Results einsum(Context& c) {
   std::string equation = c.word("subscripts");
   std::erase(equation, ' ');
-  std::vector<const Json*> operands;
-  for (size_t i = 0; i < c.positional_count(); ++i) operands.push_back(&c.argument(i, {}));
+  std::vector<const Json*> operands(c.positional_count());
+  for (size_t i = 0; i < operands.size(); ++i) operands[i] = &c.argument(i, {});
   require(operands.size() == 1 || operands.size() == 2, ErrorKind::Unsupported, "it takes one or two operands here");
   return emit(ops::Einsum{equation}, promoted(c, operands));
 }

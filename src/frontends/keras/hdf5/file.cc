@@ -199,7 +199,8 @@ std::optional<std::vector<std::string>> File::strings(Address object, std::strin
   const bool is_fixed = type.kind == Datatype::Kind::FixedString;
   if (count > 0 && !is_fixed && type.kind != Datatype::Kind::VariableString) return std::nullopt;
   std::vector<std::string> strings;
-  for (int64_t i = 0; i < count; ++i)
+  // The count is not trusted, so the list grows as the strings are read.
+  while (std::ssize(strings) < count)
     strings.push_back(is_fixed ? up_to_nul(parts.data.take(type.size)) : variable_string(parts.data));
   return strings;
 }

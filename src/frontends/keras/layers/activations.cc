@@ -31,7 +31,6 @@ const std::map<std::string, Function>& functions() {
   static const std::map<std::string, Function> kFunctions{
       {"linear", [](Expr x) { return x; }},
       {"celu", plain<Elu>},
-      {"cos", plain<Cos>},
       {"elu", plain<Elu>},
       {"exp", plain<Exp>},
       {"exponential", plain<Exp>},
@@ -58,7 +57,6 @@ const std::map<std::string, Function>& functions() {
       {"selu", plain<Selu>},
       {"sigmoid", plain<Sigmoid>},
       {"silu", plain<Swish>},
-      {"sin", plain<Sin>},
       {"soft_shrink",
        [](Expr x) {
          return x - emit(ops::Clamp{-0.5, 0.5}, {x});
@@ -150,8 +148,10 @@ Activation activation_of(Context& c, std::string_view key, std::string_view othe
   const std::string name = value.is_null() ? std::string(otherwise) : function_name(value);
   if (const CustomOp* op = c.translation().custom_op(name))
     return [name, op](Expr x) { return call_custom_function(name, *op, x); };
-  // The operation approximates, and the activation does not.
-  if (name == "gelu" && value["module"].text.find(".ops") != std::string::npos) return plain<GeluTanh>;
+  // Keras's operation approximates. Its activation and TensorFlow's function do not.
+  const std::string& module = value["module"].text;
+  if (name == "gelu" && (module.starts_with("keras.ops") || module.starts_with("keras.src.ops")))
+    return plain<GeluTanh>;
   if (name == "hard_sigmoid" && !c.version().is_since(3))
     return [](Expr x) { return emit(ops::Clamp{0, 1}, {x * 0.2 + 0.5}); };
   require(functions().contains(name) && !is_ambiguous(name, c.version()), ErrorKind::Unsupported,

@@ -7,7 +7,6 @@
 namespace thaw::keras {
 namespace {
 
-using ops::joined;
 using ops::part;
 using Mask = std::optional<Expr>;
 

@@ -20,11 +20,13 @@ Attribute attribute_of(const Json& value) {
   }
   if (are_all(&Json::is_number)) {
     std::vector<float> numbers;
+    numbers.reserve(value.items.size());
     for (const Json& item : value.items) numbers.push_back(static_cast<float>(item.as_real()));
     return numbers;
   }
   if (!are_all(&Json::is_string)) return to_json_text(value);
   std::vector<std::string> strings;
+  strings.reserve(value.items.size());
   for (const Json& item : value.items) strings.push_back(item.text);
   return strings;
 }

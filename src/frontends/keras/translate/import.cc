@@ -223,6 +223,7 @@ std::vector<Fetch> find_fetches(const Program& program, const Names& names, cons
   require(options.signature.empty(), ErrorKind::BadInput, "there is no signature '{}'. A Keras file has none",
           options.signature);
   std::vector<Fetch> fetches;
+  fetches.reserve(options.outputs.size());
   for (const std::string& name : options.outputs) fetches.push_back({name, names.resolve(name, program.outputs)});
   std::set<Port> seen;
   for (const End& end : program.outputs) {

@@ -31,10 +31,9 @@ void refuse_if_compiled(const Context& c) {
   }
 }
 
-/// It goes on in its sequence from run to run.
+/// It goes on in its sequence from run to run. XLA ignores such seeds, so a compiled function has no sequence to match.
 Generator stateful(const Context& c) {
   const auto seed = [&](std::string_view name) { return static_cast<std::uint64_t>(c.attrs().wide_integer(name, 0)); };
-  if (seed("seed") != 0 || seed("seed2") != 0) refuse_if_compiled(c);
   // A node may be translated more than once, as a loop's condition is, and still has one sequence.
   const auto id = static_cast<int64_t>(std::hash<std::string>()(c.scope().translation().unique_name(c.name())));
   return [first = seed("seed"), second = seed("seed2"), id](Distribution kind, DType dtype, Expr shape,
