@@ -38,7 +38,7 @@ Tensor WeightPool::share(const Tensor& tensor) {
     const std::shared_ptr<Tensor> held = entry->second.lock();
     entry = held ? std::next(entry) : weights_.erase(entry);
     if (!held || held->dtype() != tensor.dtype() || held->size() != tensor.size()) continue;
-    const Tensor known = view_of(held, tensor.shape());
+    Tensor known = view_of(held, tensor.shape());
     if (known.bytes().data() == tensor.bytes().data() || identical(known, tensor)) return known;
     if (++comparisons == kMostComparisons) return tensor;
   }

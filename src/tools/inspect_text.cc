@@ -55,6 +55,8 @@ std::string layers(const frontends::Trace& trace) {
   for (const frontends::TracedNode& layer : trace) {
     std::vector<std::string> shapes;
     std::vector<std::string> sources;
+    shapes.reserve(layer.outputs.size());
+    sources.reserve(layer.inputs.size());
     for (const Type& type : layer.outputs) shapes.push_back(describe(type.partial_shape()));
     for (const frontends::TracedOutput& input : layer.inputs) sources.push_back(trace[input.node].name);
     const bool is_plain = sources.empty() || (sources.size() == 1 && layer.inputs[0].node + 1 == rows.size());

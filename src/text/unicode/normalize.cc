@@ -135,7 +135,7 @@ class Normalizer {
 
   std::string normalized(std::string_view text) {
     const auto is_plain = [folds = form_ == Form::NfkcCaseFold](unsigned char byte) {
-      return byte < 0x80 && !(folds && byte >= 'A' && byte <= 'Z');
+      return byte < 0x80 && (!folds || byte < 'A' || byte > 'Z');
     };
     result_.clear();
     size_t copied = 0;
