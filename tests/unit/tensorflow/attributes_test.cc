@@ -26,8 +26,7 @@ Trace trace_of(const fs::path& folder) {
   const LoadOptions options{.outputs = about.at("outputs"), .signature = about.value("signature", "")};
   try {
     import_model(source, find_endpoints(source, options, {}), {.options = options, .trace = &trace});
-  } catch (
-      const frontends::Untranslatable&) {  // NOLINT(bugprone-empty-catch): it is fed within, and is traced even so.
+  } catch (const frontends::Untranslatable&) {  // NOLINT(bugprone-empty-catch): it is traced even so.
   }
   return trace;
 }
