@@ -76,7 +76,9 @@ class Limits(CommandTest):
         self.refused(X + op("y", "f", "x") + f"library {{ {library} }}", "the function 'f' calls itself")
 
     def test_calls_that_multiply(self):
-        self.refused(calls(60, 2), "too many nodes", "nodes=1000000")
+        # Under a sanitizer, a million nodes take a minute.
+        most, fewer = (50000, ["--limit", "nodes=50000"]) if "THAW_SANITIZED" in os.environ else (1000000, [])
+        self.refused(calls(60, 2), "too many nodes", f"nodes={most}", options=fewer)
         self.refused(calls(4, 2), "nodes=20", options=["--limit", "nodes=20"])
         np.testing.assert_array_equal(self.result(calls(4, 2)), self.a)
 

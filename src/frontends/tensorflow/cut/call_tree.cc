@@ -42,21 +42,24 @@ CallTree::CallTree(const Source& source, const std::vector<std::string>& outputs
     if (is_needed[i]) add_calls(0, source.nodes[i], source, limits);
   }
   // The list grows as it is walked.
-  for (size_t walked = 0; walked != places_.size();) {
+  for (size_t walked = 0; walked != places_.size() && !is_full(limits);) {
     const Place place = places_[walked++];
     add_calls(place.site, *place.node, source, limits);
   }
-  name_nodes();
+  if (is_full(limits) || !name_nodes()) {
+    sites_.resize(1);
+    places_.clear();
+  }
   for (size_t i = 1; i < sites_.size(); ++i)
     by_caller_[{printed_name(sites_[i].parent, sites_[i].caller->name), sites_[i].function}] = i;
 }
 
+bool CallTree::is_full(const Limits& limits) const { return std::ssize(places_) + std::ssize(sites_) > limits.nodes; }
+
 void CallTree::add_calls(size_t parent, const SourceNode& caller, const Source& source, const Limits& limits) {
   for (const std::string& name : functions_called_by(caller, source)) {
     const auto function = source.library.find(name);
-    if (function == source.library.end() || sites_[parent].depth >= limits.nesting ||
-        std::ssize(places_) + std::ssize(sites_) > limits.nodes)
-      continue;
+    if (function == source.library.end() || sites_[parent].depth >= limits.nesting || is_full(limits)) continue;
     size_t above = parent;
     while (above != 0 && sites_[above].function != name) above = sites_[above].parent;
     if (above != 0) continue;  // It is recursive, which its translation refuses.
@@ -79,8 +82,8 @@ std::string CallTree::spelling(const Place& place, int kind) const {
   return name;
 }
 
-void CallTree::name_nodes() {
-  // Deep calls with long names could ask for any amount. Beyond this, nodes go by the names in their functions.
+bool CallTree::name_nodes() {
+  // Deep calls with long names could ask for any amount.
   constexpr size_t kMostBytes = size_t{64} << 20U;
   size_t bytes = 0;
   std::unordered_set<std::string> taken;
@@ -93,7 +96,7 @@ void CallTree::name_nodes() {
       throw_if_stopped();
       ++counts[names.emplace_back(spelling(place, kind))];
       bytes += names.back().size();
-      if (bytes > kMostBytes) return;
+      if (bytes > kMostBytes) return false;
     }
     std::vector<Place> rest;
     for (size_t i = 0; i < unnamed.size(); ++i) {
@@ -105,6 +108,7 @@ void CallTree::name_nodes() {
     }
     unnamed = std::move(rest);
   }
+  return true;
 }
 
 std::optional<size_t> CallTree::site_of(const std::string& caller, const std::string& function) const {

@@ -38,7 +38,8 @@ class CallTree {
     const SourceNode* node = nullptr;
   };
 
-  /// Without `outputs` it has all the calls of the graph. It stops growing at the limits.
+  /// Without `outputs` it has all the calls of the graph. Beyond the limits it has none: nodes are then
+  /// printed as in their functions, and cannot be cut at.
   CallTree(const Source& source, const std::vector<std::string>& outputs, const Limits& limits);
 
   /// Each comes after its parent.
@@ -54,7 +55,9 @@ class CallTree {
  private:
   void add_calls(size_t parent, const SourceNode& caller, const Source& source, const Limits& limits);
   std::string spelling(const Place& place, int kind) const;
-  void name_nodes();
+  bool is_full(const Limits& limits) const;
+  /// False if the names would take too much memory.
+  bool name_nodes();
 
   std::vector<CallSite> sites_;
   std::vector<Place> places_;
