@@ -1,10 +1,31 @@
 #include "text/tokenizers/splitters.h"
 
+#include <array>
+
 #include "text/unicode/properties.h"
 
 namespace thaw::tokenizers {
 
 using unicode::CodePoint;
+
+namespace {
+
+/// The bytes with which the characters of a bit set begin. No other character has to be decoded.
+std::array<bool, 256> first_bytes(std::string_view bits) {
+  std::array<bool, 256> is_first{};
+  bits = bits.substr(0, unicode::kLastCodePoint / 8 + 1);
+  for (size_t at = 0; (at = bits.find_first_not_of('\0', at)) != std::string_view::npos; ++at) {
+    for (int bit = 0; bit < 8; ++bit) {
+      if ((bits[at] >> bit & 1) == 0) continue;
+      std::string encoded;
+      unicode::append_utf8(encoded, static_cast<CodePoint>(8 * at) + bit);
+      is_first[static_cast<std::uint8_t>(encoded[0])] = true;
+    }
+  }
+  return is_first;
+}
+
+}  // namespace
 
 void SplitAtMatches::evaluate(Inputs in, Outputs out) const {
   const auto delimiters = delimiter.of(in[1]);
@@ -35,12 +56,17 @@ void SplitAtSpaces::evaluate(Inputs in, Outputs out) {
   const auto is_space = [&](CodePoint c) {
     return c >= 0 && c / 8 < std::ssize(bits) && (bits[c / 8] >> c % 8 & 1) != 0;
   };
+  const std::array<bool, 256> may_start_space = first_bytes(bits);
   Tokens tokens(in[0]);
   WorkMeter meter;
   for (const std::string& text : in[0].values<std::string>()) {
     meter.count(work_to_read(text));
     size_t start = 0;
     for (size_t position = 0; position < text.size();) {
+      if (!may_start_space[static_cast<std::uint8_t>(text[position])]) {
+        ++position;
+        continue;
+      }
       const unicode::Character c = unicode::character_at(text, position);
       const bool is_in_token = start < position;
       position += c.size;

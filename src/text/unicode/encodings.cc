@@ -85,7 +85,7 @@ class Reader {
     const Encoding encoding = take_mark(rest, encoding_);
     if (rest.empty()) take(0xFFFF, 0);  // What TensorFlow makes of a mark alone.
     for (size_t offset = 0; !rest.empty(); offset = text.size() - rest.size()) {
-      const Character c = first_of(rest, encoding);
+      const Character c = encoding == Encoding::Utf8 ? character_at(rest, 0) : first_of(rest, encoding);
       rest.remove_prefix(c.size);
       if (rest.empty()) encoding_ = c.code == kBroken || (was_undecided && offset == 0) ? named_ : encoding;
       if (c.code != kBroken && (c.code >= ' ' || !errors_.includes_controls)) {

@@ -24,16 +24,14 @@ constexpr auto kRuns = std::to_array<ScriptRun>({
 
 const ScriptRun& run_of(CodePoint c) {
   // A search for each character would take longer than all else that a tokenizer does.
-  constexpr int kBlockBits = 4;
   constexpr CodePoint kIndexed = 0x20000;
-  static const std::vector<std::uint16_t> kFirstRuns = [] {
+  static const std::vector<std::uint16_t> kRunOf = [] {
     std::vector<std::uint16_t> runs;
-    for (CodePoint start = 0; start <= kIndexed; start += 1 << kBlockBits)
-      runs.push_back(std::ranges::upper_bound(kRuns, start, {}, &ScriptRun::first) - kRuns.begin() - 1);
+    for (size_t run = 0; runs.size() <= kIndexed; ++run) runs.resize(kRuns.at(run + 1).first, run);
     return runs;
   }();
-  size_t run = kFirstRuns[std::min(c, kIndexed) >> kBlockBits];
-  while (run + 1 < kRuns.size() && kRuns[run + 1].first <= c) ++run;
+  size_t run = kRunOf[std::min(c, kIndexed)];
+  while (c > kIndexed && run + 1 < kRuns.size() && kRuns[run + 1].first <= c) ++run;
   return kRuns[run];
 }
 
