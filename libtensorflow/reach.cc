@@ -15,8 +15,6 @@ void note_node(const proto::Node& node, Reach& reach) {
   reach.reads_checkpoint |= is_among(op, {"Restore", "RestoreSlice", "RestoreV2"});
   reach.has_mutable_table |= op.starts_with("Mutable") && op.find("HashTable") != std::string::npos;
   if (is_among(op, {"MergeV2Checkpoints", "Save", "SaveSlices", "SaveV2", "WriteFile"})) reach.file_writer = op;
-  for (const proto::Node::Attr& attr : node.attr())
-    reach.has_seeded_op |= is_among(attr.key(), {"seed", "seed2"}) && attr.value().i() != 0;
 }
 
 /// Notes a node, and all that lie in the functions behind it which are not `seen` yet.

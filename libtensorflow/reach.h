@@ -17,7 +17,6 @@ struct Reach {
   /// The places in `fed` of the tensors that it reads.
   std::set<size_t> feeds;
   bool has_mutable_table = false;
-  bool has_seeded_op = false;
   bool reads_checkpoint = false;
   /// The type of an op that writes a file, if there is one.
   std::string file_writer;

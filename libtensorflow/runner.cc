@@ -35,18 +35,11 @@ Model model_for(const Request& request, const OpenedGraph& opened) {
 
 }  // namespace
 
-struct Runner::Prepared {
-  Prepared(Model model, int threads, bool is_seeded) : pool(std::move(model), threads), is_seeded(is_seeded) {}
-
-  SessionPool pool;
-  bool is_seeded;
-};
-
 struct Runner::State {
   explicit State(OpenedGraph opened) : opened(std::move(opened)) {}
 
   const OpenedGraph opened;
-  RecentlyUsed<CutKey, Prepared> cuts{kMostCuts};
+  RecentlyUsed<CutKey, SessionPool> cuts{kMostCuts};
 };
 
 Runner::Runner(std::shared_ptr<NodeGraph> graph, int threads, Loading loading, std::shared_ptr<RandomState> random)
@@ -64,14 +57,14 @@ void Runner::set_state(OpenedGraph opened) {
   state_.swap(next);
 }
 
-std::shared_ptr<Runner::Prepared> Runner::find_prepared(const Request& request) {
+std::shared_ptr<SessionPool> Runner::find_prepared(const Request& request) {
   const std::shared_ptr<State> now = state();
   if (!now) return nullptr;
-  std::shared_ptr<Prepared> prepared = now->cuts.find(key_of(cut_of(request)));
+  std::shared_ptr<SessionPool> prepared = now->cuts.find(key_of(cut_of(request)));
   if (!prepared) prepared = now->cuts.find(key_of(sized_cut_of(request)));
   if (!prepared) return nullptr;
   // It may hold as a constant a variable that has been written since.
-  const frontends::ImportedVariables& variables = prepared->pool.model().impl().variables;
+  const frontends::ImportedVariables& variables = prepared->model().impl().variables;
   return now->opened.loading().written->values_for(variables) ? prepared : nullptr;
 }
 
@@ -85,7 +78,7 @@ const OpenedGraph& Runner::opened_for(const Request& request) {
   return state_->opened;
 }
 
-std::shared_ptr<Runner::Prepared> Runner::prepare(const Request& request) {
+std::shared_ptr<SessionPool> Runner::prepare(const Request& request) {
   const Reach reach(*graph_, roots_of(request), request.inputs);
   // thaw leaves out a node that no output needs, and the caller would believe that the file was written.
   expect(reach.file_writer.empty(), TF_UNIMPLEMENTED, "this run needs {}, and thaw lets no model write files",
@@ -94,7 +87,7 @@ std::shared_ptr<Runner::Prepared> Runner::prepare(const Request& request) {
          "thaw reads a checkpoint only if the restore op is a target, and no output, and its path alone is fed to it");
   try {
     const Model model = model_for(request, opened_for(request));
-    const auto prepared = std::make_shared<Prepared>(model, threads_, reach.has_seeded_op);
+    const auto prepared = std::make_shared<SessionPool>(model, SessionOptions{.threads = threads_});
     state_->cuts.put(key_of(model.impl().cut), prepared);
     return prepared;
   } catch (const Error& error) {
@@ -123,7 +116,7 @@ std::vector<const TF_Operation*> Runner::restore_checkpoints(const Request& requ
 
 std::vector<TF_Tensor> Runner::run(const Request& request) {
   check_request(request, *graph_);
-  std::shared_ptr<Prepared> prepared = find_prepared(request);
+  std::shared_ptr<SessionPool> prepared = find_prepared(request);
   if (!prepared) {
     std::unique_lock lock(preparing_);
     const std::vector<const TF_Operation*> others = restore_checkpoints(request);
@@ -139,7 +132,7 @@ std::vector<TF_Tensor> Runner::run(const Request& request) {
 
   Tensors feeds;
   for (size_t i = 0; i < request.inputs.size(); ++i) feeds[tensor_name(request.inputs[i])] = to_thaw(*request.feeds[i]);
-  const Tensors results = prepared->pool.run(feeds, request.options, prepared->is_seeded ? random_.get() : nullptr);
+  const Tensors results = prepared->run(feeds, request.options, *random_);
   std::vector<TF_Tensor> fetched;
   fetched.reserve(request.outputs.size());
   for (const TF_Output output : request.outputs)

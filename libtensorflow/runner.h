@@ -4,9 +4,9 @@
 #include <mutex>
 #include <vector>
 
+#include "api/session_pool.h"
 #include "opened_graph.h"
 #include "request.h"
-#include "session_pool.h"
 
 namespace thaw::capi {
 
@@ -22,18 +22,17 @@ class Runner {
   std::vector<TF_Tensor> run(const Request& request);
 
  private:
-  struct Prepared;
   struct State;
 
   std::shared_ptr<State> state();
   void set_state(OpenedGraph opened);
   /// Null unless a cut for it is kept, and still holds.
-  std::shared_ptr<Prepared> find_prepared(const Request& request);
+  std::shared_ptr<SessionPool> find_prepared(const Request& request);
 
   // These are called under `preparing_`.
   const Loading& loading() const;
   const OpenedGraph& opened_for(const Request& request);
-  std::shared_ptr<Prepared> prepare(const Request& request);
+  std::shared_ptr<SessionPool> prepare(const Request& request);
   /// Gives the targets that restore nothing.
   std::vector<const TF_Operation*> restore_checkpoints(const Request& request);
 
