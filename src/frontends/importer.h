@@ -29,6 +29,8 @@ struct ModelData {
 struct Signature {
   std::map<std::string, std::string> inputs;
   std::map<std::string, std::string> outputs;
+  /// As a SignatureDef message, which a server's clients ask for.
+  std::string definition;
 };
 
 /// What a file says of itself.

@@ -163,7 +163,10 @@ Endpoints resolve_endpoints(const Source& source, const LoadOptions& options, co
   for (const std::string& name : targets.empty() ? or_keys(options.outputs, signature.outputs) : options.outputs)
     endpoints.fetches.push_back(resolver.resolve_result(name, signature.outputs));
   if (!endpoints.fetches.empty() || !targets.empty()) return endpoints;
-  require(source.load_info.object_graph.objects.empty(),
+  const bool is_of_objects = !source.load_info.object_graph.objects.empty();
+  require(!is_of_objects || source.signatures.empty(), "this signature has no outputs. The model has {}",
+          quoted_keys(source.signatures));
+  require(!is_of_objects,
           "this SavedModel has no signature, so nothing in it says how to call it. Save it again with one, as in "
           "tf.saved_model.save(model, path, signatures=model.__call__.get_concrete_function(SPEC))");
   endpoints.fetches = likely_outputs(source);

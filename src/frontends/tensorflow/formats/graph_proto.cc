@@ -174,6 +174,7 @@ Source take_source(proto::MetaGraph& meta_graph, const File& file) {
     Signature& signature = source.signatures[entry.key()];
     for (const auto& input : entry.value().inputs()) add_keys(input, signature.inputs);
     for (const auto& output : entry.value().outputs()) add_keys(output, signature.outputs);
+    signature.definition = entry.value().SerializeAsString();
   }
   return source;
 }

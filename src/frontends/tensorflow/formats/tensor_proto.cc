@@ -1,6 +1,7 @@
 #include "frontends/tensorflow/formats/tensor_proto.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "core/spending.h"
@@ -13,6 +14,22 @@ namespace {
 
 constexpr int kReferenceOffset = 100;
 
+using DataTypeEntry = std::pair<int, DType>;
+/// The quantized types come last, so that a search by dtype finds the plain one.
+constexpr auto kDataTypes = std::to_array<DataTypeEntry>({
+    {proto::DT_FLOAT, DType::Float32},       {proto::DT_INT32, DType::Int32},
+    {proto::DT_INT64, DType::Int64},         {proto::DT_BOOL, DType::Bool},
+    {proto::DT_STRING, DType::String},       {proto::DT_DOUBLE, DType::Float64},
+    {proto::DT_HALF, DType::Float16},        {proto::DT_BFLOAT16, DType::BFloat16},
+    {proto::DT_INT8, DType::Int8},           {proto::DT_INT16, DType::Int16},
+    {proto::DT_UINT8, DType::UInt8},         {proto::DT_UINT16, DType::UInt16},
+    {proto::DT_UINT32, DType::UInt32},       {proto::DT_UINT64, DType::UInt64},
+    {proto::DT_COMPLEX64, DType::Complex64}, {proto::DT_COMPLEX128, DType::Complex128},
+    {proto::DT_QINT8, DType::Int8},          {proto::DT_QINT16, DType::Int16},
+    {proto::DT_QINT32, DType::Int32},        {proto::DT_QUINT8, DType::UInt8},
+    {proto::DT_QUINT16, DType::UInt16},
+});
+
 int without_reference(int data_type) { return data_type > kReferenceOffset ? data_type - kReferenceOffset : data_type; }
 
 /// Where a field has fewer values than the tensor has elements, the last one repeats. With none they stay zero.
@@ -21,7 +38,7 @@ void fill(Tensor& tensor, const Field& field, int64_t parts = 1) {
   const int64_t given = field.size() / parts * parts;
   const int64_t wanted = tensor.size() * parts;
   if (wanted == 0) return;  // tf.zeros writes its one value into an empty tensor too.
-  require(given <= wanted, "a constant of {} holds {} values", tensor, given / parts);
+  require(given <= wanted, "a tensor of {} holds {} values", tensor, given / parts);
   if (given == 0) return;
   T* elements = reinterpret_cast<T*>(tensor.bytes().data());
   std::copy_n(field.begin(), given, elements);
@@ -39,7 +56,7 @@ void unpack_strings(std::string_view content, Tensor& tensor) {
 Tensor decode_content(const std::string& content, DType dtype, Shape shape) {
   require(
       dtype == DType::String ? element_count(shape) <= std::ssize(content) : byte_size(dtype, shape) == content.size(),
-      "a constant of {}{} holds {} bytes", dtype, shape, content.size());
+      "a tensor of {}{} holds {} bytes", dtype, shape, content.size());
   Tensor tensor = uninitialized(dtype, std::move(shape));
   if (dtype == DType::String) {
     unpack_strings(content, tensor);
@@ -78,32 +95,15 @@ Tensor decode_tensor(const std::shared_ptr<const proto::Tensor>& message, const 
 }  // namespace
 
 DType decode_dtype(int data_type) {
-  switch (without_reference(data_type)) {
-    case proto::DT_FLOAT: return DType::Float32;
-    case proto::DT_DOUBLE: return DType::Float64;
-    case proto::DT_HALF: return DType::Float16;
-    case proto::DT_BFLOAT16: return DType::BFloat16;
-    case proto::DT_INT8:
-    case proto::DT_QINT8: return DType::Int8;
-    case proto::DT_INT16:
-    case proto::DT_QINT16: return DType::Int16;
-    case proto::DT_INT32:
-    case proto::DT_QINT32: return DType::Int32;
-    case proto::DT_INT64: return DType::Int64;
-    case proto::DT_UINT8:
-    case proto::DT_QUINT8: return DType::UInt8;
-    case proto::DT_UINT16:
-    case proto::DT_QUINT16: return DType::UInt16;
-    case proto::DT_UINT32: return DType::UInt32;
-    case proto::DT_UINT64: return DType::UInt64;
-    case proto::DT_BOOL: return DType::Bool;
-    case proto::DT_COMPLEX64: return DType::Complex64;
-    case proto::DT_COMPLEX128: return DType::Complex128;
-    case proto::DT_STRING: return DType::String;
-    default:
-      fail(ErrorKind::Unsupported, "tensors of type {} are not supported",
-           proto::DataType_IsValid(data_type) ? proto::DataType_Name(data_type) : std::to_string(data_type));
-  }
+  const auto* found = std::ranges::find(kDataTypes, without_reference(data_type), &DataTypeEntry::first);
+  if (found != kDataTypes.end()) return found->second;
+  fail(ErrorKind::Unsupported, "tensors of type {} are not supported",
+       proto::DataType_IsValid(data_type) ? proto::DataType_Name(data_type) : std::to_string(data_type));
+}
+
+int encode_dtype(DType dtype) {
+  const auto* found = std::ranges::find(kDataTypes, dtype, &DataTypeEntry::second);
+  return found != kDataTypes.end() ? found->first : proto::DT_VARIANT;
 }
 
 PartialShape decode_shape(const proto::TensorShape& shape) {

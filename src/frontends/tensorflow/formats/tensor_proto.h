@@ -19,6 +19,9 @@ class TensorShape;
 /// gives what it refers to. Refuses resources, variants and the types under 16 bits that are no integers.
 DType decode_dtype(int data_type);
 
+/// The number of the plain DataType that stands for `dtype`.
+int encode_dtype(DType dtype);
+
 PartialShape decode_shape(const proto::TensorShape& shape);
 
 /// A tensor that is decoded when it is first needed.

@@ -36,10 +36,11 @@ std::string_view first_word(std::string_view text) {
   }
 }
 
-void parse_text(std::string_view content, std::string_view kind, google::protobuf::Message& message) {
+void parse_text(std::string_view content, std::string_view kind, google::protobuf::Message& message,
+                UnknownFields unknown) {
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);
+  parser.AllowUnknownField(unknown == UnknownFields::Skip);
   parser.SetRecursionLimit(100);
   parser.RecordErrorsTo(&error);
   google::protobuf::io::ArrayInputStream stream(content.data(), static_cast<int>(content.size()));
