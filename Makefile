@@ -23,6 +23,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/
 
 .PHONY: build demo install wheel portable test test-from-source lint docs clean everything peers bench bench-opencl microbench test-aarch64
 .PHONY: libtensorflow install-libtensorflow compare-libtensorflow bench-libtensorflow
+.PHONY: serve install-serve bench-serve
 .PHONY: sanitized test-sanitized fuzz test-threads test-newest test-oclgrind
 .NOTPARALLEL:
 
@@ -39,6 +40,21 @@ demo: build
 install: build
 	cmake --build $(BUILD) --target thaw_shared
 	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+
+# Leaves the server at build/thaw-serve, where `thaw serve` finds it.
+serve: build
+	@scripts/install-packages serve
+	$(configure) -DTHAW_SERVER=ON
+	cmake --build $(BUILD) --target thaw_serve
+
+install-serve: serve
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip --component server
+
+bench-serve: serve peers
+	$(PEERS)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement tests/server/requirements.txt
+	cmake --build $(BUILD) --target time_passes
+	THAW_SERVE=$(BUILD)/thaw-serve PYTHONPATH=tests/conformance:tests/server $(PEERS)/bin/python -B bench/serve.py \
+	  tests/conformance/cases/ops/saved_model_default_signature $(CASES) $(BENCH_FLAGS)
 
 # Leaves TensorFlow's C API at build/libtensorflow.so.2.
 libtensorflow:
@@ -86,8 +102,8 @@ portable:
 	PATH=$(tools)/bin:$$PATH cmake -DBUILD=$(abspath $(BUILD)) -P cmake/portable.cmake
 
 everything:
-	@scripts/install-packages build test
-	$(configure) -DTHAW_TESTS=ON
+	@scripts/install-packages build serve test
+	$(configure) -DTHAW_TESTS=ON -DTHAW_SERVER=ON
 	cmake --build $(BUILD)
 
 test: everything
@@ -95,15 +111,15 @@ test: everything
 
 # The command, the C API and the fuzz targets, with AddressSanitizer and UndefinedBehaviorSanitizer. libFuzzer needs clang.
 sanitized:
-	@scripts/install-packages build test sanitize
+	@scripts/install-packages build serve test sanitize
 	CC=clang-22 CXX=clang++-22 cmake -S . -B $(BUILD)/sanitized --log-level=WARNING -G Ninja \
-	  -DTHAW_SANITIZE=address,undefined,fuzzer-no-link -DTHAW_INSTALL=OFF -DTHAW_OPENCL=OFF
-	cmake --build $(BUILD)/sanitized --target thaw_command fuzzers c_api_programs
+	  -DTHAW_SANITIZE=address,undefined,fuzzer-no-link -DTHAW_INSTALL=OFF -DTHAW_OPENCL=OFF -DTHAW_SERVER=ON
+	cmake --build $(BUILD)/sanitized --target thaw_command thaw_serve fuzzers c_api_programs
 
 # A sanitizer's own exit status is 1, which would pass for a refusal.
 test-sanitized: sanitized
 	THAW_SANITIZED=1 ASAN_OPTIONS=exitcode=70:allocator_may_return_null=1 UBSAN_OPTIONS=exitcode=70:print_stacktrace=1 \
-	  ctest --test-dir $(BUILD)/sanitized --parallel $(JOBS) --output-on-failure -R '^(command|damage|c_api_.*|fuzz_.*|.*_on_.*)$$'
+	  ctest --test-dir $(BUILD)/sanitized --parallel $(JOBS) --output-on-failure -R '^(command|damage|c_api_.*|server_.*|fuzz_.*|.*_on_.*)$$'
 
 fuzz: sanitized
 	for target in $(FUZZ); do scripts/fuzz $(BUILD)/sanitized $$target -max_total_time=$(FUZZ_SECONDS) || exit; done

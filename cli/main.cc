@@ -255,6 +255,7 @@ void add_convert_options(CLI::App& verb, Arguments& arguments) {
 }
 
 int run_command(int count, char** words) {
+  if (count > 1 && std::string_view(words[1]) == "serve") serve({words + 2, words + count});
   CLI::App app("Runs TensorFlow models without TensorFlow.", "thaw");
   app.set_version_flag("--version", "thaw " THAW_VERSION);
   app.require_subcommand(0, 1);
@@ -275,6 +276,7 @@ int run_command(int count, char** words) {
   add_calibrate_options(
       add_verb("calibrate", calibrate, "Find the ranges for eight bits, and what they cost in accuracy"), arguments);
   add_convert_options(add_verb("convert", convert, "Write a model as ONNX, OpenVINO IR or TFLite"), arguments);
+  app.add_subcommand("serve", "Answer REST and gRPC requests on this machine, as TensorFlow Serving does");
   app.add_subcommand("devices", "List what --device may name")->callback([&chosen] { chosen = devices; });
 
   try {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -64,5 +65,7 @@ int calibrate(const Arguments& arguments);
 int convert(const Arguments& arguments);
 int verify(const Arguments& arguments);
 int devices(const Arguments& arguments);
+/// Becomes thaw-serve, a program of its own since only it links gRPC, with these words as its arguments.
+[[noreturn]] void serve(std::span<char*> words);
 
 }  // namespace thaw::cli

@@ -68,7 +68,7 @@ function(thaw_protos target)
     string(REGEX REPLACE "\\.proto$" "" stem ${generated}/${stem})
     add_custom_command(
       OUTPUT ${stem}.pb.cc ${stem}.pb.h
-      COMMAND protobuf::protoc --cpp_out=${generated} -I${root} ${proto}
+      COMMAND protobuf::protoc --cpp_out=${generated} -I${root} -I${PROJECT_SOURCE_DIR}/src ${proto}
       DEPENDS ${protos})
     set_source_files_properties(${stem}.pb.cc PROPERTIES COMPILE_OPTIONS "-w;-O1" SKIP_PRECOMPILE_HEADERS ON)
     target_sources(${target} PRIVATE ${stem}.pb.cc ${stem}.pb.h)

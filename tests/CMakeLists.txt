@@ -1,9 +1,6 @@
 # Where thaw and PoCL keep the programs that the tests compile.
 set(opencl_cache XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
-add_subdirectory(unit)
-add_subdirectory(fuzz)
-
 # The first python3 on the path is often a private one, without the system's NumPy.
 foreach(candidate python3 /usr/bin/python3)
   if(NOT THAW_PYTHON)
@@ -14,6 +11,9 @@ endforeach()
 if(NOT THAW_PYTHON)
   message(FATAL_ERROR "The tests need Python with NumPy. Name one with -DTHAW_PYTHON, or pass -DTHAW_TESTS=OFF.")
 endif()
+
+add_subdirectory(unit)
+add_subdirectory(fuzz)
 
 add_test(NAME command COMMAND ${THAW_PYTHON} -B -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR}/command)
 set_tests_properties(command PROPERTIES ENVIRONMENT THAW=$<TARGET_FILE:thaw_command>)
@@ -52,6 +52,10 @@ add_test(NAME damage COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/confo
                              --seconds 120 --thaw $<TARGET_FILE:thaw_command> ${folders})
 
 set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/, wild/ and keras_wild/")
+if(THAW_SERVER)
+  add_subdirectory(server)
+endif()
+
 set(resizing ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear
              ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/layers/resize_bilinear_factor
              ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases/ops/resize_bilinear_modes)

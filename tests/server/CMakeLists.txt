@@ -1,0 +1,16 @@
+function(thaw_server_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT THAW_SERVE=$<TARGET_FILE:thaw_serve>)
+endfunction()
+
+thaw_server_test(server_rest ${THAW_PYTHON} -B -m unittest discover)
+
+set(THAW_SERVING_CLIENT "" CACHE FILEPATH "A Python with TensorFlow and server/requirements.txt")
+if(THAW_SERVING_CLIENT)
+  set(cases ${PROJECT_SOURCE_DIR}/tests/conformance/cases)
+  thaw_server_test(server_grpc ${THAW_SERVING_CLIENT} -B check_grpc.py)
+  thaw_server_test(server_cases ${THAW_SERVING_CLIENT} -B check_cases.py ${cases}/ops)
+  if(THAW_CORPUS)
+    thaw_server_test(server_wild ${THAW_SERVING_CLIENT} -B check_cases.py ${THAW_CORPUS}/wild)
+  endif()
+endif()
