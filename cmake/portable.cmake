@@ -33,7 +33,7 @@ file(COPY_FILE ${loader} ${CMAKE_INSTALL_PREFIX}/lib/libOpenCL.so)
 thaw_for_each_license(add_license)
 thaw_with_license(add_license /usr/share/doc/ocl-icd-libopencl1/copyright ocl-icd)
 file(COPY ${source}/bench/gpu_report ${source}/bench/gpu ${source}/tests/conformance/casekit.py
-          ${source}/tests/conformance/check_cases.py
+          ${source}/tests/conformance/check_cases.py ${source}/tests/unit/cpu/data
      DESTINATION ${bench} PATTERN __pycache__ EXCLUDE)
 execute_process(COMMAND ${CMAKE_COMMAND} -E tar cJf ${bench}/cases.tar.xz cases
                 WORKING_DIRECTORY ${source}/tests/conformance COMMAND_ERROR_IS_FATAL ANY)

@@ -62,7 +62,8 @@ def check_kernels() -> bool:
 
     def passes(program: str, shards: int) -> bool:
         def run_shard(index: int) -> subprocess.CompletedProcess[str]:
-            return run(BENCH / program, "--gtest_brief=1", GTEST_TOTAL_SHARDS=str(shards), GTEST_SHARD_INDEX=str(index))
+            shard = {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(index)}
+            return run(BENCH / program, "--gtest_brief=1", THAW_TEST_DATA=str(BENCH / "data"), **shard)
 
         with ThreadPoolExecutor(shards) as pool:
             failed = [done for done in pool.map(run_shard, range(shards)) if done.returncode != 0]

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -34,7 +35,11 @@ class ScratchFolder {
 };
 
 /// A file in the `data` folder of the test program's source folder.
-inline std::filesystem::path test_data(const std::string& name) { return std::filesystem::path(THAW_TEST_DATA) / name; }
+inline std::filesystem::path test_data(const std::string& name) {
+  // The portable folder runs far from the source.
+  const char* moved = std::getenv("THAW_TEST_DATA");
+  return std::filesystem::path(moved ? moved : THAW_TEST_DATA) / name;
+}
 
 /// Whether `action` throws an Error that says `words`.
 template <class Action>
