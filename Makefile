@@ -54,7 +54,7 @@ bench-serve: serve peers
 	$(PEERS)/bin/pip install --quiet --disable-pip-version-check --no-deps --requirement tests/server/requirements.txt
 	cmake --build $(BUILD) --target time_passes
 	THAW_SERVE=$(BUILD)/thaw-serve PYTHONPATH=tests/conformance:tests/server $(PEERS)/bin/python -B bench/serve.py \
-	  tests/conformance/cases/ops/saved_model_default_signature $(CASES) $(BENCH_FLAGS)
+	  tests/conformance/cases/ops/saved_model_default_signature $(or $(CASE),$(error Name a SavedModel case with CASE=folder)) $(BENCH_FLAGS)
 
 # Leaves TensorFlow's C API at build/libtensorflow.so.2.
 libtensorflow:

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "graph/type.h"
-#include "messages.pb.h"
 #include "tensor.h"
+#include "thaw_c_api.pb.h"
 
 namespace thaw::capi {
 

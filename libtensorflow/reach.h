@@ -16,6 +16,8 @@ struct Reach {
   std::set<size_t> variables;
   /// The places in `fed` of the tensors that it reads.
   std::set<size_t> feeds;
+  /// Those that fill a table, themselves or in a function.
+  std::vector<const TF_Operation*> table_initializers;
   bool has_mutable_table = false;
   bool reads_checkpoint = false;
   /// The type of an op that writes a file, if there is one.

@@ -78,6 +78,19 @@ const OpenedGraph& Runner::opened_for(const Request& request) {
   return state_->opened;
 }
 
+void Runner::check_table_initializers(const Request& request) {
+  for (const TF_Operation* initializer : Reach(*graph_, request.targets, request.inputs).table_initializers) {
+    const Reach reach(*graph_, std::array{initializer}, request.inputs);
+    if (reach.has_mutable_table) continue;
+    const bool has_written = !loading().written->written_names().empty();
+    expect(reach.feeds.empty() && (reach.variables.empty() || !has_written), TF_UNIMPLEMENTED,
+           "thaw fills a table from the graph's constants and the checkpoint, so '{}' can take neither a fed tensor "
+           "nor a variable once runs have assigned any",
+           initializer->name());
+    has_table_from_variables_ |= !reach.variables.empty();
+  }
+}
+
 std::shared_ptr<SessionPool> Runner::prepare(const Request& request) {
   const Reach reach(*graph_, roots_of(request), request.inputs);
   // thaw leaves out a node that no output needs, and the caller would believe that the file was written.
@@ -85,6 +98,7 @@ std::shared_ptr<SessionPool> Runner::prepare(const Request& request) {
          reach.file_writer);
   expect(!reach.reads_checkpoint, TF_UNIMPLEMENTED,
          "thaw reads a checkpoint only if the restore op is a target, and no output, and its path alone is fed to it");
+  check_table_initializers(request);
   try {
     const Model model = model_for(request, opened_for(request));
     const auto prepared = std::make_shared<SessionPool>(model, SessionOptions{.threads = threads_});
@@ -107,6 +121,8 @@ std::vector<const TF_Operation*> Runner::restore_checkpoints(const Request& requ
       others.push_back(target);
       continue;
     }
+    expect(!has_table_from_variables_, TF_UNIMPLEMENTED,
+           "a table has been filled from variables, and would change with them. Restore into a new session");
     const Tensor path = to_thaw(*request.feeds[feed]);
     expect(path.size() == 1, TF_INVALID_ARGUMENT, "a checkpoint's path is one string, not {}", path);
     set_state(restored(*graph_, loading(), *target, request.inputs[feed], *path.data<std::string>()));

@@ -32,6 +32,8 @@ class Runner {
   // These are called under `preparing_`.
   const Loading& loading() const;
   const OpenedGraph& opened_for(const Request& request);
+  /// thaw fills a static table ahead of time. This refuses the targets for which that would give other values.
+  void check_table_initializers(const Request& request);
   std::shared_ptr<SessionPool> prepare(const Request& request);
   /// Gives the targets that restore nothing.
   std::vector<const TF_Operation*> restore_checkpoints(const Request& request);
@@ -41,6 +43,7 @@ class Runner {
   const std::shared_ptr<RandomState> random_;
   /// It moves into the state when the graph is first opened.
   Loading first_loading_;
+  bool has_table_from_variables_ = false;
 
   std::mutex preparing_;
   std::mutex state_mutex_;

@@ -26,7 +26,7 @@ BY_VALUE = {"void", "float", "double", "TF_Output", "TF_Input", "TF_StringView",
 
 
 def spell_op(op: Any) -> str:
-    """An OpDef as text, with the field names of messages.proto, and without its name and its allowed values."""
+    """An OpDef as text, with the field names of thaw_c_api.proto, and without its name and its allowed values."""
     kept = op_def_pb2.OpDef(input_arg=op.input_arg, output_arg=op.output_arg, attr=op.attr, is_stateful=op.is_stateful)
     for argument in [*kept.input_arg, *kept.output_arg]:
         for field in ("description", "experimental_full_type", "handle_data"):

@@ -1,5 +1,6 @@
 #include "base/metrics.h"
 
+#include <absl/strings/ascii.h>
 #include <prometheus/counter.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
@@ -32,6 +33,7 @@ struct Metrics::Families {
 
   prometheus::Registry registry;
   const Buckets latencies = exponential(10, 1.8, 33);
+  const Buckets waits = exponential(100, 1.2, 52);
   Counters& requests = counters("serving:request_count", "Requests, by their status");
   Histograms& request_times = histograms("serving:request_latency", "Microseconds from a request to its answer");
   Histograms& run_times = histograms("serving:runtime_latency", "Microseconds in the model");
@@ -47,9 +49,10 @@ Metrics::~Metrics() = default;
 void Metrics::count_request(const Request& request, Code code, Clock::duration time) {
   families_->requests.Add({{"model_name", request.model}, {"status", std::string(to_string(code))}}).Increment();
   if (code != Code::Ok) return;
-  const prometheus::Labels labels{{"model_name", request.model},
-                                  {"API", std::string(request.api)},
-                                  {"entrypoint", std::string(request.entrypoint)}};
+  std::string api(request.api);
+  if (request.entrypoint == "REST") absl::AsciiStrToLower(&api);  // As in the path.
+  const prometheus::Labels labels{
+      {"model_name", request.model}, {"API", api}, {"entrypoint", std::string(request.entrypoint)}};
   families_->request_times.Add(labels, families_->latencies).Observe(microseconds(time));
 }
 
@@ -63,7 +66,8 @@ void Metrics::count_batch(std::int64_t rows) {
 }
 
 void Metrics::count_wait_for_batch(Clock::duration time) {
-  families_->batch_waits.Add({}, families_->latencies).Observe(microseconds(time));
+  families_->batch_waits.Add({{"thread_pool_name", "model_server_batch_threads"}}, families_->waits)
+      .Observe(microseconds(time));
 }
 
 void Metrics::count_load(const std::string& path, bool succeeded, Clock::duration time) {

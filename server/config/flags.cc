@@ -139,7 +139,7 @@ void add_run_flags(CLI::App& app, Flags& flags, Options& options) {
   app.add_option_function<std::string>("--precision", take_precision, "(default: f32)")
       ->check(CLI::IsMember({"f32", "f16", "int8"}));
   app.add_option("--tensorflow_intra_op_parallelism", session.threads, "Threads that the runs share")->check(threads);
-  app.add_option("--tensorflow_inter_op_parallelism", flags.workers, "Runs at once")->check(threads);
+  app.add_option("--tensorflow_inter_op_parallelism", flags.workers, "Runs at once");
   app.add_option("--tensorflow_session_parallelism", flags.session_threads, "Both (default: the cores)")
       ->check(threads);
   app.add_flag("--enable_batching", flags.enables_batching, "Run requests together, along their first axis");

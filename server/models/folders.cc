@@ -42,7 +42,7 @@ fs::path model_in(const fs::path& version) {
   std::vector<fs::path> models;
   for (const fs::directory_entry& entry : entries_of<fs::directory_iterator>(version)) {
     const fs::path& path = entry.path();
-    if (path.stem() == "saved_model") return version;
+    if (path.filename() == "saved_model.pb" || path.filename() == "saved_model.pbtxt") return version;
     const bool is_hidden = path.filename().native().starts_with('.');
     if (!is_hidden && std::ranges::count(kExtensions, path.extension().native()) > 0) models.push_back(path);
   }

@@ -78,6 +78,8 @@ void Repository::publish(Entries next) {
 }
 
 bool Repository::is_due(const Version& version, Haste haste) const {
+  // Loading it again would reset its variables.
+  if (version.servable && version.servable->has_state()) return false;
   if (version.seen != version.tried) return true;
   if (version.failure.is_ok()) return !version.servable;
   return haste == Haste::AtOnce ||
@@ -90,6 +92,7 @@ void Repository::try_to_load(const std::string& name, std::int64_t number, const
     const std::scoped_lock lock(mutex_);
     being_loaded_ = {name, number};
   }
+  if (version.servable) log_info("the files of {} version {} have changed, so it is loaded again", name, number);
   version.attempts = version.seen == version.tried ? version.attempts + 1 : 1;
   version.tried = version.seen;
   version.failure = attempt([&] {
@@ -133,10 +136,11 @@ void Repository::update(Entry& entry, Haste haste) {
 
 void Repository::check(const Entry& entry, const Entry* before) const {
   const ModelConfig& config = entry.config;
+  for (const auto& [number, version] : entry.versions) {
+    const bool is_needed = !entry.is_served() || config.specific.contains(number);
+    if (is_needed && !version.servable && !version.failure.is_ok()) throw Failure(version.failure);
+  }
   if (!entry.is_served()) {
-    for (const auto& [number, version] : entry.versions) {
-      if (!version.failure.is_ok()) throw Failure(version.failure);
-    }
     expect(!before || !before->is_served(), Code::NotFound, "{} has no version for the model '{}'",
            config.path.native(), config.name);
     log_warning("{} has no version for the model '{}' yet. A version is a folder whose name is a number",

@@ -39,8 +39,8 @@ class Repository {
 
   Repository(Loading loading, Load load);
 
-  /// Loads what these models need, and drops all else. If a model has versions and none loads, or a label leads
-  /// nowhere, it throws and changes nothing.
+  /// Loads what these models need, and drops all else. It throws and changes nothing if a version that is named does
+  /// not load, if a model has versions and none loads, or if a label leads nowhere.
   void configure(const std::vector<ModelConfig>& configs);
   /// Looks for versions that have come, changed or gone.
   void poll();

@@ -45,14 +45,16 @@ Servable::Servable(std::string name, std::int64_t version, const std::filesystem
 
 Servable::~Servable() = default;
 
-void Servable::add_signatures(Module::Impl& module, const SessionOptions& options) {
+std::map<std::string, Model> Servable::cut_signatures(Module::Impl& module) {
   const auto& all = module.description.signatures;
+  std::map<std::string, Model> models;
+  std::set<std::string> written;
   for (const auto& [key, keys] : all) {
-    proto::SignatureDef& definition = (*definitions_->mutable_signature_def())[key];
-    require(definition.ParseFromString(keys.definition), "the signature '{}' has a name that is not UTF-8", key);
     try {
       require(!keys.outputs.empty(), ErrorKind::Unsupported, "the signature '{}' has no outputs", key);
-      signatures_.try_emplace(key, key, module.model({key}), definition, keys, options, random_);
+      const frontends::ImportedVariables& variables =
+          models.emplace(key, module.model({key})).first->second.impl().variables;
+      written.insert(variables.written.begin(), variables.written.end());
     } catch (const Error& error) {
       // A damaged file may be one that is half copied, so that nothing of it is trusted.
       if (error.kind() != ErrorKind::Unsupported || key == kDefaultSignature || refusals_.size() + 1 == all.size())
@@ -61,8 +63,27 @@ void Servable::add_signatures(Module::Impl& module, const SessionOptions& option
       refusals_[key] = {Code::Unimplemented,
                         text("thaw cannot run the signature '{}'. The server's log says why", key)};
     }
+  }
+  // A session would do this at the first write, from files that may have changed by then.
+  for (auto& [key, model] : models) {
+    if (std::ranges::any_of(model.impl().variables.constant, [&](const auto& name) { return written.contains(name); }))
+      model = module.model({key}, written);
+  }
+  return models;
+}
+
+void Servable::add_signatures(Module::Impl& module, const SessionOptions& options) {
+  for (const auto& [key, model] : cut_signatures(module)) {
+    const frontends::Signature& keys = module.description.signatures.at(key);
+    proto::SignatureDef& definition = (*definitions_->mutable_signature_def())[key];
+    require(definition.ParseFromString(keys.definition), "the signature '{}' has a name that is not UTF-8", key);
+    signatures_.try_emplace(key, key, model, definition, keys, options, random_);
     definition.clear_defaults();
   }
+}
+
+bool Servable::has_state() const {
+  return std::ranges::any_of(signatures_, [](const auto& entry) { return entry.second.has_state(); });
 }
 
 Signature& Servable::signature(const std::string& name, Code if_unknown) {

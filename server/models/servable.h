@@ -29,6 +29,7 @@ class Servable {
   std::int64_t version() const { return version_; }
   const proto::SignatureDefMap& definitions() const { return *definitions_; }
   std::map<std::string, Signature>& signatures() { return signatures_; }
+  bool has_state() const;
 
   /// An empty name is the default signature, or the only one. An unknown one is refused with this code.
   Signature& signature(const std::string& name, Code if_unknown);
@@ -36,6 +37,7 @@ class Servable {
   void check_method(const Signature& signature, std::initializer_list<std::string_view> methods) const;
 
  private:
+  std::map<std::string, Model> cut_signatures(Module::Impl& module);
   void add_signatures(Module::Impl& module, const SessionOptions& options);
 
   std::string name_;

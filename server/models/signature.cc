@@ -28,7 +28,7 @@ int data_type_of(const TensorInfo& output, const proto::SignatureDef& definition
   return is_quantized && tf::decode_dtype(declared) == output.dtype ? declared : tf::encode_dtype(output.dtype);
 }
 
-bool has_open_rows(const TensorInfo& input) { return !input.shape || (!input.shape->empty() && (*input.shape)[0] < 0); }
+bool has_open_rows(const TensorInfo& info) { return !info.shape || (!info.shape->empty() && (*info.shape)[0] < 0); }
 
 void describe_tensor(const TensorInfo& tensor, proto::TensorInfo& message) {
   message.set_name(tensor.name);
@@ -44,7 +44,8 @@ Signature::Signature(std::string name, const Model& model, const proto::Signatur
   for (const TensorInfo& input : model.inputs()) inputs_[input.name] = {input, default_for(input.name, definition)};
   for (const auto& entry : keys.inputs) inputs_.try_emplace(entry.first);
   for (const TensorInfo& output : model.outputs()) outputs_[output.name] = data_type_of(output, definition);
-  can_batch = !has_state() && !model.inputs().empty() && std::ranges::all_of(model.inputs(), has_open_rows);
+  can_batch_ = !has_state() && !model.inputs().empty() && std::ranges::all_of(model.inputs(), has_open_rows) &&
+               std::ranges::all_of(model.outputs(), has_open_rows);
   pool_.start();
 }
 
@@ -69,13 +70,31 @@ void Signature::complete(Tensors& feeds) const {
 
 Tensors Signature::run(const Tensors& feeds, const RunOptions& options, int demand) {
   try {
-    return pool_.run(feeds, options, random_, demand);
+    Tensors results = pool_.run(feeds, options, random_, demand);
+    observe_rows(feeds, results);
+    return results;
   } catch (Error& error) {
     expect(!options.cancellation.stop_requested(), Code::Cancelled, "the request was cancelled");
     const std::string_view message = error.what();
     const std::string& origin = model().impl().origin;
     rethrow_as(error, std::string(message.substr(message.starts_with(origin) ? origin.size() : 0)));
   }
+}
+
+void Signature::observe_rows(const Tensors& feeds, const Tensors& results) {
+  const int64_t rows = count_rows(feeds);
+  if (rows == 0) return;
+  if (count_rows(results) != rows) can_batch_ = false;
+  if (int64_t first = 0; !first_count_.compare_exchange_strong(first, rows) && first != rows) has_second_count_ = true;
+}
+
+int64_t count_rows(const Tensors& tensors) {
+  std::optional<int64_t> rows;
+  for (const auto& [key, tensor] : tensors) {
+    if (tensor.rank() == 0 || tensor.shape()[0] != rows.value_or(tensor.shape()[0])) return 0;
+    rows = tensor.shape()[0];
+  }
+  return rows.value_or(0);
 }
 
 void describe_signature(const Model& model, proto::SignatureDef& definition) {

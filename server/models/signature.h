@@ -48,16 +48,29 @@ class Signature {
   Tensors run(const Tensors& feeds, const RunOptions& options, int demand);
 
   /// Whether requests may be joined along their first axis. It ends with the first result that cannot be split.
-  std::atomic<bool> can_batch;
+  bool can_batch() const { return can_batch_; }
+  /// Whether the outputs have had the inputs' rows for two different counts. For one, it may be chance.
+  bool follows_rows() const { return can_batch_ && has_second_count_; }
+  /// True only the first time.
+  bool should_explain() { return !has_explained_.exchange(true); }
 
  private:
+  void observe_rows(const Tensors& feeds, const Tensors& results);
+
   std::string name_;
   std::string method_;
   std::map<std::string, Input> inputs_;
   std::map<std::string, int> outputs_;
   SessionPool pool_;
   RandomState& random_;
+  std::atomic<bool> can_batch_;
+  std::atomic<std::int64_t> first_count_ = 0;
+  std::atomic<bool> has_second_count_ = false;
+  std::atomic<bool> has_explained_ = false;
 };
+
+/// The size of the first axis that all have in common, or 0.
+std::int64_t count_rows(const Tensors& tensors);
 
 /// What a SignatureDef would say of a model that has none.
 void describe_signature(const Model& model, proto::SignatureDef& definition);

@@ -21,6 +21,8 @@ struct Intake {
   Service& service;
   grpc::AsyncGenericService calls;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
+  /// Those that have a client and have not ended. The service may answer one after its connection has gone.
+  std::atomic<int> open_calls = 0;
 };
 
 /// One call, from waiting for a client to its end. It deletes itself. All but `answer` run on the queue's thread.
@@ -37,6 +39,7 @@ class Rpc {
       delete this;
       return;
     }
+    ++intake_.open_calls;
     new Rpc(intake_);
     stream_.Read(&buffer_, &on_read_);
   }
@@ -63,6 +66,7 @@ class Rpc {
     if (!reply.status.is_ok())
       return stream_.Finish({static_cast<grpc::StatusCode>(grpc_code(reply.status.code)), reply.status.message},
                             &on_sent_);
+    hold_ = std::move(reply.hold);
     auto* body = new std::string(std::move(reply.body));
     const grpc::Slice slice(
         body->data(), body->size(), [](void* owner) { delete static_cast<std::string*>(owner); }, body);
@@ -70,7 +74,10 @@ class Rpc {
   }
 
   void count_ending() {
-    if (--endings_ == 0) delete this;
+    if (--endings_ > 0) return;
+    std::atomic<int>& open_calls = intake_.open_calls;
+    delete this;
+    if (--open_calls == 0) open_calls.notify_all();
   }
 
   Intake& intake_;
@@ -78,6 +85,7 @@ class Rpc {
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   grpc::ByteBuffer buffer_;
   std::stop_source cancellation_;
+  std::shared_ptr<void> hold_;
   /// The answer is sent, and the call is done or cancelled, in either order.
   int endings_ = 2;
   Tag on_start_ = [this](bool ok) { start(ok); };
@@ -137,6 +145,7 @@ struct GrpcServer::State {
   ~State() {
     if (!server) return;
     drain(Clock::now());
+    for (int open = 0; (open = intake.open_calls) > 0;) intake.open_calls.wait(open);
     intake.queue->Shutdown();
     thread.join();
   }

@@ -90,15 +90,35 @@ void Listener::listen_on_path() {
   require(path.size() < sizeof address.sun_path, ErrorKind::BadInput, "{}: the path is too long for a socket", path);
   path.copy(address.sun_path, path.size());
   // A server that was killed has left its socket behind.
-  if (std::error_code ignored; std::filesystem::is_socket(path, ignored)) std::filesystem::remove(path, ignored);
-  require(listen_at(reinterpret_cast<const sockaddr*>(&address), sizeof address, path, "a Unix socket"),
-          ErrorKind::BadInput, "cannot listen on {}", path);
+  const auto* target = reinterpret_cast<const sockaddr*>(&address);
+  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  const bool is_dead = connect(probe.number, target, sizeof address) != 0 && errno == ECONNREFUSED;
+  if (std::error_code ignored; is_dead && std::filesystem::is_socket(path, ignored))
+    std::filesystem::remove(path, ignored);
+  require(listen_at(target, sizeof address, path, "a Unix socket"), ErrorKind::BadInput, "cannot listen on {}", path);
 }
 
 bool Listener::has_room() {
   if (std::ssize(handed_on_) >= setup_.most_connections)
     std::erase_if(handed_on_, [](const auto& entry) { return inode_of(entry.first) != entry.second; });
   return std::ssize(handed_on_) < setup_.most_connections;
+}
+
+void Listener::refuse(Descriptor socket) {
+  constexpr size_t kMostRefused = 64;
+  if (setup_.refusal.empty()) return;
+  send(socket.number, setup_.refusal.data(), setup_.refusal.size(), MSG_NOSIGNAL);
+  shutdown(socket.number, SHUT_WR);
+  refused_.push_back(std::move(socket));
+  if (refused_.size() > kMostRefused) refused_.pop_front();
+}
+
+void Listener::empty_refused() {
+  constexpr size_t kMostBytes = 16 << 20;
+  refused_.remove_if([](const Descriptor& socket) {
+    const ssize_t dropped = recv(socket.number, nullptr, kMostBytes, MSG_TRUNC);
+    return dropped == 0 || (dropped < 0 && errno != EAGAIN);
+  });
 }
 
 void Listener::accept_from(int listening_socket) {
@@ -110,11 +130,7 @@ void Listener::accept_from(int listening_socket) {
     if (errno != EAGAIN && errno != ECONNABORTED) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return;
   }
-  if (!has_room()) {
-    const Descriptor refused(connection.socket);
-    send(refused.number, setup_.refusal.data(), setup_.refusal.size(), MSG_NOSIGNAL);
-    return;
-  }
+  if (!has_room()) return refuse(Descriptor(connection.socket));
   turn_on(connection.socket, IPPROTO_TCP, TCP_NODELAY);
   handed_on_.emplace_back(connection.socket, inode_of(connection.socket));
   take_(connection);
@@ -127,6 +143,7 @@ void Listener::accept_until_stopped(const std::stop_token& stop) {
   for (const Descriptor& socket : sockets_) watched.push_back({socket.number, POLLIN});
   // The last rounds take those who have connected already, whom closing the socket would reset.
   for (int last_rounds = SOMAXCONN; last_rounds > 0;) {
+    empty_refused();
     const bool is_stopping = stop.stop_requested();
     if (poll(watched.data(), watched.size(), is_stopping ? 0 : kMillisecondsBetweenChecks) <= 0) {
       if (is_stopping) return;

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <list>
 #include <string>
 #include <thread>
 #include <utility>
@@ -57,6 +58,8 @@ class Listener {
   void accept_until_stopped(const std::stop_token& stop);
   void accept_from(int listening_socket);
   bool has_room();
+  void refuse(Descriptor socket);
+  void empty_refused();
 
   const Setup setup_;
   const std::function<void(const Connection&)> take_;
@@ -64,6 +67,8 @@ class Listener {
   std::string description_;
   /// The connections that have been handed on, each with the inode that tells whether its number is still its own.
   std::vector<std::pair<int, ino_t>> handed_on_;
+  /// They stay open while they send, since a client that is cut off never reads the refusal.
+  std::list<Descriptor> refused_;
   std::jthread thread_;
 };
 

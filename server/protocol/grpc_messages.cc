@@ -3,8 +3,10 @@
 #include <limits>
 
 #include "core/concerning.h"
+#include "core/spending.h"
 #include "protocol/examples.h"
 #include "protocol/model_status.h"
+#include "protocol/parsed_size.h"
 #include "protocol/serving.pb.h"
 
 namespace thaw::serve::grpc_messages {
@@ -15,6 +17,7 @@ constexpr size_t kMostQueryBytes = 64 << 10;
 
 template <class Message>
 Message parse(std::string_view body, std::string_view name) {
+  const Charge charge(parsed_size(body, *Message::descriptor()));
   Message message;
   expect(message.ParseFromArray(body.data(), static_cast<int>(body.size())), Code::InvalidArgument,
          "the request is no {}", name);

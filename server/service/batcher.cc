@@ -33,7 +33,6 @@ Tensor joined_feed(const Jobs& jobs, const std::string& key, int64_t rows) {
 }
 
 Tensor rows_from(const Tensor& whole, int64_t first, int64_t rows) {
-  if (rows == whole.shape()[0]) return whole;
   Tensor part = uninitialized(whole.dtype(), with_rows(whole.shape(), rows));
   copy_elements(whole, first * (whole.size() / whole.shape()[0]), part, 0, part.size());
   return part;
@@ -67,22 +66,23 @@ class SharedStop {
 Batcher::Batcher(Batching options, Scheduler& scheduler, std::function<void(const Jobs&)> run)
     : options_(std::move(options)), scheduler_(scheduler), run_(std::move(run)) {}
 
-int64_t Batcher::rows_of(const Job& job) { return feeds_of(job).begin()->second.shape()[0]; }
+int64_t Batcher::rows_of(const Job& job) { return count_rows(feeds_of(job)); }
 
 void Batcher::close(const Key& key) {
   scheduler_.post([this, jobs = std::move(open_.extract(key).mapped()->jobs)] { run_(jobs); });
 }
 
 bool Batcher::add(const std::shared_ptr<Job>& job) {
-  const Signature* signature = job->inference.runs[0].signature;
-  if (job->inference.runs.size() > 1 || !signature->can_batch) return false;
-  Key key{signature, {}};
-  for (const auto& [name, feed] : feeds_of(*job)) {
-    if (feed.rank() == 0 || feed.shape()[0] != rows_of(*job)) return false;
-    key.second.push_back(with_rows(feed.shape(), 0));
+  Signature& signature = *job->inference.runs[0].signature;
+  if (!signature.can_batch() && signature.should_explain()) {
+    log_warning(
+        "{} is not batched in its signature '{}', which has state, or an input or output without a batch's axis",
+        job->labels.model, signature.name());
   }
   const int64_t rows = rows_of(*job);
-  if (rows == 0 || rows > options_.most_rows) return false;
+  if (job->inference.runs.size() > 1 || !signature.can_batch() || rows == 0 || rows > options_.most_rows) return false;
+  Key key{&signature, {}};
+  for (const auto& entry : feeds_of(*job)) key.second.push_back(with_rows(entry.second.shape(), 0));
 
   const std::scoped_lock lock(mutex_);
   if (open_.contains(key) && open_[key]->rows + rows > options_.most_rows) close(key);
@@ -113,14 +113,8 @@ std::vector<Tensors> Batcher::run_together(const Jobs& jobs, int demand) const {
 
   const SharedStop stop(jobs);
   const Tensors results = signature.run(feeds, stop.options, demand);
-  for (const auto& [key, result] : results) {
-    if (result.rank() > 0 && result.shape()[0] == rows) continue;
-    if (signature.can_batch.exchange(false)) {
-      log_warning("{} is not batched in its signature '{}': for {} rows, the output '{}' is {}", jobs[0]->labels.model,
-                  signature.name(), rows, key, result);
-    }
-    fail("a batch cannot be split");
-  }
+  if (jobs.size() == 1 && rows == rows_of(*jobs[0])) return {results};
+  require(count_rows(results) == rows && signature.follows_rows(), "the results are not known to have a batch's axis");
   std::vector<Tensors> parts;
   int64_t first = 0;
   for (const auto& job : jobs) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "base/status.h"
@@ -12,6 +13,8 @@ struct Reply {
   Status status;
   /// Empty unless the status is OK.
   std::string body;
+  /// To be kept until the body has been sent, for which time that counts against the server's limit.
+  std::shared_ptr<void> hold;
 };
 
 /// A request that has arrived whole.

@@ -16,6 +16,17 @@ Status status_of_client(const Job& job) {
   return stop.cancellation.stop_requested() ? Status{Code::Cancelled, "the request was cancelled"} : Status();
 }
 
+size_t count_text_bytes(const Inference& inference) {
+  size_t bytes = 0;
+  for (const Inference::Run& run : inference.runs) {
+    for (const auto& [key, feed] : run.feeds) {
+      if (feed.dtype() != DType::String) continue;
+      for (const std::string& value : feed.values<std::string>()) bytes += value.size();
+    }
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(const Options& options, const Repository& repository, Metrics& metrics)
@@ -25,25 +36,41 @@ Dispatcher::Dispatcher(const Options& options, const Repository& repository, Met
       feeds_({.tensor_bytes = capacity_.total_bytes(), .memory_bytes = capacity_.total_bytes()}),
       workers_(count_workers(options)) {
   if (options.batching) batcher_.emplace(*options.batching, workers_, [this](const Jobs& jobs) { run_batch(jobs); });
+  watcher_.repeat([this] { drop_unwanted(); }, std::chrono::milliseconds(20));
 }
 
-Status Dispatcher::admit(const Job& job) {
+Status Dispatcher::admit(const std::shared_ptr<Job>& job) {
   const std::scoped_lock lock(mutex_);
-  if (pending_ >= capacity_.pending_requests || pending_bytes_ + job.bytes > capacity_.total_bytes())
-    return {Code::Overloaded, text("the server is overloaded, with {} requests pending. Try again later", pending_)};
-  ++pending_;
-  pending_bytes_ += job.bytes;
+  if (std::ssize(pending_) >= capacity_.pending_requests || pending_bytes_ + job->bytes > capacity_.total_bytes())
+    return {Code::Overloaded, text("the server is overloaded, with {} requests pending", pending_.size())};
+  if (*unsent_bytes_ > capacity_.total_bytes())
+    return {Code::Overloaded, "the server is overloaded with answers that its clients have not read"};
+  pending_[job.get()] = job;
+  pending_bytes_ += job->bytes;
   return {};
 }
 
 void Dispatcher::submit(Call call, Metrics::Request labels, ReadRequest read) {
   const int64_t bytes = std::ssize(call.body);
-  auto job = std::make_shared<Job>(Job{std::move(call), std::move(labels), Clock::now(), bytes});
-  if (Status status = admit(*job); !status.is_ok()) {
+  std::shared_ptr<Job> job(new Job{std::move(call), std::move(labels), Clock::now(), bytes});
+  if (Status status = admit(job); !status.is_ok()) {
     metrics_.count_request(job->labels, status.code, {});
     return job->call.answer({std::move(status)});
   }
-  workers_.post([this, job = std::move(job), read = std::move(read)] { read_and_run(job, read); });
+  workers_.post([this, job = std::move(job), read = std::move(read)] {
+    if (job->take()) read_and_run(job, read);
+  });
+}
+
+void Dispatcher::drop_unwanted() {
+  Jobs unwanted;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [address, job] : pending_) {
+      if (!status_of_client(*job).is_ok() && job->take()) unwanted.push_back(job);
+    }
+  }
+  for (const auto& job : unwanted) finish(*job, {status_of_client(*job)});
 }
 
 void Dispatcher::read_and_run(const std::shared_ptr<Job>& job, const ReadRequest& read) {
@@ -52,19 +79,22 @@ void Dispatcher::read_and_run(const std::shared_ptr<Job>& job, const ReadRequest
     job->labels.model = servable->name();
     return servable;
   };
-  Status status = status_of_client(*job);
-  if (status.is_ok()) {
+  const auto read_body = [&] {
     std::string body = std::move(job->call.body);
-    status = attempt([&] { job->inference = feeds_.govern([&] { return read(body, find); }); });
-  }
+    job->inference = read(body, find);
+    job->text.emplace(count_text_bytes(job->inference));
+  };
+  Status status = status_of_client(*job);
+  if (status.is_ok()) status = attempt([&] { feeds_.govern(read_body); });
   if (status.code == Code::ResourceExhausted) {
     status.message = text(
-        "all pending requests' tensors may take {} bytes, and this one's do not fit. The limit is "
-        "8 times --max_request_bytes",
+        "once it is read, the request does not fit in what is left of {} bytes. That is 8 times "
+        "--max_request_bytes, for all pending requests",
         capacity_.total_bytes());
   }
   if (!status.is_ok()) return finish(*job, {status});
-  if (!batcher_ || !batcher_->add(job)) run_alone(*job);
+  job->is_waiting = true;
+  if ((!batcher_ || !batcher_->add(job)) && job->take()) run_alone(*job);
 }
 
 void Dispatcher::run_alone(Job& job) {
@@ -85,6 +115,7 @@ void Dispatcher::run_batch(const Jobs& jobs) {
   Jobs wanted;
   int64_t rows = 0;
   for (const auto& job : jobs) {
+    if (!job->take()) continue;
     metrics_.count_wait_for_batch(start - job->accepted_at);
     if (const Status status = status_of_client(*job); !status.is_ok()) {
       finish(*job, {status});
@@ -97,7 +128,12 @@ void Dispatcher::run_batch(const Jobs& jobs) {
   std::vector<Tensors> results;
   if (!attempt([&] { results = batcher_->run_together(wanted, workers_.demand()); }).is_ok()) {
     // One request's mistake must not fail the others, or show them its data.
-    for (const auto& job : wanted) workers_.post([this, job] { run_alone(*job); });
+    for (const auto& job : wanted) {
+      job->is_waiting = true;
+      workers_.post([this, job] {
+        if (job->take()) run_alone(*job);
+      });
+    }
     return;
   }
   metrics_.count_batch(rows);
@@ -111,10 +147,13 @@ void Dispatcher::run_batch(const Jobs& jobs) {
 
 void Dispatcher::finish(Job& job, Reply reply) {
   metrics_.count_request(job.labels, reply.status.code, Clock::now() - job.accepted_at);
-  job.inference.runs.clear();
+  std::string().swap(job.call.body);
+  const int64_t size = std::ssize(reply.body);
+  *unsent_bytes_ += size;
+  reply.hold = {nullptr, [unsent = unsent_bytes_, size](void*) { *unsent -= size; }};
   {
     const std::scoped_lock lock(mutex_);
-    --pending_;
+    pending_.erase(&job);
     pending_bytes_ -= job.bytes;
   }
   job.call.answer(std::move(reply));

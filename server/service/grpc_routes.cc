@@ -10,13 +10,13 @@ void route_grpc(Service& service, std::string_view method, Call call) {
   };
   if (method == "/tensorflow.serving.PredictionService/Predict") {
     const Packing packing = service.options().packs_tensors ? Packing::Content : Packing::Fields;
-    return infer("predict",
+    return infer("Predict",
                  [packing](const auto& body, const auto& find) { return read_predict(body, find, packing); });
   }
-  if (method == "/tensorflow.serving.PredictionService/Classify") return infer("classify", read_classify);
-  if (method == "/tensorflow.serving.PredictionService/Regress") return infer("regress", read_regress);
+  if (method == "/tensorflow.serving.PredictionService/Classify") return infer("Classify", read_classify);
+  if (method == "/tensorflow.serving.PredictionService/Regress") return infer("Regress", read_regress);
   if (method == "/tensorflow.serving.PredictionService/MultiInference")
-    return infer("multi_inference", read_multi_inference);
+    return infer("MultiInference", read_multi_inference);
   if (method == "/tensorflow.serving.ModelService/HandleReloadConfigRequest") return service.reload(std::move(call));
 
   // These do not wait for a worker, so they are answered under any load.

@@ -60,9 +60,9 @@ std::string gunzipped(const std::string& packed, std::int64_t most_bytes) {
 
 void infer_from_json(Service& service, const Route& route, bool is_gzipped, Call call) {
   using namespace rest_messages;
-  const auto [api, read] = route.verb == ":predict"    ? std::pair("predict", &read_predict)
-                           : route.verb == ":classify" ? std::pair("classify", &read_classify)
-                                                       : std::pair("regress", &read_regress);
+  const auto [api, read] = route.verb == ":predict"    ? std::pair("Predict", &read_predict)
+                           : route.verb == ":classify" ? std::pair("Classify", &read_classify)
+                                                       : std::pair("Regress", &read_regress);
   const auto read_body = [choice = route.choice, read = read, is_gzipped,
                           most = service.options().capacity.request_bytes](std::string& body, const auto& find) {
     const std::shared_ptr<Servable> servable = find(choice);
@@ -75,7 +75,7 @@ void infer_from_json(Service& service, const Route& route, bool is_gzipped, Call
 /// The pages outside TensorFlow Serving's API.
 std::optional<std::string> own_page(const Service& service, const HttpTarget& target) {
   if (target.method == "OPTIONS" && service.options().allows_cors) return "";
-  if (target.method != "GET") return std::nullopt;
+  if (target.method != "GET" && target.method != "HEAD") return std::nullopt;
   if (!target.path.empty() && target.path == service.options().metrics_path) return service.metrics().page();
   if (target.path != "/livez" && target.path != "/readyz") return std::nullopt;
   expect(target.path == "/livez" || service.is_ready(), Code::Unavailable,

@@ -16,6 +16,12 @@ void unload(const Servable* servable) {
   malloc_trim(0);
 }
 
+Fingerprint fingerprint_of_all(const std::vector<ModelConfig>& models) {
+  Fingerprint files;
+  for (const ModelConfig& model : models) files.merge(fingerprint_of(model.path));
+  return files;
+}
+
 }  // namespace
 
 Service::Service(Options options)
@@ -35,7 +41,7 @@ std::shared_ptr<Servable> Service::load(const std::string& name, std::int64_t ve
   std::shared_ptr<Servable> servable;
   const Status status = attempt([&] {
     servable.reset(new Servable(name, version, path, options_.loading), unload);
-    if (options_.loading.warms_up) warm_up(servable, path, options_.loading);
+    if (options_.loading.warms_up) warm_up(servable, path, options_.loading, draining_.get_token());
   });
   metrics_.count_load(path, status.is_ok(), Clock::now() - start);
   if (!status.is_ok()) throw Failure(status);
@@ -43,9 +49,21 @@ std::shared_ptr<Servable> Service::load(const std::string& name, std::int64_t ve
 }
 
 void Service::poll_config_file() {
-  const Status status = attempt([&] { repository_.configure(read_model_configs(options_.config_file)); });
+  std::vector<ModelConfig> models;
+  Status status = attempt([&] { models = read_model_configs(options_.config_file); });
+  if (status.is_ok()) {
+    if (is_known_to_fail(models)) return;
+    status = attempt([&] { repository_.configure(models); });
+    failed_config_.reset();
+    if (!status.is_ok()) failed_config_ = {models, fingerprint_of_all(models), Clock::now()};
+  }
   if (!status.is_ok() && status.message != config_mistake_) log_warning("the old config stays: {}", status.message);
   config_mistake_ = status.message;
+}
+
+bool Service::is_known_to_fail(const std::vector<ModelConfig>& models) const {
+  return failed_config_ && Clock::now() - failed_config_->time < options_.loading.between_retries &&
+         failed_config_->models == models && failed_config_->files == fingerprint_of_all(models);
 }
 
 void Service::infer(Call call, Metrics::Request labels, ReadRequest read) {

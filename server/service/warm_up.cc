@@ -64,10 +64,11 @@ void replay(std::string_view records, const std::shared_ptr<Servable>& servable,
   }
 }
 
-std::optional<Tensors> run_on_zeros(Signature& signature, const SessionOptions& options) {
+std::optional<Tensors> run_on_zeros(Signature& signature, const SessionOptions& options,
+                                    const std::stop_token& cancellation) {
   constexpr double kMostSeconds = 30;
   constexpr Limits kForZeros{.memory_bytes = 256 << 20};
-  const RunOptions stop{deadline_after(kMostSeconds)};
+  const RunOptions stop{deadline_after(kMostSeconds), cancellation};
   // A sequence may be too long for a model, and a picture too small.
   for (const int64_t open_size : {3, 16, 224}) {
     Tensors feeds;
@@ -80,15 +81,17 @@ std::optional<Tensors> run_on_zeros(Signature& signature, const SessionOptions& 
   return std::nullopt;
 }
 
-void warm_up(const std::shared_ptr<Servable>& servable, const std::filesystem::path& folder, const Loading& loading) {
+void warm_up(const std::shared_ptr<Servable>& servable, const std::filesystem::path& folder, const Loading& loading,
+             const std::stop_token& cancellation) {
   const std::filesystem::path file = folder / "assets.extra/tf_serving_warmup_requests";
   if (std::error_code ignored; !std::filesystem::exists(file, ignored)) {
-    for (auto& entry : servable->signatures()) run_on_zeros(entry.second, loading.session);
+    for (auto& entry : servable->signatures()) run_on_zeros(entry.second, loading.session, cancellation);
     return;
   }
   const std::string records = io::read_file(file);
   const Status status = attempt([&] {
-    for (int pass = 0; pass < std::max(loading.warm_up_passes, 1); ++pass) replay(records, servable);
+    for (int pass = 0; pass < std::max(loading.warm_up_passes, 1); ++pass)
+      replay(records, servable, {.cancellation = cancellation});
   });
   expect(status.is_ok(), status.code, "{}: {}", file.native(), status.message);
 }

@@ -22,7 +22,7 @@ Module::Impl::Impl(std::filesystem::path path, LoadOptions options, std::unique_
       ranges_(std::move(ranges)),
       variables_(std::move(variables)) {}
 
-Model Module::Impl::model(const Cut& cut) {
+Model Module::Impl::model(const Cut& cut, std::set<std::string> changing) {
   LoadOptions with_cut = options;
   with_cut.signature = cut.signature;
   with_cut.inputs = cut.inputs;
@@ -31,8 +31,9 @@ Model Module::Impl::model(const Cut& cut) {
   frontends::Trace nodes;
   frontends::Trace* const trace = cut.targets.empty() ? nullptr : &nodes;
   const std::scoped_lock lock(cutting_);
+  changing.merge(variables_->written_names());
   const std::shared_ptr<Model::Impl> model =
-      build_model_of(path, importer, {with_cut, cut.targets, variables_->written_names(), &weights_, trace}, ranges_);
+      build_model_of(path, importer, {with_cut, cut.targets, std::move(changing), &weights_, trace}, ranges_);
   // An import passes over an op that no output or variable needs, but a target is run for whatever it does.
   for (const frontends::TracedNode& node : nodes) {
     require(!node.is_unsupported, ErrorKind::Unsupported, "node '{}' is a {}, which thaw does not run", node.name,

@@ -14,7 +14,8 @@ struct Module::Impl : std::enable_shared_from_this<Impl> {
        SharedRanges ranges = nullptr, std::shared_ptr<VariableStore> variables = std::make_shared<VariableStore>());
 
   /// The variables that have been written by now are state in it, and all others that it only reads are constants.
-  Model model(const Cut& cut);
+  /// Those that are `changing` are state in any case.
+  Model model(const Cut& cut, std::set<std::string> changing = {});
 
   const std::filesystem::path path;
   const LoadOptions options;

@@ -90,6 +90,30 @@ static void test_effects(void) {
   TF_DeleteGraph(graph);
 }
 
+/* The real library would look up what was fed, or what the variable held when the table was filled. */
+static void test_table_initializers(void) {
+  TF_Graph* graph = import_case("tf1_checkpoint/model.ckpt.meta");
+  TF_OperationDescription* table = TF_NewOperation(graph, "HashTableV2", "table");
+  TF_SetAttrType(table, "key_dtype", TF_INT64);
+  TF_SetAttrType(table, "value_dtype", TF_FLOAT);
+  finish(table);
+  add_constant(graph, "keys", tensor(TF_INT64, DIMS(1), (int64_t[]){1}));
+  add_op(graph, "ExpandDims", "values",
+         NAMES("beta1_power/read", TF_OperationName(add_constant(graph, "axis", one_int(0)))));
+  add_op(graph, "InitializeTableV2", "fill", NAMES("table", "keys", "values"));
+  TF_Session* session = open_session(graph);
+  const char* path = case_path("tf1_checkpoint/model.ckpt");
+  run(session, graph, NAMES("save/Const"), TENSORS(strings(SCALAR, &path)), NULL, NULL, NAMES("save/restore_all"));
+  run(session, graph, NAMES("values"), TENSORS(ramp(DIMS(1), 0)), NULL, NULL, NAMES("fill"));
+  CHECK_REFUSED(TF_UNIMPLEMENTED, "neither a fed tensor");
+  run(session, graph, NULL, NULL, NULL, NULL, NAMES("fill"));
+  CHECK(TF_GetCode(status) == TF_OK);
+  run(session, graph, NAMES("save/Const"), TENSORS(strings(SCALAR, &path)), NULL, NULL, NAMES("save/restore_all"));
+  CHECK_REFUSED(TF_UNIMPLEMENTED, "filled from variables");
+  end_session(session);
+  TF_DeleteGraph(graph);
+}
+
 /* The real library crashes on these, or reads beyond the tensor. */
 static void test_mistakes(void) {
   TF_Graph* graph = TF_NewGraph();
@@ -217,6 +241,7 @@ int main(int count, char** arguments) {
   test_unimplemented();
   test_options();
   test_effects();
+  test_table_initializers();
   test_mistakes();
   test_changed_files();
   test_overwritten_checkpoint();

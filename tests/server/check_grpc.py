@@ -1,6 +1,7 @@
 """The gRPC API, through the stubs of tensorflow-serving-api, which it needs."""
 
 import json
+import os
 import signal
 import subprocess
 import unittest
@@ -112,6 +113,7 @@ class Methods(GrpcTest):
         ]:
             self.assert_fails(self.stub.Predict, request, code, cause)
         raw = self.channel.unary_unary("/tensorflow.serving.PredictionService/Predict")
+        self.assert_fails(raw, b"\x12\x00" * 500, Code.RESOURCE_EXHAUSTED, "once it is read")
         self.assert_fails(raw, b"\xff", Code.INVALID_ARGUMENT, "no PredictRequest")
         self.assert_fails(self.channel.unary_unary("/no.Such/Method"), b"", Code.UNIMPLEMENTED, "no method")
 
@@ -180,8 +182,11 @@ class Transport(GrpcTest):
         self.serve(MANY_STEPS, "--max_pending_requests=1")
         endless = predict_request("count", limit=np.int64(1 << 60))
         call = self.stub.Predict.future(endless)
-        while self.code() != Code.RESOURCE_EXHAUSTED:
+        for _ in range(10_000):
+            if self.code() == Code.RESOURCE_EXHAUSTED:
+                break
             call = self.stub.Predict.future(endless) if call.done() else call
+        self.assertEqual(self.code(), Code.RESOURCE_EXHAUSTED)
         call.cancel()
         wait_until(lambda: self.code() == Code.OK)
         self.assert_fails(self.stub.Predict, endless, Code.DEADLINE_EXCEEDED, "eadline", timeout=0.5)
@@ -196,12 +201,28 @@ class Transport(GrpcTest):
         self.assertEqual({call.code() for call in calls}, {Code.OK, Code.RESOURCE_EXHAUSTED})
         self.assertEqual(self.server.process.wait(), 0)
 
+    def test_it_stops_well_while_a_call_outlives_its_connection(self):
+        self.serve("--allow_config_reload")
+        pipe = self.write_version(1, 3, "n").parent / "assets.extra/tf_serving_warmup_requests"
+        pipe.parent.mkdir()
+        os.mkfifo(pipe)
+        request = model_management_pb2.ReloadConfigRequest()
+        text_format.Parse(self.config(("n", "")), request.config)
+        call = self.models.HandleReloadConfigRequest.future(request)
+        with pipe.open("w"):  # The load cannot end before this does.
+            call.cancel()
+            self.channel.close()
+            self.server.process.send_signal(signal.SIGTERM)
+            self.assertRaises(subprocess.TimeoutExpired, self.server.process.wait, 1)
+        self.assertEqual(self.server.process.wait(), 0)
+
     def test_connections_and_a_unix_socket(self):
         self.serve("--max_connections=1", f"--grpc_socket_path={self.folder / 'socket'}")
         self.assertEqual(self.code(), Code.OK)
         first = self.channel
         self.open(f"unix:{self.folder / 'socket'}")
         self.assertEqual(self.code(), Code.UNAVAILABLE)
+        self.assert_does_not_start([self.folder / "m", f"--grpc_socket_path={self.folder / 'socket'}"], "already in use")
         first.close()
         wait_until(lambda: self.code() == Code.OK)
 

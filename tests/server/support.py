@@ -45,7 +45,8 @@ def arithmetic(factor):
     nodes += placeholder("b", [-1, 2]) + op("sum", "AddV2", "x", "b") + op("gap", "Sub", "x", "b")
     nodes += op("size", "Size", "x") + placeholder("spare", [-1])
     nodes += placeholder("index", [-1], "DT_INT32") + filled("table", [3], 10.0, 20.0, 30.0)
-    nodes += op("entry", "Gather", "table", "index")
+    nodes += op("entry", "Gather", "table", "index") + op("filled", "Fill", "index", "factor")
+    nodes += placeholder("any", None) + ints("rows", 0) + op("columns", "Sum", "any", "rows")
     default = (
         'defaults { key: "b" value { dtype: DT_FLOAT tensor_shape { dim { size: 1 } dim { size: 2 } } float_val: 7 } }'
     )
@@ -53,6 +54,8 @@ def arithmetic(factor):
         signature("serving_default", {"x": ("x", "DT_FLOAT", [-1, 2])}, {"y": ("y", "DT_FLOAT", [-1, 2])})
         + signature("pair", {"a": "x", "b": "b", "spare": "spare"}, {"sum": "sum", "gap": "gap"})
         + signature("preset", {"a": "x", "b": "b"}, {"sum": "sum"}, more=default)
+        + signature("columns", {"x": "any"}, {"sums": "columns"})
+        + signature("fill", {"shape": "index"}, {"filled": "filled"})
         + signature("size", {"x": "x"}, {"size": "size"})
         + signature("lookup", {"index": "index"}, {"entry": "entry"})
     )

@@ -57,7 +57,7 @@ class Flags(ServerTest):
 
     def test_a_version_may_be_a_keras_file(self):
         (self.folder / "k/1").mkdir(parents=True)
-        shutil.copy(next((CASES / "keras").rglob("*.h5")), self.folder / "k/1")
+        shutil.copy(next((CASES / "keras").rglob("*.h5")), self.folder / "k/1/saved_model.h5")
         self.start(f"--model_base_path={self.folder / 'k'}", "--device=reference")
         self.assertIn("serving_default", self.answer("default/metadata")["metadata"]["signature_def"]["signature_def"])
 

@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import re
 import signal
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 from running import answer_on, wait_until
@@ -14,15 +13,15 @@ SMALL = {"inputs": [[1, 2]]}
 
 
 class Batches(ServerTest):
-    def serve_batches(self, parameters):
+    def serve_batches(self, parameters, *flags):
         monitoring = self.write("monitoring", 'prometheus_config { enable: true path: "/metrics" }')
         file = self.write("batching", parameters)
         self.serve(
-            "--enable_batching=true", f"--batching_parameters_file={file}", f"--monitoring_config_file={monitoring}"
+            "--enable_batching=true", f"--batching_parameters_file={file}", f"--monitoring_config_file={monitoring}", *flags
         )
 
-    def in_one_batch(self, name, inputs):
-        self.serve_batches("max_batch_size { value: 4 } batch_timeout_micros { value: 1000000000 }")
+    def in_one_batch(self, name, inputs, *flags):
+        self.serve_batches("max_batch_size { value: 4 } batch_timeout_micros { value: 1000000000 }", *flags)
         with ThreadPoolExecutor(len(inputs)) as clients:
             return list(
                 clients.map(lambda one: self.server.ask("m:predict", {"signature_name": name, "inputs": one}), inputs)
@@ -36,16 +35,24 @@ class Batches(ServerTest):
         self.assertEqual([answer["outputs"] for _, answer in answers], [[[2, 4]], [[6, 8], [10, 12]], [[14, 16]]])
         self.assertEqual(self.metric("serving:batching_session:processed_batch_size_count"), 1)
         self.assertEqual(self.metric('serving:request_count{model_name="m",status="OK"}'), 3)
+        self.assertEqual(self.metric('serving:request_latency_count{API="predict",entrypoint="REST",model_name="m"}'), 3)
 
     def test_one_bad_request_fails_alone(self):
         answers = self.in_one_batch("lookup", [[0], [99], [2, 1]])
         self.assertEqual([status for status, _ in answers], [200, 400, 200])
         self.assertEqual([answers[0][1], answers[2][1]], [{"outputs": [10]}, {"outputs": [30, 20]}])
 
-    def test_results_that_cannot_be_split_are_computed_alone(self):
-        answers = self.in_one_batch("size", [[[1, 2]], [[1, 2]] * 3])
-        self.assertEqual([answer["outputs"] for _, answer in answers], [2, 6])
+    def test_results_without_rows_are_computed_alone(self):
+        self.assertEqual([answer["outputs"] for _, answer in self.in_one_batch("size", [[[1, 2]], [[1, 2]] * 3])], [2, 6])
         self.assertIn("m is not batched in its signature 'size'", self.server.log())
+
+    def test_results_that_have_as_many_rows_by_chance_are_not_split(self):
+        answers = self.in_one_batch("columns", [[[1, 2, 3, 4]], [[10, 20, 30, 40]] * 3], "--enable_model_warmup=false")
+        self.assertEqual([answer["outputs"] for _, answer in answers], [[1, 2, 3, 4], [30, 60, 90, 120]])
+
+    def test_a_deadline_passes_while_a_request_waits(self):
+        self.serve_batches("batch_timeout_micros { value: 1000000000 }", "--rest_api_timeout_in_ms=100")
+        self.assert_refused("m:predict", SMALL, 504, "while the request waited")
 
     def test_padding_and_large_requests(self):
         self.serve_batches("max_batch_size { value: 4 } allowed_batch_sizes: [2, 4] pad_variable_length_inputs: true")
@@ -68,12 +75,13 @@ class Limits(ServerTest):
 
     def occupy(self):
         """Takes the one place in the queue. A probe may have had it at that moment."""
-        while True:
+        for _ in range(20):
             connection = self.server.send("m:predict", ENDLESS)
             self.addCleanup(connection.close)
             if any(self.status() == 503 for _ in range(200)):
                 return connection
             connection.close()
+        raise AssertionError("the queue never filled")
 
     def test_overload_is_refused_and_leaving_stops_the_run(self):
         self.serve(MANY_STEPS, "--max_pending_requests=1", "--rest_api_timeout_in_ms=0")
@@ -102,6 +110,13 @@ class Limits(ServerTest):
         self.assertEqual(answer_on(connection)[0], 413)
         self.assertEqual(self.status(), 200)
 
+    def test_answers_that_are_not_read(self):
+        self.serve("--max_request_bytes=1K")
+        connection = self.server.send("m:predict", {"signature_name": "fill", "inputs": [5_000_000]})
+        wait_until(lambda: self.status() == 503)
+        connection.close()
+        wait_until(lambda: self.status() == 200)
+
     def begin_slowly(self):
         connection = self.server.send("m:predict", b'{"inputs":', Content_Length="20")
         self.addCleanup(connection.close)
@@ -118,8 +133,7 @@ class Limits(ServerTest):
     def test_connections(self):
         self.serve("--max_connections=2")
         held = [self.begin_slowly() for _ in range(2)]
-        with socket.create_connection(("127.0.0.1", self.server.rest_port)) as third:
-            self.assertIn(b"503 Service Unavailable", third.recv(1000))
+        self.assert_refused("m:predict", bytes(1 << 20), 503, "--max_connections")
         for connection in held:
             connection.close()
         wait_until(lambda: self.status() == 200)

@@ -2,9 +2,10 @@
 
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from running import wait_until
-from support import CASES, ServerTest
+from support import CASES, ServerTest, saved_model, with_state
 
 
 class Versions(ServerTest):
@@ -20,8 +21,8 @@ class Versions(ServerTest):
             while not done.is_set():
                 seen.append(self.server.ask("m:predict", {"inputs": [[1, 1]]}))
 
-        client = threading.Thread(target=ask)
-        client.start()
+        self.addCleanup(done.set)
+        client = ThreadPoolExecutor(1).submit(ask)
         self.write_version("0010", 3)
         self.write_version("temp-11", 4)
         wait_until(lambda: self.factor() == 3)
@@ -29,7 +30,7 @@ class Versions(ServerTest):
         shutil.rmtree(self.folder / "m/0010")
         wait_until(lambda: self.factor() == 2)
         done.set()
-        client.join()
+        client.result()
         self.assertEqual({(status, answer["outputs"][0][0]) for status, answer in seen}, {(200, 2), (200, 3)})
 
     def test_a_half_copied_version_serves_once_it_is_whole(self):
@@ -49,6 +50,15 @@ class Versions(ServerTest):
         self.serve()
         self.write_version(1, 5)
         wait_until(lambda: self.factor() == 5)
+
+    def test_a_version_with_state_is_not_loaded_again(self):
+        self.write("m/1/saved_model.pbtxt", saved_model(with_state()))
+        self.serve()
+        self.answer("m:predict", {"signature_name": "raise", "inputs": 5})
+        self.write("m/1/_SUCCESS", "")
+        self.write("m/2/saved_model.pb", "")
+        wait_until(lambda: self.states().get(2) == ("END", False))
+        self.assertEqual(self.answer("m:predict", {"signature_name": "read", "inputs": {}}), {"outputs": 5})
 
     def test_the_last_version_outlives_its_folder(self):
         self.write("m/2/saved_model.pb", b"\x08\x01\x12\xff\x01")
@@ -85,17 +95,19 @@ class Versions(ServerTest):
 
     def test_a_polled_config_applies_whole_or_not_at_all(self):
         self.write_version(1, 3, "n")
+        broken = self.write("n/3/saved_model.pb", "").parent
         file = self.write("models.config", self.config(("m", "")))
         self.start(f"--model_config_file={file}", "--model_config_file_poll_wait_seconds=1")
         for config, cause in [
             ("", "no model_config_list"),
+            (self.config(("n", "model_version_policy { specific { versions: [1, 3] } }")), "stays: " + str(broken)),
             (self.config(("n", 'version_labels { key: "stable" value: 2 }')), "names version 2, which is not served"),
         ]:
             file.write_text(config)
             wait_until(lambda cause=cause: cause in self.server.log())
             self.assertEqual((self.factor(), self.states("n")), (2, {}))
         file.write_text(self.config(("n", "")))
-        wait_until(lambda: self.states("n") == {1: ("AVAILABLE", True)})
+        wait_until(lambda: self.states("n").get(1) == ("AVAILABLE", True))
         self.assertEqual((self.factor("n"), self.states()), (3, {}))
 
     def test_mistakes_in_a_config_are_named(self):
