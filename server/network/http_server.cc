@@ -102,7 +102,8 @@ class HttpServer::Daemon {
     const auto keep_escapes = +[](void*, MHD_Connection*, char* path) { return std::strlen(path); };
     // The listener keeps to the limit, and the library counts a connection a little longer than it does.
     const auto connections = static_cast<unsigned>(2 * options_.capacity.connections + 64);
-    return MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0,
+    // With epoll it misses a close that arrives together with the last bytes, and keeps the connection.
+    return MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0,
                             nullptr, nullptr, on_request, this, MHD_OPTION_NOTIFY_COMPLETED, on_end, this,
                             MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, nullptr, MHD_OPTION_CONNECTION_LIMIT,
                             connections, MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import unittest
@@ -161,6 +162,17 @@ class Methods(GrpcTest):
         self.assertEqual(self.models.HandleReloadConfigRequest(request).status.error_code, 0)
         self.assertEqual((self.factor("n"), self.code()), (3, Code.NOT_FOUND))
 
+    def test_no_request_reads_the_checkpoint(self):
+        module, scalar = tf.Module(), [tf.TensorSpec([], name="x")]
+        module.tally, module.weight = tf.Variable(0.0), tf.Variable(3.0)
+        add = tf.function(lambda x: module.tally.assign_add(x), scalar)
+        read = tf.function(lambda x: module.tally + module.weight * x, scalar)
+        tf.saved_model.save(module, str(self.folder / "m/2"), {"add": add, "read": read})
+        self.serve("--file_system_poll_wait_seconds=0")
+        shutil.rmtree(self.folder / "m")
+        answers = [self.stub.Predict(predict_request(name, x=1.0)) for name in ("add", "read")]
+        self.assertEqual([answer.outputs["output_0"].float_val for answer in answers], [[1], [4]])
+
     def test_a_warm_up_file_is_replayed(self):
         def write_records(index):
             file = self.write("m/1/assets.extra/tf_serving_warmup_requests", "")
@@ -222,7 +234,9 @@ class Transport(GrpcTest):
         first = self.channel
         self.open(f"unix:{self.folder / 'socket'}")
         self.assertEqual(self.code(), Code.UNAVAILABLE)
-        self.assert_does_not_start([self.folder / "m", f"--grpc_socket_path={self.folder / 'socket'}"], "already in use")
+        self.assert_does_not_start(
+            [self.folder / "m", f"--grpc_socket_path={self.folder / 'socket'}"], "already in use"
+        )
         first.close()
         wait_until(lambda: self.code() == Code.OK)
 

@@ -17,7 +17,10 @@ class Batches(ServerTest):
         monitoring = self.write("monitoring", 'prometheus_config { enable: true path: "/metrics" }')
         file = self.write("batching", parameters)
         self.serve(
-            "--enable_batching=true", f"--batching_parameters_file={file}", f"--monitoring_config_file={monitoring}", *flags
+            "--enable_batching=true",
+            f"--batching_parameters_file={file}",
+            f"--monitoring_config_file={monitoring}",
+            *flags,
         )
 
     def in_one_batch(self, name, inputs, *flags):
@@ -35,7 +38,9 @@ class Batches(ServerTest):
         self.assertEqual([answer["outputs"] for _, answer in answers], [[[2, 4]], [[6, 8], [10, 12]], [[14, 16]]])
         self.assertEqual(self.metric("serving:batching_session:processed_batch_size_count"), 1)
         self.assertEqual(self.metric('serving:request_count{model_name="m",status="OK"}'), 3)
-        self.assertEqual(self.metric('serving:request_latency_count{API="predict",entrypoint="REST",model_name="m"}'), 3)
+        self.assertEqual(
+            self.metric('serving:request_latency_count{API="predict",entrypoint="REST",model_name="m"}'), 3
+        )
 
     def test_one_bad_request_fails_alone(self):
         answers = self.in_one_batch("lookup", [[0], [99], [2, 1]])
@@ -43,7 +48,9 @@ class Batches(ServerTest):
         self.assertEqual([answers[0][1], answers[2][1]], [{"outputs": [10]}, {"outputs": [30, 20]}])
 
     def test_results_without_rows_are_computed_alone(self):
-        self.assertEqual([answer["outputs"] for _, answer in self.in_one_batch("size", [[[1, 2]], [[1, 2]] * 3])], [2, 6])
+        self.assertEqual(
+            [answer["outputs"] for _, answer in self.in_one_batch("size", [[[1, 2]], [[1, 2]] * 3])], [2, 6]
+        )
         self.assertIn("m is not batched in its signature 'size'", self.server.log())
 
     def test_results_that_have_as_many_rows_by_chance_are_not_split(self):
