@@ -1,6 +1,7 @@
 #include "models/servable.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "api/load.h"
 #include "api/module_impl.h"
@@ -91,10 +92,8 @@ Signature& Servable::signature(const std::string& name, Code if_unknown) {
   const std::string key(name.empty() ? kDefaultSignature : name);
   if (const auto found = signatures_.find(key); found != signatures_.end()) return found->second;
   if (const auto found = refusals_.find(key); found != refusals_.end()) throw Failure(found->second);
-  std::vector<std::string_view> keys;
-  for (const auto& entry : signatures_) keys.push_back(entry.first);
   refuse(if_unknown, "the model '{}' has no signature '{}'. It has '{}'", name_, key.substr(0, 200),
-         join(keys, "', '"));
+         join(std::views::keys(signatures_), "', '"));
 }
 
 void Servable::check_method(const Signature& signature, std::initializer_list<std::string_view> methods) const {

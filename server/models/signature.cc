@@ -52,6 +52,7 @@ Signature::Signature(std::string name, const Model& model, const proto::Signatur
 const Signature::Input& Signature::input(const std::string& key) const {
   if (const auto found = inputs_.find(key); found != inputs_.end()) return found->second;
   std::vector<std::string_view> keys;
+  keys.reserve(inputs_.size());
   for (const auto& entry : inputs_) keys.push_back(entry.first);
   const std::string shown = key.substr(0, 200);
   refuse(Code::InvalidArgument, "the signature '{}' has no input '{}'. {}", name_, shown, nearest_names(shown, keys));

@@ -20,7 +20,7 @@ bool read_whole(const char* digits, size_t length, Number& number) {
 }
 
 /// Passes a reader's events to a document. It bounds the depth and the memory, and rounds numbers exactly.
-class DocumentBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, DocumentBuilder> {
+class DocumentBuilder {
  public:
   explicit DocumentBuilder(rapidjson::Document& document) : document_(document) {}
 
@@ -29,10 +29,18 @@ class DocumentBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, D
   bool String(const char* bytes, unsigned length, bool copy) {
     return count() && document_.String(bytes, length, copy);
   }
+  bool Key(const char* bytes, unsigned length, bool copy) { return String(bytes, length, copy); }
   bool StartObject() { return descend() && document_.StartObject(); }
   bool EndObject(unsigned size) { return ascend() && document_.EndObject(size); }
   bool StartArray() { return descend() && document_.StartArray(); }
   bool EndArray(unsigned size) { return ascend() && document_.EndArray(size); }
+
+  // The reader names these, but gives every number as its digits.
+  static bool Int(int /*value*/) { return false; }
+  static bool Uint(unsigned /*value*/) { return false; }
+  static bool Int64(int64_t /*value*/) { return false; }
+  static bool Uint64(std::uint64_t /*value*/) { return false; }
+  static bool Double(double /*value*/) { return false; }
 
   bool RawNumber(const char* digits, unsigned length, bool /*copy*/) {
     count();

@@ -77,6 +77,7 @@ void JsonWriter::tensor(const Tensor& tensor, std::int64_t axis, std::int64_t fi
     const T* next = tensor.data<T>() + first;
     values(next, std::span(tensor.shape()).subspan(axis), is_binary);
   });
+  check_size();
 }
 
 std::string JsonWriter::finish() {

@@ -1,5 +1,7 @@
 // Predict, in rows ("instances" and "predictions") and in columns ("inputs" and "outputs").
 
+#include <ranges>
+
 #include "core/concerning.h"
 #include "core/tensor.h"
 #include "protocol/json_reader.h"
@@ -15,10 +17,10 @@ using Columns = std::map<std::string, std::vector<const Json*>, std::less<>>;
 bool names_inputs(const Json& value) { return value.IsObject() && !is_base64(value); }
 
 const std::string& only_input(const Signature& signature) {
-  std::vector<std::string_view> keys;
-  for (const auto& entry : signature.inputs()) keys.push_back(entry.first);
-  require(keys.size() == 1, "the signature '{}' has the inputs '{}', so each value must be named in an object",
-          signature.name(), join(keys, "', '"));
+  if (signature.inputs().size() != 1) {
+    fail("the signature '{}' has the inputs '{}', so each value must be named in an object", signature.name(),
+         join(std::views::keys(signature.inputs()), "', '"));
+  }
   return signature.inputs().begin()->first;
 }
 

@@ -13,8 +13,8 @@ namespace {
 /// The tensor's bytes, read as T.
 template <class T, class Field>
 void append(const Tensor& tensor, Field* field) {
-  const auto* values = reinterpret_cast<const T*>(tensor.bytes().data());
-  field->Add(values, values + tensor.bytes().size() / sizeof(T));
+  const std::span values(reinterpret_cast<const T*>(tensor.bytes().data()), tensor.bytes().size() / sizeof(T));
+  field->Add(values.begin(), values.end());
 }
 
 void fill_fields(const Tensor& tensor, tf::proto::Tensor& message) {

@@ -99,7 +99,8 @@ bool Batcher::add(const std::shared_ptr<Job>& job) {
     scheduler_.post(run_unless_closed, options_.patience);
   }
   open_[key]->jobs.push_back(job);
-  if ((open_[key]->rows += rows) == options_.most_rows) close(key);
+  open_[key]->rows += rows;
+  if (open_[key]->rows == options_.most_rows) close(key);
   return true;
 }
 

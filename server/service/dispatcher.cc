@@ -52,7 +52,7 @@ Status Dispatcher::admit(const std::shared_ptr<Job>& job) {
 
 void Dispatcher::submit(Call call, Metrics::Request labels, ReadRequest read) {
   const int64_t bytes = std::ssize(call.body);
-  std::shared_ptr<Job> job(new Job{std::move(call), std::move(labels), Clock::now(), bytes});
+  auto job = std::make_shared<Job>(std::move(call), std::move(labels), Clock::now(), bytes);
   if (Status status = admit(job); !status.is_ok()) {
     metrics_.count_request(job->labels, status.code, {});
     return job->call.answer({std::move(status)});

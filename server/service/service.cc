@@ -40,7 +40,7 @@ std::shared_ptr<Servable> Service::load(const std::string& name, std::int64_t ve
   const Clock::time_point start = Clock::now();
   std::shared_ptr<Servable> servable;
   const Status status = attempt([&] {
-    servable.reset(new Servable(name, version, path, options_.loading), unload);
+    servable = {new Servable(name, version, path, options_.loading), unload};
     if (options_.loading.warms_up) warm_up(servable, path, options_.loading, draining_.get_token());
   });
   metrics_.count_load(path, status.is_ok(), Clock::now() - start);
