@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Time one small graph for each family of ops against TensorFlow, and check its result.
 
-It needs TensorFlow and the Python package. Both engines have one thread, and a time is the least CPU time of a few warm
-runs, so a busy machine changes it little. The exit status is 1 if a line is wrong, refused or too slow.
+It needs TensorFlow and the Python package. A time is the least of a few warm runs. On one thread it is CPU time, which
+a busy machine changes little, and on more it is wall time. The exit status is 1 if a line is wrong, refused or too
+slow.
 """
 
 import os
@@ -13,8 +14,6 @@ os.environ.update(
     OPENBLAS_NUM_THREADS="1",
     TF_CPP_MIN_LOG_LEVEL="3",
     TF_ENABLE_ONEDNN_OPTS="0",
-    TF_NUM_INTEROP_THREADS="1",
-    TF_NUM_INTRAOP_THREADS="1",
 )
 
 import argparse
@@ -42,13 +41,14 @@ class Timing(NamedTuple):
     agrees: bool
 
 
-def least_cpu_time(run: Callable[[], object]) -> float:
+def least_time(run: Callable[[], object], threads: int) -> float:
     """Of up to 10 runs, or as many as fit in a tenth of a second."""
+    clock = time.process_time if threads == 1 else time.perf_counter
     times: list[float] = []
     while len(times) < 10 and sum(times) < 0.1:
-        start = time.process_time()
+        start = clock()
         run()
-        times.append(time.process_time() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -60,7 +60,7 @@ def agree(expected: Array, got: Array) -> bool:
     return np.allclose(got, expected, rtol=0, atol=tolerance * float(largest), equal_nan=True)
 
 
-def measure(function: Any, *arrays: Array) -> Timing:
+def measure(threads: int, function: Any, *arrays: Array) -> Timing:
     feeds = {f"x{i}": array for i, array in enumerate(arrays)}
     specs = [tf.TensorSpec(array.shape, tf.as_dtype(array.dtype), name) for name, array in feeds.items()]
     traced = tf.function(lambda *xs: {"y": tf.identity(function(*xs), "y")}, autograph=False)
@@ -71,7 +71,7 @@ def measure(function: Any, *arrays: Array) -> Timing:
             model = thaw.load(folder)
     else:
         model = thaw.load(traced.graph.as_graph_def().SerializeToString(), inputs=list(feeds), outputs="y")
-    session = model.session(threads=1)
+    session = model.session(threads=threads)
     # thaw reads numbers where they lie, but must copy strings out of Python's objects. So TensorFlow copies those too.
     tensors = [array if array.dtype == object else tf.constant(array) for array in arrays]
 
@@ -79,20 +79,23 @@ def measure(function: Any, *arrays: Array) -> Timing:
         return traced(*map(tf.convert_to_tensor, tensors))["y"]
 
     agrees = agree(np.asarray(run_theirs().numpy()), session.run(feeds)["y"])
-    return Timing(least_cpu_time(run_theirs), least_cpu_time(lambda: session.run(feeds)), agrees)
+    return Timing(least_time(run_theirs, threads), least_time(lambda: session.run(feeds), threads), agrees)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("globs", nargs="*", default=["*"], help="the lines to time, such as 'signal/*' or '*int64*'")
-    globs = parser.parse_args().globs
+    parser.add_argument("--threads", type=int, default=1, help="for each engine")
+    options = parser.parse_args()
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.config.threading.set_intra_op_parallelism_threads(options.threads)
     ratios = {}
     faults = 0
     for name, build in LINES.items():
-        if not any(fnmatch.fnmatchcase(name, glob) for glob in globs):
+        if not any(fnmatch.fnmatchcase(name, glob) for glob in options.globs):
             continue
         try:
-            theirs, ours, agrees = measure(*build())
+            theirs, ours, agrees = measure(options.threads, *build())
         except thaw.Error as error:
             print(f"{name:52} REFUSED: {error}", flush=True)
             faults += 1
