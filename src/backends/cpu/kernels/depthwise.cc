@@ -148,6 +148,8 @@ struct Sweep {
       if (x.contains(column)) {
         THAW_UNROLL for (int y = 0; y < Side; ++y) {
           THAW_UNROLL for (int v = 0; v < Width; ++v) {
+            // The columns lie too far apart for the core to see that the next channels follow.
+            __builtin_prefetch(inputs[y] + (Width + v) * kLanes);
             const Vector value = in_register(load(inputs[y] + v * kLanes, count));
             THAW_UNROLL for (int tap = 0; tap < Side; ++tap) sums[tap][v] =
                 hn::MulAdd(value, taps[y][tap][v], sums[tap][v]);
