@@ -12,6 +12,9 @@ set_source_files_properties(binary.cc gather.cc int8.cc patches.cc reduce.cc res
 set_source_files_properties(decompose.cc special.cc PROPERTIES
   COMPILE_DEFINITIONS EIGEN_MPL2_ONLY
   COMPILE_OPTIONS "-isystem${EIGEN_INCLUDE};$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
+# Eigen leaves the rotations of eigenvectors to the compiler's vectors.
+set_property(SOURCE decompose.cc APPEND PROPERTY COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(decompose.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # These files choose among overloads of the same math functions, which must not meet.
 set_target_properties(thaw_ops PROPERTIES UNITY_BUILD OFF)
 if(THAW_SANITIZE)  # As thaw_hot does, for the two reference kernels that take long.
