@@ -19,13 +19,15 @@ class CpuBackend final : public runtime::Backend {
     // Tables and estimates of cost follow from the sizes, so those are held to the limits first.
     for (const Type& output : request.outputs) byte_size(output.dtype, *output.shape());
     const Request full{request, workers_, *weights_, options_.winograd};
-    for (const auto family :
-         {prepare_movement, prepare_elementwise, prepare_integer, prepare_linear_algebra, prepare_signal}) {
+    for (const auto family : {prepare_movement, prepare_elementwise, prepare_integer, prepare_linear_algebra,
+                              prepare_signal, prepare_wide_reduction}) {
       if (KernelPtr kernel = family(full)) return kernel;
     }
-    if (request.outputs.empty() || request.outputs[0].dtype != DType::Float32) return nullptr;
-    if (KernelPtr kernel = prepare_product(full)) return kernel;
-    return prepare_arithmetic(full);
+    if (!request.outputs.empty() && request.outputs[0].dtype == DType::Float32) {
+      if (KernelPtr kernel = prepare_product(full)) return kernel;
+      if (KernelPtr kernel = prepare_arithmetic(full)) return kernel;
+    }
+    return prepare_in_pieces(full);
   }
 
   void around_run(const runtime::RunContext& /*context*/, const std::function<void()>& run) override {

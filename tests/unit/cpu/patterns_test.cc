@@ -31,6 +31,7 @@ TEST_P(Alone, Case) {
                                       {"make_pointwise", fusion::make_pointwise},
                                       {"absorb_casts", absorb_casts},
                                       {"find_one_hot", find_one_hot},
+                                      {"gather_runs", gather_runs},
                                       {"fuse_addition", fuse_addition},
                                       {"move_levels", move_levels},
                                       {"absorb_levels", absorb_levels},

@@ -2,13 +2,18 @@
 
 #include <cmath>
 
+#include "backends/cpu/backend.h"
+#include "backends/cpu/plan/mixed_ops.h"
 #include "ops/conv.h"
 #include "ops/decompose.h"
 #include "ops/linear_algebra.h"
 #include "ops/matmul.h"
+#include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/rules.h"
+#include "ops/search.h"
 #include "ops/segment.h"
+#include "ops/special.h"
 #include "ops/spectral.h"
 #include "runtime/executor.h"
 #include "support/files.h"
@@ -44,6 +49,79 @@ void check_fft(Trial& trial, const Shape& batch, const Ints& points, Fft op, DTy
   if (op.real) shape[trial.between(std::ssize(batch), std::ssize(shape) - 1)] += trial.between(0, 2);
   const Expr x = op.real && !op.inverse ? cast(trial.input(shape), part) : complex_input(trial, shape, part);
   trial.check({as_floats(emit(op, op.real ? Exprs{x, x.ints(points)} : Exprs{x}))});
+}
+
+TEST(WideReductions, OfLongLines) {
+  using enum Reduce::Kind;
+  for_trials(60, [](Trial& trial) {
+    const DType dtype = trial.one_of({DType::Int32, DType::Float64});
+    // Sums of these wrap around in int32, and are exact in float64.
+    Tensor x = whole_numbers(trial, {3, trial.between(1, 3), trial.between(60, 200)}, INT32_MAX, dtype);
+    if (dtype == DType::Float64)
+      x.data<double>()[trial.between(0, x.size() - 1)] = trial.one_of<double>({NAN, INFINITY, -INFINITY});
+    const Expr input = trial.input(x);
+    const Ints axes = trial.one_of<Ints>({{2}, {1, 2}, {0, 2}});
+    Exprs results{reduce(Sum, input, axes), reduce(Max, input, axes), reduce(Min, input, axes)};
+    for (Expr& result : results) result = dtype == DType::Float64 ? as_floats(result) : result;
+    trial.check(results, {.elementwise = true});
+  });
+}
+
+TEST(WideReductions, AProductSurvivesFactorsThatWouldOverflowFloat32) {
+  for_trials(20, [](Trial& trial) {
+    Tensor x = trial.numbers({3, trial.between(64, 200)});
+    for (float& factor : x.values<float>()) factor = 1 + factor / 4;
+    std::ranges::copy(std::array{1e30F, 1e30F, 1e-30F, -1e-30F}, x.data<float>());
+    trial.check({reduce(Reduce::Kind::Prod, trial.input(x), {1})}, {.elementwise = true});
+  });
+}
+
+TEST(ReferenceKernelsInPieces, GiveWhatTheyGiveInOne) {
+  for_trials(3, [](Trial& trial) {
+    const Shape shape{trial.between(20, 30), trial.between(60, 70), trial.between(100, 110)};
+    const Expr x = trial.input(whole_numbers(trial, shape, 1000, DType::Int64));
+    const Expr positive = unary(Unary::Kind::Abs, x) + 1;
+    const Expr doubles = cast(positive, DType::Float64);
+    trial.check({binary(Binary::Kind::FloorMod, x * x, positive), binary(Binary::Kind::Less, x.ints({7}), x),
+                 as_floats(emit(Special{Special::Kind::Digamma}, {doubles})), as_floats(emit(Clamp{5, 500}, {doubles})),
+                 emit(ArgExtreme{}, {x, x.integer(1)}), emit(ArgExtreme{}, {doubles, x.integer(-1)}),
+                 emit(SearchSorted{}, {x.ints({-500, 0, 3, 800}), x})});
+  });
+}
+
+TEST(ReferenceKernelsInPieces, StillRefuse) {
+  Trial trial(0);
+  Ints divisors(1 << 20, 1);
+  divisors.back() = 0;
+  const Expr x = trial.input(vector_tensor(divisors));
+  trial.set_outputs({binary(Binary::Kind::FloorDiv, x, x)});
+  runtime::Executor executor(trial.graph(), make_backend({.threads = 2}, std::make_shared<PackedWeights>()),
+                             [](Graph&) {});
+  EXPECT_TRUE(refuses([&] { executor.run(trial.inputs()); }, "division by zero"));
+}
+
+TEST(GatherRuns, CutsAndFillsRunsOfAnyLength) {
+  for_trials(40, [](Trial& trial) {
+    const Shape runs = joined(trial.shape(trial.between(1, 2), 1, 4), {1});
+    const Expr table = trial.input(joined({30}, trial.shape(trial.between(0, 2), 1, 3)));
+    const Expr starts = trial.input(whole_numbers(trial, runs, 10, DType::Int64)) + 10;
+    const Expr lengths = trial.input(whole_numbers(trial, runs, 12, DType::Int64));
+    const Expr columns = range_to(trial.input(scalar_tensor(trial.between(0, 9))));
+    const Expr places = select(binary(Binary::Kind::Less, columns, lengths), starts + columns, table.integer(29));
+    trial.check({gather(table, places)});
+    EXPECT_TRUE(trial.fused_ops().ends_with("GatherRuns"));
+  });
+}
+
+TEST(GatherRuns, RefusesARowThatTheTableLacks) {
+  const auto gather_runs = [](int64_t start, int64_t length, int64_t padding) {
+    return Op(GatherRuns{})({Tensor(DType::Float32, {4}), vector_tensor(Ints{start}), vector_tensor(Ints{length}),
+                             vector_tensor(iota(3)), scalar_tensor(padding)});
+  };
+  EXPECT_TRUE(refuses([&] { gather_runs(2, 3, 0); }, "the index 4 is not in"));
+  EXPECT_TRUE(refuses([&] { gather_runs(-1, 2, 0); }, "the index -1 is not in"));
+  EXPECT_TRUE(refuses([&] { gather_runs(0, 2, 9); }, "the index 9 is not in"));
+  EXPECT_EQ(gather_runs(1, 7, 9)[0].shape(), Shape{3});
 }
 
 TEST(Fft, AnyLengthsAndAxes) {

@@ -22,7 +22,8 @@ bool has_operator(const Op& op) {
 
 void fuse_shared_ops(Graph& graph) {
   // Before parts of these could become formulas.
-  rewrite(graph, std::array<Pattern, 3>{{{"reduce_gathered_rows", reduce_gathered_rows},
+  rewrite(graph, std::array<Pattern, 4>{{{"reduce_gathered_rows", reduce_gathered_rows},
+                                         {"gather_runs", gather_runs},
                                          {"find_one_hot", find_one_hot},
                                          {"move_levels", move_levels}}});
   fusion::fuse(graph, {.takes_convolution = has_operator,

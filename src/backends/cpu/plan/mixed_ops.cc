@@ -1,5 +1,7 @@
 #include "backends/cpu/plan/mixed_ops.h"
 
+#include <algorithm>
+
 #include "ops/indices.h"
 #include "ops/rules.h"
 #include "ops/strided.h"
@@ -35,6 +37,37 @@ void OneHot::evaluate(Inputs in, Outputs out) const {
   for (int64_t row = 0; row < in[0].size(); ++row) {
     const int64_t label = in[0].data<int64_t>()[row];
     if (label >= 0 && label < depth) copy_elements(in[1], 0, out[0], row * depth + label, 1);
+  }
+}
+
+OutputTypes GatherRuns::infer(const Operands& in) {
+  if (!in[0].has_rank() || !in[1].has_rank()) return {{in[0].dtype}};
+  require(compatible(in[1].partial_shape(), in[2].partial_shape()), "{} starts do not fit {} lengths", in[1], in[2]);
+  const Dims places = ops::joined(ops::part(*in[1].dims, 0, -1), {in[3].dim(0)});
+  return {{in[0].dtype, ops::joined(places, ops::part(*in[0].dims, 1))}};
+}
+
+void GatherRuns::evaluate(Inputs in, Outputs out) {
+  const Tensor& table = in[0];
+  const int64_t rows = table.shape()[0];
+  const int64_t inner = element_count(table.shape(), 1, table.rank());
+  const int64_t width = in[3].size();
+  Tensor padding;
+  for (int64_t run = 0; run < in[1].size(); ++run) {
+    const int64_t start = in[1].data<int64_t>()[run];
+    const int64_t length = std::clamp<int64_t>(in[2].data<int64_t>()[run], 0, width);
+    if (length > 0) {
+      ops::checked_index(ops::checked_index(start, rows) + length - 1, rows);
+      copy_elements(table, start * inner, out[0], run * width * inner, length * inner);
+    }
+    if (length == width) continue;
+    if (!padding.has_value()) {
+      const int64_t row = ops::checked_index(to_int(in[4]), rows);
+      padding = uninitialized(table.dtype(), {width, inner});
+      for (int64_t column = 0; column < width; ++column)
+        copy_elements(table, row * inner, padding, column * inner, inner);
+    }
+    copy_elements(padding, 0, out[0], (run * width + length) * inner, (width - length) * inner);
   }
 }
 

@@ -45,6 +45,17 @@ struct OneHot {
   bool operator==(const OneHot&) const = default;
 };
 
+/// (table, starts[..., 1], lengths[..., 1], columns[width], padding) -> [..., width, the table's other axes]: runs of
+/// the table's rows, which are cut to the width or filled up with the row `padding`. That makes a ragged tensor dense.
+/// All but the table are int64, and of the columns only their number counts.
+struct GatherRuns {
+  static constexpr std::string_view kName = "GatherRuns";
+  static constexpr bool kTakesHalves = true;
+
+  static OutputTypes infer(const Operands& in);
+  static void evaluate(Inputs in, Outputs out);
+};
+
 /// A Gather that copies strings itself. The common way to move strings first makes a table of all of them.
 struct GatherStrings {
   static constexpr std::string_view kName = "GatherStrings";

@@ -3,6 +3,7 @@
 #include "backends/cpu/plan/patterns.h"
 #include "ops/elementwise.h"
 #include "ops/resize.h"
+#include "ops/shape.h"
 
 namespace thaw::cpu {
 namespace {
@@ -35,6 +36,22 @@ bool weighs_rows(const Value* value) {
   const Type& matrix = node.input(0)->type;
   const Type& weights = node.input(1)->type;
   return matrix.has_rank(2) && weights.has_rank(2) && weights.dim(0) == matrix.dim(0) && weights.dim(1) == 1;
+}
+
+/// The node that makes this value, if it is of this kind and nothing else reads it.
+const Node* unshared_binary(const Value* value, ops::Binary::Kind kind) {
+  return value->producer().op() == Op(ops::Binary{kind}) && value->has_one_reader() ? &value->producer() : nullptr;
+}
+
+/// Whether this is the int64 vector 0, 1, 2, ...
+bool counts_from_zero(const Value* value) {
+  if (value->dtype() != DType::Int64 || !value->type.has_rank(1)) return false;
+  if (const Tensor* numbers = value->constant()) return to_ints(*numbers) == iota(numbers->size());
+  const auto has_input = [&](size_t index, int64_t number) {
+    const Tensor* input = value->producer().input(index)->constant();
+    return input && input->size() == 1 && to_int(*input) == number;
+  };
+  return value->made_by<ops::Range>() && has_input(0, 0) && has_input(2, 1);
 }
 
 }  // namespace
@@ -97,6 +114,26 @@ bool find_one_hot(Node& node, Rewriter& rewriter) {
       labels->type.dim(-1) != 1 || !classes || classes->rank() != 1 || to_ints(*classes) != iota(classes->size()))
     return false;
   return Rewriter::replace(node, rewriter.emit(OneHot{classes->size()}, {labels, node.input(1), node.input(2)}));
+}
+
+// Gather(table, Select(columns < lengths[..., 1], starts[..., 1] + columns, padding), 0)  ->  GatherRuns, where the
+// columns are 0, 1, 2, ...
+bool gather_runs(Node& node, Rewriter& rewriter) {
+  const auto* gather = node.as<ops::Gather>();
+  if (!gather || gather->batch_dims != 0 || !node.input(1)->made_by<ops::Select>()) return false;
+  const Node& select = node.input(1)->producer();
+  const Node* less = unshared_binary(select.input(0), ops::Binary::Kind::Less);
+  const Node* sum = unshared_binary(select.input(1), ops::Binary::Kind::Add);
+  const Tensor* axis = node.input(2)->constant();
+  if (!less || !sum || !axis || to_int(*axis) != 0 || !select.input(2)->type.has_rank(0)) return false;
+  Value* table = node.input(0);
+  Value* columns = less->input(0);
+  Value* lengths = less->input(1);
+  Value* starts = sum->input(0);
+  if (!table->type.has_rank() || !is_plain(table->dtype()) || sum->input(1) != columns || !counts_from_zero(columns) ||
+      !same_shape(starts->type, lengths->type) || starts->type.rank() == 0 || starts->type.dim(-1) != 1)
+    return false;
+  return Rewriter::replace(node, rewriter.emit(GatherRuns{}, {table, starts, lengths, columns, select.input(2)}));
 }
 
 // Gather(strings)  ->  GatherStrings

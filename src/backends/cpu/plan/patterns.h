@@ -19,6 +19,7 @@ bool absorb_levels(Node& node, Rewriter& rewriter);
 
 bool reduce_gathered_rows(Node& node, Rewriter& rewriter);
 bool find_one_hot(Node& node, Rewriter& rewriter);
+bool gather_runs(Node& node, Rewriter& rewriter);
 bool gather_strings(Node& node, Rewriter& rewriter);
 bool resample_bytes(Node& node, Rewriter& rewriter);
 bool absorb_casts(Node& node, Rewriter& rewriter);

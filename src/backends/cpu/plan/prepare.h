@@ -12,6 +12,10 @@ namespace thaw::cpu {
 
 using KernelPtr = std::unique_ptr<runtime::Kernel>;
 
+struct NoResizing {
+  bool operator()(const Node& /*node*/) const { return false; }
+};
+
 struct Request : runtime::KernelRequest {
   Workers& workers;
   PackedWeights& weights;
@@ -35,20 +39,21 @@ struct Request : runtime::KernelRequest {
   }
 
   /// A kernel that calls `run(inputs, outputs, workers)`. Its output may replace any input from `first_overwritable`
-  /// on.
-  template <class Run>
-  KernelPtr kernel(Run run, size_t first_overwritable = SIZE_MAX) const {
+  /// on. `resize(node)` is Kernel::resize.
+  template <class Run, class Resize = NoResizing>
+  KernelPtr kernel(Run run, size_t first_overwritable = SIZE_MAX, Resize resize = {}) const {
     struct Wrapper final : runtime::Kernel {
-      Wrapper(Run body, Workers& workers, size_t first)
-          : body(std::move(body)), workers(workers), first_overwritable(first) {}
+      Wrapper(Run body, Workers& workers, size_t first, Resize adapt)
+          : body(std::move(body)), workers(workers), first_overwritable(first), adapt(std::move(adapt)) {}
       bool may_overwrite(size_t input) const override { return input >= first_overwritable; }
       void run(Inputs in, Outputs out) override { body(in, out, workers); }
 
       Run body;
       Workers& workers;
       size_t first_overwritable;
+      Resize adapt;
     };
-    return std::make_unique<Wrapper>(std::move(run), workers, first_overwritable);
+    return std::make_unique<Wrapper>(std::move(run), workers, first_overwritable, std::move(resize));
   }
 
   /// The same for an operator from one tensor to another of its dtype.
@@ -71,9 +76,13 @@ KernelPtr prepare_integer(const Request& request);
 KernelPtr prepare_linear_algebra(const Request& request);
 /// Fourier transforms.
 KernelPtr prepare_signal(const Request& request);
+/// Reductions over the last axes that are not done in float32.
+KernelPtr prepare_wide_reduction(const Request& request);
 /// Convolutions, matrix products and attention whose output is float32.
 KernelPtr prepare_product(const Request& request);
 /// All else whose output is float32.
 KernelPtr prepare_arithmetic(const Request& request);
+/// Large nodes that none of the above takes, and whose reference kernel can run on several threads.
+KernelPtr prepare_in_pieces(const Request& request);
 
 }  // namespace thaw::cpu
