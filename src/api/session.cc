@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cfenv>
 #include <cstdio>
+#include <functional>
+#include <list>
+#include <map>
 #include <utility>
 
 #include "api/feed.h"
@@ -8,6 +11,7 @@
 #include "api/session_impl.h"
 #include "core/concerning.h"
 #include "core/nearest.h"
+#include "core/pages.h"
 #include "ops/conv.h"
 #include "passes/simplify.h"
 
@@ -93,6 +97,37 @@ std::vector<Tensor> read_variables(Session::Impl& session, std::unique_lock<std:
   }
 }
 
+/// The results that a run writes straight into tensors that become the caller's. Others are copied out of the arena.
+class LargeResults {
+ public:
+  LargeResults(const Session::Impl& session, const RunOptions& options) : session_(session), options_(options) {}
+
+  /// An Executor::Destination.
+  std::byte* place(size_t output, const Type& type) {
+    constexpr size_t kLeastBytes = 256 << 10;
+    const Model::Impl& model = session_.model.impl();
+    if (output >= model.outputs.size() || options_.outputs.contains(model.outputs[output].name)) return nullptr;
+    const Shape shape = *type.shape();
+    const size_t bytes = byte_size(type.dtype, shape);
+    if (bytes < kLeastBytes) return nullptr;
+    // They count as the session's only while it runs.
+    charges_.emplace_back(bytes);
+    const auto allocate = [&] { return recycled_tensor(type.dtype, shape); };
+    return (tensors_[output] = Budget(model.limits).govern(allocate)).bytes().data();
+  }
+
+  const Tensor* find(size_t output) const {
+    const auto found = tensors_.find(output);
+    return found != tensors_.end() ? &found->second : nullptr;
+  }
+
+ private:
+  const Session::Impl& session_;
+  const RunOptions& options_;
+  std::map<size_t, Tensor> tensors_;
+  std::list<Charge> charges_;
+};
+
 Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions& options) {
   std::unique_lock<std::timed_mutex> writing;
   const std::vector<Tensor> state = read_variables(session, writing);
@@ -103,7 +138,9 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   session.private_variables.lend(feeds);
   throw_if_stopped();
   session.executor->context().random_positions = session.random_positions;
-  const std::vector<const Tensor*> results = session.executor->run(feeds);
+  LargeResults large(session, options);
+  const std::vector<const Tensor*> results =
+      session.executor->run(feeds, std::bind_front(&LargeResults::place, &large));
   check_buffers(model, options.outputs, results);
 
   // A result may be a view of an input, and a buffer may be that input's memory, so buffers are written last.
@@ -115,7 +152,11 @@ Tensors run_once(Session::Impl& session, const Tensors& inputs, const RunOptions
   Budget(model.limits, session.budget.held()).govern([&] {
     for (size_t i = 0; i < model.outputs.size(); ++i) {
       const std::string& name = model.outputs[i].name;
-      outputs[name] = options.outputs.contains(name) && !is_input(*results[i]) ? *results[i] : results[i]->clone();
+      if (const Tensor* written = large.find(i)) {
+        outputs[name] = *written;
+      } else {
+        outputs[name] = options.outputs.contains(name) && !is_input(*results[i]) ? *results[i] : results[i]->clone();
+      }
     }
   });
   std::vector<Tensor> written(model.variables.written.size());

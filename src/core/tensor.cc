@@ -158,6 +158,14 @@ Tensor uninitialized(DType dtype, Shape shape) {
   return Tensor::view(dtype, std::move(shape), data, std::move(memory));
 }
 
+Tensor recycled_tensor(DType dtype, const Shape& shape) {
+  const size_t bytes = byte_size(dtype, shape);
+  if (!is_plain(dtype) || bytes < kHugePage || bytes > SpareMappings::kLargest || kIsSanitized)
+    return uninitialized(dtype, shape);
+  const std::shared_ptr<void> memory = allocate_recycled(bytes);
+  return Tensor::view(dtype, shape, memory.get(), memory);
+}
+
 Tensor::Tensor(DType dtype, Shape shape) : Tensor(uninitialized(dtype, std::move(shape))) {
   require(dtype != DType::List, "a list cannot be made as a tensor");
   if (is_plain(dtype)) std::memset(data_, 0, byte_size_);
@@ -181,10 +189,7 @@ Tensor Tensor::reshaped(Shape shape) const {
 
 Tensor Tensor::clone() const {
   if (!has_value() || dtype_ == DType::List) return *this;  // Lists are immutable.
-  const size_t bytes = byte_size(dtype_, shape_);
-  const bool recycles = is_plain(dtype_) && bytes >= kHugePage && bytes <= SpareMappings::kLargest && !kIsSanitized;
-  const std::shared_ptr<void> memory = recycles ? allocate_recycled(bytes) : nullptr;
-  Tensor copy = recycles ? view(dtype_, shape_, memory.get(), memory) : uninitialized(dtype_, shape_);
+  Tensor copy = recycled_tensor(dtype_, shape_);
   copy_elements(*this, 0, copy, 0, size_);
   return copy;
 }

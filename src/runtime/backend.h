@@ -16,8 +16,11 @@ class Kernel {
 
   /// Whether output 0 may take the place of this input, where that has its size and no other reader.
   virtual bool may_overwrite(size_t /*input*/) const { return false; }
-  /// The tensors have the shapes that the kernel was prepared for, but may lie elsewhere each time.
+  /// The tensors have the shapes that the kernel was prepared or resized for, but may lie elsewhere each time.
   virtual void run(Inputs inputs, Outputs outputs) = 0;
+  /// Becomes what `prepare` would give for the node's present types, where that is cheaper than starting anew. They
+  /// meet the terms of a KernelRequest, but any size and any constant may have changed. False if it has not.
+  virtual bool resize(const Node& /*node*/) { return false; }
   /// What the last run consisted of. It is asked only where that run had an observer.
   virtual std::span<const StepPart> parts() const { return {}; }
 };
@@ -40,8 +43,12 @@ class Backend {
   virtual void fuse(Graph& /*graph*/) {}
 
   /// Makes the choices that are left, in the fused graph of one plan. Sizes may still be unknown after ops such as
-  /// NonZero, and in loops.
-  virtual void lower(Graph& /*graph*/) {}
+  /// NonZero, and in loops. Returns whether it has changed the graph.
+  virtual bool lower(Graph& /*graph*/) { return false; }
+
+  /// Whether `lower` also takes a graph whose inputs have symbols for sizes, and one that it has lowered before. Only
+  /// then are graphs and plans resized in place.
+  virtual bool may_lower_again() const { return false; }
 
   /// Whether it wants a plan for each setting of the flags that are fed, such as is_training, so that no If on them is
   /// left to cut its work into pieces.

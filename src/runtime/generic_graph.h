@@ -1,14 +1,29 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "graph/graph.h"
 #include "runtime/premises.h"
 
 // A generic graph has symbols for the sizes of its inputs that vary. It is simplified and fused once, and then bound to
-// each set of shapes.
+// each set of shapes (binding.h).
 namespace thaw::runtime {
+
+/// A small integer tensor whose elements follow from the sizes of the graph's inputs.
+struct Sizes {
+  static constexpr std::string_view kName = "Sizes";
+  DType dtype;
+  Shape shape;
+  Dims elements;
+
+  OutputTypes infer(const Operands& /*in*/) const { return {Type::of(dtype, shape)}; }
+  std::optional<Dims> track(const Operands& /*in*/) const { return elements; }
+  bool operator==(const Sizes&) const = default;
+
+  /// Absent where a symbol is left open, or an element overflows.
+  std::optional<Tensor> under(const SymbolValues& symbols) const;
+};
 
 /// The types that cover `known`, which may have symbols, and `next`, which has none. Sizes that agree stay, and sizes
 /// that have been equal so far share a symbol. Absent where ranks or constants differ.
@@ -21,8 +36,5 @@ std::optional<SymbolValues> match(const std::vector<Type>& generic, const std::v
 /// then has no readers that only want its shape. The graph cannot run before it is bound, and is only right where
 /// the premises hold that this adds.
 void collapse_shape_arithmetic(Graph& generic, const SymbolValues& example, Premises& premises);
-
-/// A copy for these inputs, which `symbols` has matched. Only the nodes that a symbol reaches are inferred and folded.
-std::unique_ptr<Graph> bound(const Graph& generic, const std::vector<Type>& inputs, const SymbolValues& symbols);
 
 }  // namespace thaw::runtime

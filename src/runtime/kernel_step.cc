@@ -21,18 +21,29 @@ std::vector<Type> types_of(const Values& values) {
   return types;
 }
 
+bool is_empty(const Type& type) { return std::ranges::count(*type.dims, Dim(0)) > 0; }
+
+bool has_fixed_sizes(const Node& node) {
+  const auto is_fixed = [](const Value* value) { return value->type.list || has_fixed_size(value->type); };
+  for (size_t i = 0; i < node.output_count(); ++i) {
+    if (!is_fixed(node.output(i))) return false;
+  }
+  return std::ranges::all_of(node.inputs(), is_fixed);
+}
+
 class KernelStep : public Step {
  public:
   using Step::Step;
 
   void prepare(Backend& backend, std::span<const Type> inputs, std::span<const Type> outputs) {
-    const auto is_empty = [](const Type& type) { return element_count(*type.shape()) == 0; };
     const bool is_offered = !node().op().is_view() && std::ranges::all_of(inputs, has_fixed_size) &&
                             std::ranges::all_of(outputs, has_fixed_size) && !std::ranges::all_of(outputs, is_empty);
     kernel_ = is_offered ? backend.prepare({node(), inputs, outputs}) : nullptr;
   }
 
   bool may_overwrite(size_t input) const final { return kernel_ && kernel_->may_overwrite(input); }
+
+  bool resize() override { return kernel_ && !is_empty(node().output()->type) && kernel_->resize(node()); }
 
   void run(Inputs inputs, Outputs outputs, std::byte* /*arena*/, RunContext& context) final {
     const Clock::time_point start = context.observer ? Clock::now() : Clock::time_point();
@@ -105,6 +116,8 @@ class DynamicStep final : public KernelStep {
       : KernelStep(node), backend_(backend), types_(types_of(node.inputs())), seen_(types_.size()) {
     for (const Value* output : node.outputs()) results_.push_back({.is_placed = has_fixed_size(output->type)});
   }
+
+  bool resize() override { return false; }
 
  private:
   /// An input as it was when the step was last prepared.
@@ -180,23 +193,26 @@ class DynamicStep final : public KernelStep {
 
 }  // namespace
 
+bool is_static(const Node& node, const Operands& accepted) {
+  for (size_t i = 0; i < accepted.size(); ++i) {
+    if (accepted.was_consulted(i)) return false;
+  }
+  return has_fixed_sizes(node);
+}
+
 bool is_static(const Node& node) {
-  const auto is_fixed = [](const Value* value) { return value->type.list || has_fixed_size(value->type); };
-  if (!std::ranges::all_of(node.inputs(), is_fixed) || !std::ranges::all_of(node.outputs(), is_fixed)) return false;
+  if (!has_fixed_sizes(node)) return false;
   const Operands operands = node.operands();
   try {
     node.op().infer(operands);
   } catch (const Error&) {
     return false;  // A run that gets here reports it.
   }
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands.was_consulted(i)) return false;
-  }
-  return true;
+  return is_static(node, operands);
 }
 
-std::unique_ptr<Step> make_kernel_step(const Node& node, Backend& backend) {
-  if (!is_static(node)) return std::make_unique<DynamicStep>(node, backend);
+std::unique_ptr<Step> make_kernel_step(const Node& node, bool is_static, Backend& backend) {
+  if (!is_static) return std::make_unique<DynamicStep>(node, backend);
   if (node.op().is_view()) return std::make_unique<StaticViewStep>(node);
   auto step = std::make_unique<KernelStep>(node);
   step->prepare(backend, types_of(node.inputs()), types_of(node.outputs()));

@@ -11,14 +11,29 @@
 
 namespace thaw::runtime {
 
-/// Walks the nodes in order, noting how long each output lives, and then gives each a place.
+/// Walks the nodes in order, noting how long each output lives, and then gives each a place. What the plan held before
+/// is used again.
 class Plan::Planner {
  public:
-  Planner(Plan& plan, const Graph& graph, Backend& backend, const Writable& writable)
-      : plan_(plan), graph_(graph), backend_(backend), journal_(writable.journal) {
+  Planner(Plan& plan, const Graph& graph, Backend& backend, const Writable& writable,
+          std::span<const VaryingNode> varying)
+      : plan_(plan),
+        graph_(graph),
+        backend_(backend),
+        journal_(writable.journal),
+        varying_(varying),
+        old_entries_(std::exchange(plan.entries_, {})) {
+    plan_.entries_.reserve(old_entries_.size());
+    plan_.placements_.clear();
+    plan_.output_slots_.clear();
+    plan_.output_blocks_.clear();
+    plan_.diverted_.clear();
+    plan_.bound_arena_ = nullptr;
     for (const State state : writable.states) {
       for (const Node* update : updates_in_place(graph, state)) in_place_.insert(update);
     }
+    index_of_.reserve(graph.nodes().size());
+    slots_.reserve(plan_.slots_.size());
     for (const Value* input : graph.inputs()) add_slot(input);
     for (const Node& node : graph.nodes()) {
       for (size_t i = 0; i < node.output_count(); ++i) add_slot(node.output(i));
@@ -28,7 +43,7 @@ class Plan::Planner {
       add(node);
       ++now_;
     }
-    for (const Value* output : graph.outputs()) plan_.output_slots_.push_back(index_of_.at(output));
+    for (const Value* output : graph.outputs()) add_output(output);
     assign_offsets();
   }
 
@@ -38,6 +53,7 @@ class Plan::Planner {
     /// Among the lifetimes.
     size_t index;
     size_t readers = 0;
+    bool is_output = false;
   };
   struct Slot {
     /// Being an output of the graph is a read that never happens, so an output's memory stays.
@@ -59,10 +75,19 @@ class Plan::Planner {
       slots_[first].is_bound = true;
       return;
     }
-    Entry entry{.outputs = std::span(plan_.slots_).subspan(first, node.output_count())};
-    if (node.op().is_view()) share_block(node, first);
-    if (!node.op().is_view() || !slots_[first].is_bound) {
-      entry.step = make_step(node);
+    const bool varies = !varying_.empty() && varying_.front().node == &node;
+    const bool is_known_static = varies && varying_.front().is_static;
+    const auto node_is_static = [&] { return is_known_static || is_static(node); };
+    if (varies) varying_ = varying_.subspan(1);
+    Entry entry = take_old_entry(node);
+    entry.outputs = std::span(plan_.slots_).subspan(first, node.output_count());
+    if (node.op().is_view() && share_block(node, first) && node_is_static()) {
+      bind_in_arena(first, node.output()->type);
+      entry.step.reset();
+    } else {
+      // The old step holds its packed weights until the new one has them.
+      const bool is_kept = entry.step && (!varies || (is_known_static && entry.step->resize()));
+      if (!is_kept) entry.step = make_step(node, node_is_static);
       for (size_t i = 0; i < node.output_count() && !node.op().is_view(); ++i) {
         if (entry.step->provides(i)) continue;
         place(node.output(i)->type, first + i, i == 0 ? block_to_overwrite(*entry.step) : nullptr);
@@ -83,9 +108,21 @@ class Plan::Planner {
     if (entry.step) plan_.entries_.push_back(std::move(entry));
   }
 
-  std::unique_ptr<Step> make_step(const Node& node) const {
+  /// Its step and its memory. Empty if the node had none.
+  Entry take_old_entry(const Node& node) {
+    if (next_old_ == old_entries_.size() || &old_entries_[next_old_].step->node() != &node) return {};
+    Entry entry = std::move(old_entries_[next_old_++]);
+    entry.inputs.clear();
+    entry.released.clear();
+    entry.arena_offset = 0;
+    return entry;
+  }
+
+  template <class IsStatic>
+  std::unique_ptr<Step> make_step(const Node& node, const IsStatic& node_is_static) const {
     if (in_place_.contains(&node)) return make_in_place_step(node, journal_);
-    return node.regions().empty() ? make_kernel_step(node, backend_) : make_control_step(node, graph_, backend_);
+    if (!node.regions().empty()) return make_control_step(node, graph_, backend_);
+    return make_kernel_step(node, node_is_static(), backend_);
   }
 
   /// An input's block that the step may write its first output into. It is likely to be in the cache.
@@ -106,18 +143,22 @@ class Plan::Planner {
     slot.block = reused ? reused : &blocks_.emplace_back(Block{lifetimes_.size()});
     if (!reused) lifetimes_.push_back({bytes, now_, std::numeric_limits<size_t>::max()});
     slot.block->readers += slot.readers;
-    slot.is_bound = true;
-    plan_.placements_.push_back({.slot = index, .type = &type});
+    bind_in_arena(index, type);
   }
 
-  void share_block(const Node& view, size_t index) {
+  void bind_in_arena(size_t index, const Type& type) {
+    slots_[index].is_bound = true;
+    plan_.placements_.push_back({.slot = index, .block = slots_[index].block->index, .type = &type});
+  }
+
+  /// Returns whether the view's source has a fixed place in the arena.
+  bool share_block(const Node& view, size_t index) {
     const Slot& source = slots_[index_of_.at(view.input(0))];
     Slot& slot = slots_[index];
     slot.block = source.block;
-    if (slot.block == nullptr) return;
+    if (slot.block == nullptr) return false;
     slot.block->readers += slot.readers;
-    slot.is_bound = source.is_bound && is_static(view);
-    if (slot.is_bound) plan_.placements_.push_back({.slot = index, .type = &view.output()->type});
+    return source.is_bound;
   }
 
   void count_reads(size_t index, size_t reads, Entry& entry) {
@@ -129,11 +170,18 @@ class Plan::Planner {
     if (slot.block->readers == 0) lifetimes_[slot.block->index].last = now_;
   }
 
+  void add_output(const Value* output) {
+    const Slot& slot = slots_[plan_.output_slots_.emplace_back(index_of_.at(output))];
+    const bool fills_block = slot.is_bound && slot.block != nullptr &&
+                             lifetimes_[slot.block->index].bytes == byte_size(output->dtype(), *output->type.shape());
+    const bool is_first = fills_block && !std::exchange(slot.block->is_output, true);
+    plan_.output_blocks_.push_back(is_first ? std::optional(slot.block->index) : std::nullopt);
+  }
+
   void assign_offsets() {
     const Offsets offsets = lay_out(lifetimes_);
     plan_.arena_bytes_ = offsets.arena_bytes;
-    for (Placement& placement : plan_.placements_)
-      placement.offset = offsets.of_block[slots_[placement.slot].block->index];
+    for (Placement& placement : plan_.placements_) placement.offset = offsets.of_block[placement.block];
     for (const auto& [entry, block] : block_of_entry_) plan_.entries_[entry].arena_offset = offsets.of_block[block];
   }
 
@@ -141,6 +189,10 @@ class Plan::Planner {
   const Graph& graph_;
   Backend& backend_;
   Journal* journal_;
+  /// Those that are still to be added.
+  std::span<const VaryingNode> varying_;
+  std::vector<Entry> old_entries_;
+  size_t next_old_ = 0;
   std::unordered_set<const Node*> in_place_;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::unordered_map<const Value*, size_t> index_of_{&memory_};
@@ -153,19 +205,34 @@ class Plan::Planner {
   size_t now_ = 0;
 };
 
-Plan::Plan(const Graph& graph, Backend& backend, const Writable& writable) {
-  const Planner planner(*this, graph, backend, writable);
+Plan::Plan(const Graph& graph, Backend& backend, const Writable& writable) { resize(graph, backend, writable, {}); }
+
+void Plan::resize(const Graph& graph, Backend& backend, const Writable& writable,
+                  std::span<const VaryingNode> varying) {
+  const Planner planner(*this, graph, backend, writable, varying);
 }
 
-void Plan::bind(std::byte* arena) {
+void Plan::bind(const Placement& placement, std::byte* memory) {
+  slots_[placement.slot] = Tensor::view(placement.type->dtype, *placement.type->shape(), memory);
+}
+
+/// Back into the arena, where the destination is null.
+void Plan::divert(size_t block, std::byte* arena, std::byte* destination) {
   for (const Placement& placement : placements_) {
-    slots_[placement.slot] = Tensor::view(placement.type->dtype, *placement.type->shape(), arena + placement.offset);
+    if (placement.block == block) bind(placement, destination ? destination : arena + placement.offset);
   }
-  bound_arena_ = arena;
 }
 
-void Plan::run(Inputs inputs, std::byte* arena, RunContext& context) {
-  if (arena != bound_arena_) bind(arena);
+void Plan::run(Inputs inputs, std::byte* arena, RunContext& context, std::span<std::byte* const> destinations) {
+  if (arena != bound_arena_) {
+    bound_arena_ = nullptr;
+    for (const Placement& placement : placements_) bind(placement, arena + placement.offset);
+    bound_arena_ = arena;
+  }
+  for (; !diverted_.empty(); diverted_.pop_back()) divert(diverted_.back(), arena, nullptr);
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    if (destinations[i] != nullptr) divert(diverted_.emplace_back(output_blocks_[i].value()), arena, destinations[i]);
+  }
   for (size_t i = 0; i < inputs.size(); ++i) slots_[i] = inputs[i];
   const bool may_stop = may_be_stopped();
   for (const Entry& entry : entries_) {

@@ -29,6 +29,8 @@ class Step {
   virtual bool provides(size_t /*output*/) const { return false; }
   /// As Kernel::may_overwrite.
   virtual bool may_overwrite(size_t /*input*/) const { return false; }
+  /// For a node that is static with new types. False if it needs a new step.
+  virtual bool resize() { return false; }
   virtual void run(Inputs inputs, Outputs outputs, std::byte* arena, RunContext& context) = 0;
 
  private:
@@ -37,10 +39,19 @@ class Step {
 
 /// Whether the node's shapes, and all that its shape rule checks, are the same in every run.
 bool is_static(const Node& node);
+/// The same, where the shape rule has just accepted these operands of the node.
+bool is_static(const Node& node, const Operands& accepted);
+
+/// A node whose types have changed since it was planned.
+struct VaryingNode {
+  Node* node;
+  /// Where it is true, the shape rule need not be applied again to find that out.
+  bool is_static = false;
+};
 
 /// A static node is prepared now. Any other applies its shape rule during the run, and is prepared again when the
 /// answer may have changed.
-std::unique_ptr<Step> make_kernel_step(const Node& node, Backend& backend);
+std::unique_ptr<Step> make_kernel_step(const Node& node, bool is_static, Backend& backend);
 
 /// For a ScatterNd that writes over its input. The journal may be null.
 std::unique_ptr<Step> make_in_place_step(const Node& node, Journal* journal);

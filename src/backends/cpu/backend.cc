@@ -13,7 +13,8 @@ class CpuBackend final : public runtime::Backend {
       : options_(options), workers_(options.threads), weights_(std::move(weights)) {}
 
   void fuse(Graph& graph) override { fuse_shared_ops(graph); }
-  void lower(Graph& graph) override { fuse_blocks(graph, workers_.size()); }
+  bool lower(Graph& graph) override { return fuse_blocks(graph, workers_.size()); }
+  bool may_lower_again() const override { return true; }
 
   KernelPtr prepare(const runtime::KernelRequest& request) override {
     // Tables and estimates of cost follow from the sizes, so those are held to the limits first.

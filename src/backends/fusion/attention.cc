@@ -33,7 +33,7 @@ Dims result_dims(const Attention& op, const Operands& in) {
   require(!conflict(q.back(), k.back()), "cannot multiply {} by {}", in[0], in[1]);
   Dims scores = *ops::broadcast(ops::joined(ops::part(q, 0, -1), {1}), ops::joined(ops::part(k, 0, -2), {1, k[rows]}));
   for (size_t i = Attention::kFirstOperand; i < in.size(); ++i)
-    scores = *ops::broadcast(scores, in[i].dims.value_or(unknown_dims(std::ssize(q))));
+    scores = *ops::broadcast(scores, in[i].has_rank() ? in[i].dims : unknown_dims(std::ssize(q)));
   require(!conflict(scores.back(), v[rows]), "cannot multiply {} by {}", Type{DType::Float32, scores}, in[2]);
   scores.back() = v.back();
   return *ops::broadcast(scores, ops::joined(ops::part(v, 0, -2), {1, 1}));

@@ -24,9 +24,10 @@ class DeviceBackend final : public runtime::Backend {
     fusion::fuse(graph, capabilities(has_room_for_attention(workspace_.queue.device()->properties())));
   }
 
-  void lower(Graph& graph) override {
+  bool lower(Graph& graph) override {
     unroll_loops(graph, is_worth_a_step);
     if (!partition(graph, workspace_.queue.device()) && on_idle_) std::exchange(on_idle_, nullptr)();
+    return true;
   }
 
   bool plans_for_flags() const override { return true; }

@@ -149,6 +149,21 @@ TEST(Session, ResultsOutliveTheNextRunAndShareNothing) {
   EXPECT_TRUE(identical(first["x"], floats({2})));
 }
 
+TEST(Session, LargeResultsShareNothingEither) {
+  Session session(load(kSquarePlusOne + node("same", "Identity", {"y"}), {.outputs = {"square", "y", "same"}}));
+  const auto many = [](float value) { return floats(std::vector<float>(1 << 20, value)); };
+  const Tensors first = session.run({{"x", many(2)}});
+  Tensor buffer = many(0);
+  session.run({{"x", many(3)}}, {.outputs = {{"y", buffer}}});
+  const Tensors last = session.run({{"x", many(4)}});
+  EXPECT_TRUE(identical(first.at("square"), many(4)));
+  EXPECT_TRUE(identical(first.at("y"), many(5)));
+  EXPECT_TRUE(identical(first.at("same"), many(5)));
+  EXPECT_NE(first.at("y").bytes().data(), first.at("same").bytes().data());
+  EXPECT_TRUE(identical(buffer, many(10)));
+  EXPECT_TRUE(identical(last.at("same"), many(17)));
+}
+
 TEST(Session, WritesIntoTheCallersBuffers) {
   Session session(load(kSquarePlusOne));
   const Tensor buffer = floats({0, 0});

@@ -29,7 +29,10 @@ class CountingBackend final : public Backend {
  public:
   explicit CountingBackend(Counts& counts, bool for_flags = false) : counts_(counts), for_flags_(for_flags) {}
 
-  void lower(Graph& /*graph*/) override { ++counts_.plans; }
+  bool lower(Graph& /*graph*/) override {
+    ++counts_.plans;
+    return false;
+  }
   bool plans_for_flags() const override { return for_flags_; }
   std::unique_ptr<Kernel> prepare(const KernelRequest& request) override {
     if (!request.node.is<ops::Unary, ops::Binary>()) return nullptr;
@@ -205,6 +208,24 @@ TEST_F(Executors, GiveBackTheArenaOfALargeRunOnlyAfterSeveralSmallOnes) {
     EXPECT_FALSE(plans_anew_for(4));
     EXPECT_LT(budget.held(), kLarge);
   });
+}
+
+TEST_F(Executors, WriteAResultWhereTheCallerWantsItOnlyInThatRun) {
+  load("input x : float32[16]; a = Neg(x); b = Square(a); c = Reshape(b, [4,4]); d = Neg(c); return c, b, d, x");
+  const std::vector<Tensor> inputs{vector_tensor(Floats(16, 3))};
+  Tensor wanted(DType::Float32, {16});
+  std::vector<size_t> offered;
+  const std::vector<const Tensor*> results = executor->run(inputs, [&](size_t output, const Type& /*type*/) {
+    offered.push_back(output);
+    return output == 0 ? wanted.bytes().data() : nullptr;
+  });
+  EXPECT_EQ(offered, (std::vector<size_t>{0, 2}));
+  EXPECT_EQ(results[0]->bytes().data(), wanted.bytes().data());
+  EXPECT_EQ(floats_of(*results[1]), Floats(16, 9));
+  EXPECT_EQ(floats_of(*results[2]), Floats(16, -9));
+
+  EXPECT_EQ(floats_of(*executor->run({vector_tensor(Floats(16, 2))})[0]), Floats(16, 4));
+  EXPECT_EQ(floats_of(wanted), Floats(16, 9));
 }
 
 TEST_F(Executors, ShapesThatAreRefusedDropNoPlan) {

@@ -41,7 +41,7 @@ class Specializers : public testing::Test {
   }
 
   std::unique_ptr<Graph> graph_for(const std::vector<Shape>& shapes) {
-    return specializer_->graph_for(floats_of_shapes(shapes));
+    return specializer_->specialize(floats_of_shapes(shapes)).graph;
   }
 
   /// Whether the graph for these shapes is made without simplifying any.
@@ -50,7 +50,7 @@ class Specializers : public testing::Test {
     const std::unique_ptr<Graph> graph = graph_for(shapes);
     verify(*graph);
     Specializer fresh(*graph_, backend_, simplify_for_test);
-    EXPECT_EQ(to_string(*graph), to_string(*fresh.graph_for(floats_of_shapes(shapes))));
+    EXPECT_EQ(to_string(*graph), to_string(*fresh.specialize(floats_of_shapes(shapes)).graph));
     return !was_simplified_;
   }
 

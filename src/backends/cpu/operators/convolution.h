@@ -49,6 +49,8 @@ class Convolution {
   virtual Packing packing() const { return {}; }
   virtual void pack(const float* /*weights*/, float* /*packed*/, Workers&) const {}
   virtual void run(const ConvOperands& operands, Workers& workers) const = 0;
+  /// For a dense product, which takes any positive number of rows with the same packed weights. Others give false.
+  virtual bool set_rows(int64_t /*rows*/) { return false; }
 };
 
 /// Whether a padded copy of so many floats is in proportion to the input and the output. Where it is not, nearly all

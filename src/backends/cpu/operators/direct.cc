@@ -54,6 +54,13 @@ class Direct final : public Convolution {
     }
   }
 
+  bool set_rows(int64_t rows) override {
+    if (!corners_.empty() || shape_.windows.output_pixels() != shape_.windows.batch) return false;
+    shape_.windows.batch = rows;
+    input_ = PaddedInput(shape_.windows, shape_.inputs, shape_.groups);
+    return true;
+  }
+
  private:
   ConvShape shape_;
   bool transposed_;

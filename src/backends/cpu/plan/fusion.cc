@@ -39,17 +39,19 @@ void fuse_shared_ops(Graph& graph) {
                                                {"absorb_levels", absorb_levels}}});
 }
 
-void fuse_blocks(Graph& graph, int threads) {
-  quick_rewrite(graph, std::array<Pattern, 2>{{{"run_picture_by_picture", run_picture_by_picture},
-                                               {"pool_before_product", pool_before_product}}});
+bool fuse_blocks(Graph& graph, int threads) {
+  bool changed = quick_rewrite(graph, std::array<Pattern, 2>{{{"run_picture_by_picture", run_picture_by_picture},
+                                                              {"pool_before_product", pool_before_product}}});
   const auto separable = [&](Node& node, Rewriter& rewriter) { return fuse_separable(node, rewriter, threads); };
   // Each of these would take layers that the one before it makes better use of.
-  quick_rewrite(graph, std::array<Pattern, 1>{{{"fuse_separable", separable}}});
-  quick_rewrite(graph, std::array<Pattern, 2>{{{"fuse_prologue", fuse_prologue}, {"flatten_concat", flatten_concat}}});
-  quick_rewrite(graph, std::array<Pattern, 4>{{{"join_products", join_products},
-                                               {"gather_strings", gather_strings},
-                                               {"resample_bytes", resample_bytes},
-                                               {"absorb_casts", absorb_casts}}});
+  changed |= quick_rewrite(graph, std::array<Pattern, 1>{{{"fuse_separable", separable}}});
+  changed |= quick_rewrite(
+      graph, std::array<Pattern, 2>{{{"fuse_prologue", fuse_prologue}, {"flatten_concat", flatten_concat}}});
+  changed |= quick_rewrite(graph, std::array<Pattern, 4>{{{"join_products", join_products},
+                                                          {"gather_strings", gather_strings},
+                                                          {"resample_bytes", resample_bytes},
+                                                          {"absorb_casts", absorb_casts}}});
+  return changed;
 }
 
 }  // namespace thaw::cpu

@@ -9,7 +9,7 @@ bool has_operator(const Op& op);
 
 /// Rewrites a portable graph in terms of the shared fused ops, wherever they apply.
 void fuse_shared_ops(Graph& graph);
-/// Then makes the CPU's own fused ops, where the sizes say that they pay.
-void fuse_blocks(Graph& graph, int threads);
+/// Then makes the CPU's own fused ops, where the sizes say that they pay. Returns whether it has made any.
+bool fuse_blocks(Graph& graph, int threads);
 
 }  // namespace thaw::cpu

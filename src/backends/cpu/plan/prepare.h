@@ -47,6 +47,7 @@ struct Request : runtime::KernelRequest {
           : body(std::move(body)), workers(workers), first_overwritable(first), adapt(std::move(adapt)) {}
       bool may_overwrite(size_t input) const override { return input >= first_overwritable; }
       void run(Inputs in, Outputs out) override { body(in, out, workers); }
+      bool resize(const Node& resized) override { return adapt(resized); }
 
       Run body;
       Workers& workers;

@@ -22,7 +22,9 @@ KernelPtr line_kernel(const Request& request, Line line) {
       for (int64_t i = begin; i < end; ++i) line(in, input + i * size, size, output + i * size);
     });
   };
-  return request.kernel(run, 0);
+  // It reads the sizes when it runs.
+  return request.kernel(
+      run, 0, [rank = request.inputs[0].rank()](const Node& node) { return node.input(0)->type.has_rank(rank); });
 }
 
 KernelPtr prepare(const ops::Softmax& op, const Request& request) {

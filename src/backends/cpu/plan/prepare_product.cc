@@ -76,9 +76,8 @@ RunProduct bind_reference(const FusedProduct& fused, int64_t gap, const Shape& s
   };
 }
 
-RunProduct bind_product(const FusedProduct& fused, int64_t gap, const Request& request) {
-  const std::shared_ptr<Convolution> convolution = convolution_for(fused, gap, request);
-  if (!convolution) return bind_reference(fused, gap, request.output_shape());
+RunProduct bind_convolution(const FusedProduct& fused, const std::shared_ptr<Convolution>& convolution,
+                            const Request& request) {
   const std::shared_ptr<const float> packed = packed_once(*convolution, 1, request);
   const int64_t packed_in_run = packed ? 0 : convolution->packing().size;
   return [=, bias = fused.bias_input(), count = request.inputs.size()](Inputs in, float* output, Workers& workers) {
@@ -91,6 +90,12 @@ RunProduct bind_product(const FusedProduct& fused, int64_t gap, const Request& r
     }
     convolution->run({in[0].data<float>(), weights, optional(bias), optional(bias + 1), output}, workers);
   };
+}
+
+RunProduct bind_product(const FusedProduct& fused, int64_t gap, const Request& request) {
+  const std::shared_ptr<Convolution> convolution = convolution_for(fused, gap, request);
+  return convolution ? bind_convolution(fused, convolution, request)
+                     : bind_reference(fused, gap, request.output_shape());
 }
 
 /// As another backend's fallback, the CPU may get a product that was fused within that backend's limits.
@@ -109,7 +114,24 @@ KernelPtr prepare_with_separate_epilogue(const FusedProduct& fused, Request requ
   });
 }
 
+/// A product with a constant matrix. Another number of rows, as for a text of another length, changes little in it.
+KernelPtr prepare_dense(const FusedProduct& fused, const Request& request) {
+  const std::shared_ptr<Convolution> dense = convolution_for(fused, 0, request);
+  const auto run = [bound = bind_convolution(fused, dense, request)](Inputs in, Outputs out, Workers& workers) {
+    bound(in, out[0].data<float>(), workers);
+  };
+  // The weights are held, so no others can have their address.
+  auto resize = [dense, weights = request.inputs[1].value](const Node& node) {
+    const Tensor* now = node.input(1)->constant();
+    if (!now || now->bytes().data() != weights.bytes().data() || now->shape() != weights.shape()) return false;
+    const Dims& y = *node.output()->type.dims;
+    return dense->set_rows(product(std::span(y).first(y.size() - 1)).number());
+  };
+  return request.kernel(run, fused.bias_input() + 1, std::move(resize));
+}
+
 KernelPtr prepare_fused(const FusedProduct& fused, const Request& request) {
+  if (fused.product.is<ops::MatMul>()) return prepare_dense(fused, request);
   if (fused.has_residual && fused.is_depthwise(request.input_shape(1)))
     return prepare_with_separate_epilogue(fused, request);
   const RunProduct bound = bind_product(fused, 0, request);
