@@ -23,8 +23,10 @@ Feeds = dict[str, NDArray[Any]]
 MOST_FOR_LENGTH = 1.1
 MOST_FOR_PICTURE = 1.25
 MOST_MEGABYTES = 150
-# More than the plans that a session keeps, so that each size is new again in the next round.
-PICTURE_SIZES = 12
+# They take a full round of simplifying, and their plans are never taken over, so they would not be new again.
+STARTING_SHAPES = 2
+# A session remembers the shape of the plan that it resizes, and eight before it. With more, each is new in every round.
+FEWEST_SHAPES = STARTING_SHAPES + 10
 HEADS, TOKENS, DEPTH = 12, 4096, 64
 
 
@@ -34,11 +36,13 @@ def runs_of(folder: Path) -> list[Feeds]:
 
 def crops_of(feeds: Feeds) -> list[Feeds]:
     ((name, picture),) = feeds.items()
-    return [{name: picture[:, 3 * i :, 5 * i :].copy()} for i in range(PICTURE_SIZES)]
+    return [{name: picture[:, 3 * i :, 5 * i :].copy()} for i in range(FEWEST_SHAPES)]
 
 
 def time_shapes(folder: Path, runs: list[Feeds], threads: int, rounds: int) -> tuple[float, float]:
     """The first and the second run at a shape, in ms: the mean over the shapes of the least time in any round."""
+    if len(runs) < FEWEST_SHAPES:
+        raise SystemExit(f"{folder} has {len(runs)} runs, but {FEWEST_SHAPES} are needed")
     case = casekit.read_case(folder)
     model = thaw.load(casekit.model_path(folder, case["model"]), inputs=list(runs[0]), outputs=case["outputs"])
     session = model.session(threads=threads)
@@ -48,8 +52,10 @@ def time_shapes(folder: Path, runs: list[Feeds], threads: int, rounds: int) -> t
         session.run(feeds)
         return (time.perf_counter() - start) * 1e3
 
-    # A session's very first shapes take a full round of simplifying. That is start-up, and is left out.
-    times = [[(time_run(feeds), time_run(feeds)) for feeds in runs] for _ in range(1 + rounds)][1:]
+    for feeds in runs[:STARTING_SHAPES]:
+        session.run(feeds)
+    # The first round grows the arena, and is left out.
+    times = [[(time_run(feeds), time_run(feeds)) for feeds in runs[STARTING_SHAPES:]] for _ in range(1 + rounds)][1:]
     first, warm = np.min(times, axis=0).mean(axis=0)
     return first, warm
 
@@ -87,7 +93,7 @@ def attention_megabytes(command: str, threads: int) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("lengths", type=Path, help="a case with over eight runs, each of another length")
+    parser.add_argument("lengths", type=Path, help=f"a case with {FEWEST_SHAPES} runs or more, each of another length")
     parser.add_argument("picture", type=Path, help="a case whose one input is a picture of any size")
     parser.add_argument("--thaw", default="build/thaw")
     parser.add_argument("--threads", type=int, default=1)

@@ -104,6 +104,14 @@ TEST_F(Resizing, AShapeThatComesBackGetsAPlanOfItsOwn) {
   EXPECT_EQ(run_rows({3, 4, 5, 6, 5, 6, 5, 3}), "new new new resized new kept kept kept");
 }
 
+// bench/changing_shapes.py counts on this.
+TEST_F(Resizing, TenShapesInTurnAreAlwaysNewButTheFirstTwoStay) {
+  load(kRows, "a = Square(x)", "a");
+  EXPECT_EQ(run_rows({3, 4, 19}), "new new new");
+  for (int64_t turn = 0; turn < 30; ++turn) EXPECT_EQ(run_rows({10 + turn % 10}), "resized") << turn;
+  EXPECT_EQ(run_rows({3, 4}), "kept kept");
+}
+
 TEST_F(Resizing, LeavesSizesOfZeroAndOneToNewPlans) {
   load(kRows, "a = Square(x)", "a");
   EXPECT_EQ(run_rows({3, 4, 5, 1, 0, 6}), "new new new new new resized");
