@@ -16,8 +16,10 @@ target_include_directories(thaw_serving SYSTEM PUBLIC ${RAPIDJSON_INCLUDE})
 target_link_libraries(thaw_serving
   PUBLIC thaw_api PkgConfig::absl_strings PkgConfig::libmicrohttpd
   PRIVATE thaw_tensorflow CLI11::CLI11 PkgConfig::prometheus-cpp-core PkgConfig::re2 protobuf::libprotobuf)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)  # Debian 12's RapidJSON has an unused template that clang refuses.
-  target_compile_options(thaw_serving PRIVATE -fdelayed-template-parsing -Wno-delayed-template-parsing-in-cxx20)
+# Debian 12's RapidJSON has an unused template that clang refuses, and adds to a null pointer to compare the sum.
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  target_compile_options(thaw_serving PRIVATE -fdelayed-template-parsing -Wno-delayed-template-parsing-in-cxx20
+                                              -fno-sanitize=pointer-overflow)
 endif()
 thaw_protos(thaw_serving ${CMAKE_CURRENT_SOURCE_DIR})
 thaw_precompile(thaw_serving optimized)
