@@ -252,6 +252,7 @@ void add_convert_options(CLI::App& verb, Arguments& arguments) {
       ->check(CLI::IsMember({"f32", "f16"}));
   add_precision(verb, arguments, arguments.convert.precision, {"f32", "int8"}, "What layers compute in (default: f32)");
   verb.add_flag("--int8-io", arguments.convert.int8_io, "Take and give int8 in place of float32, in a TFLite file");
+  verb.add_flag("--state", arguments.convert.state, "Make inputs and outputs of the variables that runs write");
 }
 
 int run_command(int count, char** words) {

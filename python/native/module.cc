@@ -190,9 +190,9 @@ void bind_module(nb::module_& module) {
 
 void bind_model(nb::module_& module) {
   const auto convert = [](const Model& self, const fs::path& target, bool channels_first, bool halves,
-                          Precision precision, bool int8_io) {
+                          Precision precision, bool int8_io, bool state) {
     using enum ConvertOptions::Weights;
-    thaw::convert(self, target, {channels_first, halves ? F16 : F32, precision, int8_io});
+    thaw::convert(self, target, {channels_first, halves ? F16 : F32, precision, int8_io, state});
   };
   nb::class_<Model> bound(module, "Model");
   bind_opening(bound, [](const frontends::ModelData& data, const Loading& options) {

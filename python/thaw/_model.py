@@ -203,13 +203,15 @@ def convert(
     weights: Literal["f32", "f16"] = "f32",
     precision: Literal["f32", "int8"] = "f32",
     int8_io: bool = False,
+    state: bool = False,
 ) -> None:
     """Writes `.onnx`, `.xml` (OpenVINO IR) or `.tflite`, or raises an Error that lists every op in the way.
 
-    With `int8_io`, a TFLite file in "int8" also takes and gives int8.
+    With `int8_io`, a TFLite file in "int8" also takes and gives int8. With `state`, each variable that runs write
+    becomes an input NAME and an output NAME/next, and a `.state.npz` beside the target gets their first values.
     """
     if not isinstance(model, Model):
         raise TypeError("convert takes a model, such as thaw.load(path)")
     halves = native_precision(weights, ["f32", "f16"]) == _native.Precision.f16
     computed_in = native_precision(precision, ["f32", "int8"])
-    model._native.convert(target, bool(channels_first), halves, computed_in, bool(int8_io))
+    model._native.convert(target, bool(channels_first), halves, computed_in, bool(int8_io), bool(state))

@@ -46,7 +46,14 @@ class Model:
     def is_stateful(self) -> bool: ...
     def module(self) -> Module | None: ...
     def convert(
-        self, target: str | PathLike[str], channels_first: bool, halves: bool, precision: Precision, int8_io: bool, /
+        self,
+        target: str | PathLike[str],
+        channels_first: bool,
+        halves: bool,
+        precision: Precision,
+        int8_io: bool,
+        state: bool,
+        /,
     ) -> None: ...
 
 class SessionOptions:

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <fstream>
 
+#include "api/conversion_advice.h"
 #include "api/model_impl.h"
 #include "core/concerning.h"
 #include "export/export.h"
 #include "io/file.h"
+#include "io/harmless.h"
+#include "io/numpy.h"
+#include "ops/random.h"
 
 namespace thaw {
 namespace {
@@ -36,10 +40,46 @@ std::unique_ptr<Graph> graph_to_write(const Model::Impl& model, const FileFormat
       model, {.reach = options.int8_io ? quantize::Reach::Ends : format.reach, .quantizes_slight_layers = true});
 }
 
+/// The name under which the file takes a variable.
+std::string state_name(const Model::Impl& model, const std::string& variable) {
+  const auto is_taken = [&](const std::string& name) {
+    const auto clashes = [&](const TensorInfo& end) { return end.name == name || end.name == name + "/next"; };
+    return std::ranges::any_of(model.inputs, clashes) || std::ranges::any_of(model.outputs, clashes);
+  };
+  std::string name = io::harmless(variable);
+  while (is_taken(name)) name += "/state";
+  return name;
+}
+
+Tensors first_state(const Model::Impl& model) {
+  Tensors state;
+  for (size_t i = 0; i < model.variables.read.size(); ++i) {
+    const std::string name = state_name(model, model.variables.read[i]);
+    require(model.variables.initial[i].has_value(), "the variable '{}' has no first value", name);
+    state.emplace(name, model.variables.initial[i]);
+  }
+  return state;
+}
+
+/// How far a seeded op has drawn is state too, but none that a file can hand on.
+void refuse_seeded_draws(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    const auto* random = node.as<ops::Random>();
+    require(!random || (random->seed == 0 && random->stream == 0),
+            "node '{}' draws from a seed, which is state that a converted file cannot keep", node.name());
+    for (const auto& region : node.regions()) refuse_seeded_draws(*region);
+  }
+}
+
 exporting::Program program_of(const Model::Impl& model, const FileFormat& format, const ConvertOptions& options) {
-  require(!model.has_state(),
-          "the model writes variables as it runs, which a converted file would forget. Cut them off with --input and "
-          "--output.");
+  const frontends::ImportedVariables& variables = model.variables;
+  if (model.has_state() && !options.state) {
+    fail(
+        "the model keeps state in variables such as '{}', which a converted file would forget. Add --state "
+        "to make them inputs and outputs.",
+        state_name(model, (variables.written.empty() ? variables.read : variables.written)[0]));
+  }
+  if (model.has_state()) refuse_seeded_draws(*model.graph);
   exporting::Program program{graph_to_write(model, format, options)};
   for (const TensorInfo& input : model.inputs) program.inputs.push_back(input.name);
   Values results;
@@ -47,6 +87,15 @@ exporting::Program program_of(const Model::Impl& model, const FileFormat& format
     if (std::ranges::count(program.outputs, model.outputs[i].name) > 0) continue;
     program.outputs.push_back(model.outputs[i].name);
     results.push_back(program.graph->outputs()[i]);
+  }
+  for (size_t i = 0; i < variables.read.size(); ++i) {
+    Type& type = program.graph->inputs()[program.inputs.size()]->type;
+    if (!type.has_rank() && variables.initial[i].has_value()) type.dims = unknown_dims(variables.initial[i].rank());
+    program.inputs.push_back(state_name(model, variables.read[i]));
+  }
+  for (size_t i = 0; i < variables.written.size(); ++i) {
+    program.outputs.push_back(state_name(model, variables.written[i]) + "/next");
+    results.push_back(program.graph->outputs()[model.outputs.size() + i]);
   }
   program.graph->set_outputs(results);
   return program;
@@ -63,6 +112,23 @@ io::FileWriter writer_of(const exporting::Bytes& content) {
   };
 }
 
+fs::path weights_path(const fs::path& target) {
+  return fs::path(target).replace_extension(target.extension() == ".xml" ? ".bin" : ".onnx.data");
+}
+
+void save(const exporting::Files& files, const fs::path& target) {
+  if (target.extension() != ".xml" && files.weights.size() == 0)
+    return io::replace_file(target, writer_of(files.model));
+  io::replace_pair(target, writer_of(files.model), weights_path(target), writer_of(files.weights));
+}
+
+void warn_of_unneeded_inputs(const Model::Impl& model) {
+  for (const std::string& name : model.options.inputs) {
+    if (const auto feed = model.feeds.find(name); feed != model.feeds.end() && !feed->second)
+      model.warn(text("the outputs do not need the input '{}', so the file does not take it", io::harmless(name)));
+  }
+}
+
 }  // namespace
 
 void convert(const Model& model, const fs::path& target, const ConvertOptions& options) {
@@ -74,21 +140,33 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
   require(format != kFormats.end(), ErrorKind::BadInput, "'{}' must end in .onnx, .xml or .tflite", target.string());
   check_options(target, options);
 
-  const auto write = [&] {
-    return format->second.write(program_of(model.impl(), format->second, options),
-                                {options.channels_first, options.weights == ConvertOptions::Weights::F16,
-                                 options.precision == Precision::Int8, options.int8_io});
+  const auto files_of = [&](const Model::Impl& cut) {
+    const auto write = [&] {
+      return format->second.write(
+          program_of(cut, format->second, options),
+          {options.channels_first, options.weights == ConvertOptions::Weights::F16,
+           options.precision == Precision::Int8, options.int8_io, weights_path(target).filename()});
+    };
+    return blaming(ErrorKind::Unsupported, [&] { return cut.budget().govern(write); });
   };
   exporting::Files files;
+  Tensors state;
   try {
-    files = blaming(ErrorKind::Unsupported, [&] { return model.impl().budget().govern(write); });
+    files = files_of(model.impl());
+    state = first_state(model.impl());
+  } catch (const exporting::Inexpressible& refusal) {
+    throw Error(refusal.kind(), model.impl().origin + in_users_words(refusal, model.impl(), files_of));
   } catch (Error& error) {
     rethrow_as(error, model.impl().origin + error.what());
   }
+  warn_of_unneeded_inputs(model.impl());
   for (const std::string& warning : files.warnings) model.impl().warn(warning);
-  if (target.extension() != ".xml") return io::replace_file(target, writer_of(files.model));
-  io::replace_pair(target, writer_of(files.model), fs::path(target).replace_extension(".bin"),
-                   writer_of(files.weights));
+  if (!model.impl().has_state()) return save(files, target);
+  // Both are written in full before either takes its place.
+  io::replace_file(fs::path(target).replace_extension(".state.npz"), [&](const fs::path& file) {
+    io::write_npz(file, state);
+    save(files, target);
+  });
 }
 
 }  // namespace thaw

@@ -73,6 +73,8 @@ std::shared_ptr<Model::Impl> build_model_of(const std::filesystem::path& path,
   const auto build = [&] { return build_model(std::move(importer), request, Simplify::Yes); };
   const std::shared_ptr<Model::Impl> model = path.empty() ? build() : concerning(path.native(), build);
   if (!path.empty()) model->origin = path.native() + ": ";
+  model->path = path;
+  model->options = request.options;
   model->ranges = std::move(ranges);
   return model;
 }

@@ -28,6 +28,9 @@ struct Model::Impl {
 
   /// "path: ", to put before an error; empty for a model from memory.
   std::string origin;
+  /// What it was loaded from. The path is empty for a model from memory.
+  std::filesystem::path path;
+  LoadOptions options;
   /// The portable graph. It takes `inputs` and then the variables that it reads, and gives `outputs` and then those
   /// that it writes.
   std::unique_ptr<Graph> graph;

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "export/layer_ops.h"
 #include "export/lowered_ops.h"
 #include "ops/blocks.h"
 #include "ops/control.h"
@@ -9,6 +10,7 @@
 #include "ops/elementwise.h"
 #include "ops/gather.h"
 #include "ops/int8.h"
+#include "ops/lookup.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/normalize.h"

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "export/bytes.h"
+#include "export/obstacles.h"
 #include "graph/graph.h"
 
 namespace thaw::exporting {
@@ -24,16 +25,19 @@ struct Options {
   bool int8 = false;
   /// For TFLite: the inputs and outputs that are rounded to levels are those levels.
   bool int8_ends = false;
+  /// For ONNX: the name of the file beside the model that gets the weights, if the two would not fit in so many bytes.
+  std::string weights_file = "model.onnx.data";
+  size_t most_onnx_bytes = INT32_MAX;
 };
 
 struct Files {
   Bytes model;
-  /// Only OpenVINO keeps them apart.
+  /// OpenVINO keeps them apart, and ONNX where it must.
   Bytes weights;
   std::vector<std::string> warnings;
 };
 
-// Each refuses, listing every node in the way, a program that its format cannot express.
+// Each throws Inexpressible for a program that its format cannot express.
 Files to_onnx(Program program, const Options& options);
 Files to_openvino(Program program, const Options& options);
 Files to_tflite(Program program, const Options& options);

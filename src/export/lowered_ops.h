@@ -6,6 +6,7 @@
 
 #include "graph/graph.h"
 #include "ops/resize.h"
+#include "ops/segment.h"
 #include "ops/slice.h"
 #include "ops/window.h"
 
@@ -60,6 +61,28 @@ struct PlainSlice : ops::StridedSlice {
   static constexpr std::string_view kName = "PlainSlice";
   /// A bound beyond every axis. Some runtimes keep indices in 32 bits.
   static constexpr int64_t kFar = INT32_MAX;
+};
+
+/// (matrix, int32 ids, int32 count): an unsorted sum, product, maximum or minimum whose ids are all in range.
+struct PlainSegments : ops::SegmentReduce {
+  static constexpr std::string_view kName = "SegmentReduce";
+};
+
+/// (matrix, rows, updates): each update is combined with the element of its own column in the row that `rows` names.
+struct ScatterElements {
+  static constexpr std::string_view kName = "ScatterElements";
+  ops::SegmentReduce::Kind kind;
+
+  static OutputTypes infer(const Operands& in) { return {in[0].without_content()}; }
+  bool operator==(const ScatterElements&) const = default;
+};
+
+/// (boxes, scores, most kept, IoU threshold, score threshold) -> (so many int32 indices, how many of them count). An
+/// overlap that equals the threshold removes a box, and equal scores come in any order.
+struct PaddedSuppression {
+  static constexpr std::string_view kName = "NonMaxSuppression";
+
+  static OutputTypes infer(const Operands& /*in*/) { return {{DType::Int32, unknown_dims(1)}, {DType::Int32, Dims{}}}; }
 };
 
 }  // namespace thaw::exporting

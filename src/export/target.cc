@@ -19,21 +19,6 @@ bool averages_something(const Node& mean) {
 
 }  // namespace
 
-void Obstacles::add(const Node& node, const std::string& reason) {
-  nodes_[text("{}: {}", node.op().name(), reason)].insert(node.name());
-}
-
-void Obstacles::refuse_if_any(const Target& target) const {
-  if (nodes_.empty()) return;
-  std::string lines;
-  for (const auto& [cause, names] : nodes_) {
-    lines += text("\n  {} (node '{}'{})", cause, *names.begin(),
-                  names.size() > 1 ? text(" and {} more", names.size() - 1) : "");
-  }
-  fail("{} cannot express this model:{}\nCut these off with --input or --output, or fix sizes with --shape.",
-       target.name, lines);
-}
-
 std::string Names::fresh(const std::string& hint) {
   const std::string stem = hint.empty() ? "value" : io::harmless(hint);
   std::string name = stem;
@@ -75,6 +60,11 @@ std::optional<int64_t> open_axis_beside_empty(const Node& reshape) {
   return open - sizes.begin();
 }
 
+int64_t axes_in(const Node& node) {
+  const auto rank_of = [](const Value* value) { return value->type.has_rank() ? value->type.rank() : 0; };
+  return std::max(node.is<ops::Reduce>() ? rank_of(node.input(0)) : 0, rank_of(node.output()));
+}
+
 DType data_dtype(const Node& node) {
   if (node.as<ops::Select>() || node.as<ops::Concat>()) return node.input(1)->dtype();
   if (node.inputs().empty() || node.as<ops::Random>()) return node.output()->dtype();
@@ -93,7 +83,11 @@ bool has_common_form(const Node& node) {
     return node.input(1)->type.shape() != Shape{0} &&
            (op->kind != ops::Reduce::Kind::Mean || (is_float(dtype) && averages_something(node)));
   }
-  if (const auto* op = node.as<ops::ScatterNd>()) return op->combine == ops::ScatterNd::Combine::Replace;
+  if (node.is<ops::GatherNd>()) return node.input(1)->type.dim(-1) != 0;
+  if (const auto* op = node.as<ops::ScatterNd>()) {
+    const int64_t depth = node.input(0)->type.rank() + node.input(1)->type.rank() - 1 - node.input(2)->type.rank();
+    return op->combine == ops::ScatterNd::Combine::Replace && depth > 0;
+  }
   if (node.as<ops::PRelu>()) return dtype == DType::Float32 && same_shape(node.input(0)->type, node.output()->type);
   if (node.as<ops::Range>()) return is_index(dtype);
   if (const auto* random = node.as<ops::Random>())

@@ -1,4 +1,4 @@
-// What the exporters share: lowering a graph to the ops that a format has, and saying what stands in the way.
+// What the exporters share: lowering a graph to the ops that a format has.
 
 #pragma once
 
@@ -27,24 +27,25 @@ struct Target {
   bool saturates_casts = false;
   /// Where it computes int64 in 32 bits, and divides integers in float32.
   bool narrows_integers = false;
+  /// Where a sum or a product of integers along an axis is rounded, or saturates.
+  bool reduces_integers_in_floats = false;
+  /// Where a division by a constant becomes a product, which rounds otherwise.
+  bool multiplies_by_reciprocals = false;
   /// Where its activations, Maximum and Minimum may turn a NaN into a number.
   bool drops_nan = false;
-  int64_t most_sliced_axes = kMostWrittenAxes;
+  /// The most axes that its kernel for this node takes.
+  int64_t (*most_axes)(const Node&) = [](const Node&) { return kMostWrittenAxes; };
+  /// Whether its runtime computes ops on constants once, while it loads.
+  bool folds_constants = false;
+  /// Whether it has ScatterElements.
+  bool scatters_elements = false;
+  /// Whether it has the ops of export/layer_ops.h.
+  bool has_layer_norm = false;
+  bool has_recurrent_layers = false;
 };
 
 /// Rewrites the program into nodes that the target takes, every value of which has a known rank.
 void lower(Program& program, const Target& target, const Options& options);
-
-/// The nodes that cannot be written, by op and reason.
-class Obstacles {
- public:
-  void add(const Node& node, const std::string& reason);
-  /// Throws one error that lists them all, if there are any.
-  void refuse_if_any(const Target& target) const;
-
- private:
-  std::map<std::string, std::set<std::string>> nodes_;
-};
 
 /// Hands out each name once, as text that every format can hold.
 class Names {
@@ -69,6 +70,8 @@ Ints squeezed_axes(const Node& node);
 /// Where a Reshape has a -1 beside a size that may be 0.
 std::optional<int64_t> open_axis_beside_empty(const Node& reshape);
 
+/// The rank that a kernel has to deal with: that of a reduction's input, and of any other op's result.
+int64_t axes_in(const Node& node);
 /// The dtype that a node computes in: that of its data, not of its condition, axis or shape.
 DType data_dtype(const Node& node);
 /// For the ops of ops/int8.h, whether a format has this one as it is. Absent for others.

@@ -23,9 +23,12 @@ from runtimes import RUNTIMES
 
 
 def convert(command, feeds):
-    """Where the model leaves the rank of an input open, do as the error says, and give it with --shape."""
+    """Do as an error says, where it asks for the rank of an input or for --state."""
     command = command + [word for name in feeds for word in ("--input", name)]
     done = subprocess.run(command, capture_output=True, text=True)
+    if "Add --state" in done.stderr:
+        command += ["--state"]
+        done = subprocess.run(command, capture_output=True, text=True)
     if "does not tell the rank" in done.stderr:
         for name in (name for name in feeds if f"'{name}'" in done.stderr):
             command += ["--shape", name + "=" + ",".join("?" * feeds[name].ndim)]
@@ -36,7 +39,7 @@ def convert(command, feeds):
 def check(folder, options, load, scratch):
     """Return "right", "refused" or "wrong", and the reason."""
     case = casekit.read_case(folder)
-    models = {}
+    models, state = {}, scratch / "model0.state.npz"
     for run in case["runs"]:
         feeds = casekit.read_tensors(folder / run["inputs"])
         key = frozenset((name, tensor.ndim) for name, tensor in feeds.items())
@@ -47,6 +50,7 @@ def check(folder, options, load, scratch):
             if done.returncode != 0:
                 return "refused" if done.returncode == 1 and not target.exists() else "wrong", done.stderr
             models[key] = load(target)
+        feeds |= casekit.read_tensors(state) if state.exists() else {}
         fault = casekit.judge(case, casekit.read_tensors(folder / run["expected"]), models[key](feeds))
         if fault:
             return "wrong", f"{run['inputs']}: {fault}"

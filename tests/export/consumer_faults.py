@@ -52,6 +52,16 @@ def openvino_gives_an_element_to_an_empty_broadcast():
 
 
 @fault
+def openvino_finds_a_finite_maximum_among_infinities():
+    return [-np.inf], in_openvino(lambda x: op.reduce_max(x, [0], True), [f32([-np.inf] * 3)])
+
+
+@fault
+def openvino_rounds_the_integer_that_it_pads_with():
+    return [2**30 + 1, 0], in_openvino(lambda x: op.pad(x, [1], [0], "constant", i32(2**30 + 1)), [i32([0])])
+
+
+@fault
 def openvino_overwrites_the_input_of_is_nan_with_avx2():
     def build(x):
         doubled = op.add(x, x)

@@ -5,6 +5,12 @@ import os
 import numpy as np
 
 
+def as_onnx_text(tensor):
+    """ONNX Runtime takes strings as Python's objects."""
+    tensor = np.char.decode(tensor) if tensor.dtype.kind == "S" else tensor
+    return tensor.astype(object) if tensor.dtype.kind == "U" else tensor
+
+
 def onnx_runtime():
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnx
@@ -19,8 +25,9 @@ def onnx_runtime():
         names = [output.name for output in session.get_outputs()]
 
         def run(feeds):
-            needed = {entry.name: feeds[entry.name] for entry in session.get_inputs()}
-            return dict(zip(names, session.run(names, needed), strict=True))
+            needed = {entry.name: as_onnx_text(feeds[entry.name]) for entry in session.get_inputs()}
+            results = (np.char.encode(x.astype(str)) if x.dtype == object else x for x in session.run(names, needed))
+            return dict(zip(names, results, strict=True))
 
         return run
 
@@ -73,7 +80,13 @@ def tflite_runtime():
 
         usual = start(OpResolverType.AUTO)
 
+        def is_empty_batch_of_any_size(name, feed):
+            return feed.ndim >= 3 and not feed.size and -1 in inputs[name]["shape_signature"][1:-1]
+
         def run(feeds):
+            # XNNPACK's windows lose the height and width of such a batch, so the manual says to turn it off.
+            if any(is_empty_batch_of_any_size(name, feeds[name]) for name in inputs):
+                return run_on(start(OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES), feeds)
             try:
                 return run_on(usual, feeds)
             except RuntimeError as error:

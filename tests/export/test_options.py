@@ -1,6 +1,7 @@
 """The options and guarantees of `thaw convert`. THAW names the command."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,13 +14,19 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "command"))
 import casekit
 import numpy as np
 import onnx
-from graphs import ints, op
+from ai_edge_litert import schema_py_generated as tflite
+from graphs import filled, ints, op
 from runtimes import RUNTIMES
 
 CASES = Path(__file__).parent.parent / "conformance" / "cases"
 UPSCALER = Path(__file__).parents[2] / "examples" / "upscale" / "upscale.pb"
 ONE = "shape { dim { size: 1 } }"
 LOADERS = {extension: runtime() for extension, runtime in RUNTIMES.items()}
+
+
+def placeholder(name, shape, dtype="DT_FLOAT"):
+    sizes = " ".join(f"dim {{ size: {size} }}" for size in shape)
+    return op(name, "Placeholder", dtype=dtype, shape=f"shape {{ {sizes} }}")
 
 
 class Convert(unittest.TestCase):
@@ -39,10 +46,7 @@ class Convert(unittest.TestCase):
         """The input's name, a picture, and what thaw itself makes of it."""
         name = onnx.load(self.convert(UPSCALER, "plain.onnx")).graph.input[0].name
         picture = 255 * np.random.default_rng(0).random((1, 9, 12, 3), np.float32)
-        np.savez(self.folder / "in.npz", **{name: picture})
-        self.thaw("run", UPSCALER, "--inputs", self.folder / "in.npz", "--save", self.folder / "out.npz")
-        (result,) = casekit.read_tensors(self.folder / "out.npz").values()
-        return name, picture, result
+        return name, picture, self.run_in_thaw(UPSCALER, name, picture)
 
     def test_channels_first_turns_both_ends(self):
         name, picture, expected = self.upscaled()
@@ -82,8 +86,8 @@ class Convert(unittest.TestCase):
             target = self.folder / f"old.{extension}"
             target.write_text("old")
             message = self.thaw("convert", CASES / "ops/unique_and_sets/model.pb", target, status=1)
-            self.assertIn("Unique", message)
-            self.assertIn("NotIn", message)
+            self.assertRegex(message, r"\n +ListDiff: .* \(node 'ListDiff")
+            self.assertRegex(message, r"\n +Unique\w*: ")
             self.assertEqual(target.read_text(), "old")
         self.assertEqual(len(list(self.folder.iterdir())), len(LOADERS))
 
@@ -105,6 +109,113 @@ class Convert(unittest.TestCase):
             self.assertEqual({(number - low) * 8 // (high - low) for number in numbers}, set(range(8)))
             self.assertEqual(len(set(numbers)) > 3990, high - low > 8)
         self.assertIn("seed", self.thaw("convert", draw(0, 9, seed=1), self.folder / "seeded.onnx", status=1))
+
+    def graph(self, *nodes):
+        (self.folder / "graph.pbtxt").write_text("".join(nodes))
+        return self.folder / "graph.pbtxt"
+
+    def run_in_thaw(self, model, name, feed, *options):
+        np.savez(self.folder / "in.npz", **{name: feed})
+        shape = f"{name}={','.join(map(str, feed.shape))}"
+        files = ["--inputs", self.folder / "in.npz", "--save", self.folder / "out.npz"]
+        self.thaw("run", model, "--shape", shape, *files, *options)
+        (result,) = casekit.read_tensors(self.folder / "out.npz").values()
+        return result
+
+    def onnx_ops(self, model, *options):
+        return [node.op_type for node in onnx.load(self.convert(model, "model.onnx", *options)).graph.node]
+
+    def test_an_input_that_is_not_needed_gets_a_warning(self):
+        model = self.graph(placeholder("x", [2]), placeholder("spare", [2]), op("y", "Neg", "x"))
+        words = ["convert", model, self.folder / "y.onnx", "--output", "y", "--input", "x"]
+        self.assertEqual(self.thaw(*words), "")
+        self.assertIn("do not need the input 'spare'", self.thaw(*words, "--input", "spare"))
+
+    def test_a_refusal_names_the_inputs_behind_a_text_front(self):
+        model = self.graph(
+            placeholder("words", [-1], "DT_STRING"),
+            op("hashed", "StringToHashBucketFast", "words", num_buckets=3),
+            filled("table", [3], 1.0, 2.0, 3.0),
+            op("y", "Gather", "table", "hashed"),
+        )
+        for extension, load in LOADERS.items():
+            message = self.thaw("convert", model, self.folder / f"y.{extension}", status=1)
+            self.assertIn("StringToHashBucketFast: ", message)
+            advice = shlex.split(message.partition("The rest converts with ")[2])
+            self.assertEqual(advice[:2], ["--input", "hashed"])
+            run = load(self.convert(model, f"y.{extension}", *advice))
+            self.assertEqual([*run({"hashed": np.int64([2, 0])}).values()][0].tolist(), [3, 1])
+
+    def test_two_runs_with_state_are_one_of_twice_the_steps(self):
+        folder, first = CASES / "keras/rnn_stateful_k3zip", self.folder / "model.state.npz"
+        model = folder / "model.keras"
+        ((name, steps),) = casekit.read_tensors(folder / "in0.npz").items()
+        expected = self.run_in_thaw(model, name, np.concatenate([steps, steps], 1), "--output", "gru")
+        self.assertIn("--state", self.thaw("convert", model, self.folder / "no.onnx", status=1))
+        for extension, load in LOADERS.items():
+            run = load(self.convert(model, f"model.{extension}", "--output", "gru", "--state"))
+            state = casekit.read_tensors(first)
+            once = run({name: steps} | state)
+            twice = run({name: steps} | {key: once[f"{key}/next"] for key in state})
+            np.testing.assert_allclose(np.concatenate([once["gru"], twice["gru"]], 1), expected, atol=1e-5)
+
+    def test_state_that_cannot_be_written_leaves_the_model_alone(self):
+        (self.folder / "old.onnx").write_text("old")
+        model = CASES / "keras/rnn_stateful_k3zip/model.keras"
+        (self.folder / "old.state.npz").mkdir()
+        self.thaw("convert", model, self.folder / "old.onnx", "--state", status=1)
+        self.assertEqual((self.folder / "old.onnx").read_text(), "old")
+
+    def test_recurrent_loops_become_layers_in_onnx(self):
+        for case, layers in {
+            "recurrent_cells_with_lengths": {"LSTM", "GRU"},
+            "keras3_bidirectional": {"LSTM"},
+            "tf1_bidirectional_rnn": {"LSTM"},
+        }.items():
+            folder = CASES / "ops" / case
+            written = set(self.onnx_ops(folder / casekit.read_case(folder)["model"]))
+            self.assertLessEqual(layers, written, case)
+            self.assertNotIn("Loop", written, case)
+
+    def test_a_tied_weight_is_written_once(self):
+        numbers = np.random.default_rng(0).integers(0, 99, (300, 40)).astype("float32")
+        model = self.graph(
+            placeholder("ids", [-1], "DT_INT32"),
+            filled("table", numbers.shape, *numbers.ravel().tolist()),
+            op("rows", "Gather", "table", "ids"),
+            op("y", "MatMul", "rows", "table", transpose_b=True),
+        )
+        for extension, load in LOADERS.items():
+            target = self.convert(model, f"y.{extension}", "--output", "y")
+            weights = target.with_suffix(".bin") if extension == "xml" else target
+            self.assertLess(weights.stat().st_size, 1.1 * numbers.nbytes)
+            np.testing.assert_array_equal(load(target)({"ids": np.int32([7, 2])})["y"], numbers[[7, 2]] @ numbers.T)
+
+    def test_segments_are_scattered(self):
+        rows, ids = placeholder("rows", [-1, 8]), placeholder("ids", [-1], "DT_INT32")
+        written = self.onnx_ops(self.graph(rows, ids, op("y", "SegmentSum", "rows", "ids")))
+        self.assertIn("ScatterElements", written)
+        self.assertNotIn("Where", written)
+
+    def test_tflite_operators_have_the_versions_that_their_options_need(self):
+        def versions(*nodes):
+            file = self.convert(self.graph(placeholder("x", [1, 8, 8, 2]), *nodes), "y.tflite")
+            model = tflite.ModelT.InitFromPackedBuf(file.read_bytes())
+            (entry,) = model.metadata
+            self.assertEqual(entry.name, b"min_runtime_version")
+            return [code.version for code in model.operatorCodes], bytes(model.buffers[entry.buffer].data).strip(b"\0")
+
+        def layer(kind, shape, **more):
+            return filled("w", shape, 0.5, 2.0), op("y", kind, "x", "w", strides=[1] * 4, padding="SAME", **more)
+
+        def resize(**sampling):
+            return ints("size", [5, 7], dtype="DT_INT32"), op("y", "ResizeBilinear", "x", "size", **sampling)
+
+        depthwise = ("DepthwiseConv2dNative", [3, 3, 2, 1])
+        self.assertEqual(versions(*layer(*depthwise)), ([1], b"1.14.0"))
+        self.assertEqual(versions(*layer(*depthwise, dilations=[1, 2, 2, 1])), ([2], b"1.14.0"))
+        self.assertEqual(versions(*resize()), ([1], b"1.14.0"))
+        self.assertEqual(versions(*resize(half_pixel_centers=True)), ([3], b"2.2.0"))
 
     def test_an_unknown_extension_is_a_bad_command_line(self):
         self.assertIn(".tflite", self.thaw("convert", UPSCALER, self.folder / "model.engine", status=2))

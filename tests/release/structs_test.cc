@@ -165,4 +165,11 @@ TEST(Fields, EightBits) {
   EXPECT_TRUE(unset.precision == Precision::F32 && !unset.int8_io);
 }
 
+TEST(Fields, ConvertedState) {
+  constexpr ConvertOptions kNamed{.state = true};
+  for (const ConvertOptions& it : {ConvertOptions{false, Weights::F32, Precision::F32, false, true}, kNamed})
+    EXPECT_TRUE(it.state && !it.int8_io);
+  EXPECT_FALSE(ConvertOptions().state);
+}
+
 }  // namespace

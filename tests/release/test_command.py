@@ -254,6 +254,7 @@ class EightBits(CommandTest):
         self.assert_types(self.report(f"verify {self.MODEL} {int8} --tolerance 9"), dict(outputs=list, layers=list))
         self.thaw(f"bench {self.MODEL} {int8} --seconds 0")
         self.thaw(f"convert {self.MODEL} small.tflite {int8} --int8-io")
+        self.thaw(f"convert {self.MODEL} small.onnx --state")
 
     def test_ranges_of_every_version_give_what_they_did(self):
         def result(words=""):

@@ -203,6 +203,7 @@ class EightBits(ReleaseTest):
             self.assertEqual(model.session(precision="int8").run(feeds)["last"].shape, (1, 2, 4, 2))
             self.assertTrue(thaw.verify(path, feeds, precision="int8", ranges=given)["layers"])
         thaw.convert(model, "small.tflite", precision="int8", int8_io=True)
+        thaw.convert(model, "small.onnx", state=True)
 
 
 class Compat(ReleaseTest):

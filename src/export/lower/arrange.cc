@@ -12,12 +12,6 @@
 namespace thaw::exporting {
 namespace {
 
-Exprs inputs_of(const Node& node, Rewriter& rewriter) {
-  Exprs in;
-  for (Value* input : node.inputs()) in.emplace_back(rewriter, input);
-  return in;
-}
-
 /// [out, in, spatial...] for a Conv and [in, out, spatial...] for its transpose, or else TFLite's orders.
 Ints weight_order(const Node& node, const Geometry& geometry, bool channels_first) {
   const int64_t rank = geometry.window.rank();
@@ -44,6 +38,16 @@ bool rearrange(Node& node, Rewriter& rewriter, bool channels_first) {
   }
   const Expr result = emit(op, in);
   return passes::replace(node, channels_first ? transpose(result, ops::to_channels_last(rank)) : result);
+}
+
+// MatMul(x, weights[1, k, n])  ->  MatMul(x, weights[k, n]), which runtimes take for a dense layer.
+bool squeeze_dense_weights(Node& node, Rewriter& rewriter) {
+  const Tensor* weights = node.is<ops::MatMul>() ? node.input(1)->constant() : nullptr;
+  if (!weights || weights->rank() <= 2 || weights->rank() > node.input(0)->type.rank()) return false;
+  const Shape matrix = ops::part(weights->shape(), weights->rank() - 2);
+  return element_count(matrix) == weights->size() &&
+         Rewriter::replace(node,
+                           rewriter.emit(node.op(), {node.input(0), rewriter.constant(weights->reshaped(matrix))}));
 }
 
 // MatMul(x, weights)  ->  MatMul(x, transposed weights), which is TFLite's fully connected layer.
@@ -79,7 +83,7 @@ void arrange(Graph& graph, const Target& target) {
   const auto to_target = [&](Node& node, Rewriter& rewriter) {
     return rearrange(node, rewriter, target.channels_first);
   };
-  rewrite(graph, std::vector<Pattern>{{"rearrange", to_target}});
+  rewrite(graph, std::vector<Pattern>{{"rearrange", to_target}, {"squeeze_dense_weights", squeeze_dense_weights}});
   rewrite(graph, target.channels_first ? passes::sinking_patterns(ops::to_channels_last)
                                        : std::vector<Pattern>{{"transpose_dense_weights", transpose_dense_weights}});
   rewrite(graph, std::vector<Pattern>{{"reshape_for_transpose", reshape_for_transpose},

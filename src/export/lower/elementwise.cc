@@ -38,7 +38,9 @@ Expr inverse_function(U kind, Expr x) {
   switch (kind) {
     case U::Asin: return binary(B::Atan2, x, sqrt((1 - x) * (1 + x)));
     case U::Acos: return binary(B::Atan2, sqrt((1 - x) * (1 + x)), x);
-    case U::Atan: return binary(B::Atan2, x, broadcast_to(x.scalar(1), shape_of(x)));
+    case U::Atan:
+      require(x.dtype() == DType::Float32, kNoSuchOp);  // Each format has either this or Atan2, for float32 only.
+      return binary(B::Atan2, x, broadcast_to(x.scalar(1), shape_of(x)));
     case U::Asinh: return unary(U::Sign, x) * unary(U::Log1p, abs(x) + x * x / (1 + sqrt(x * x + 1)));
     case U::Acosh: return unary(U::Log, x + sqrt(x - 1) * sqrt(x + 1));
     case U::Atanh: return (unary(U::Log1p, x) - unary(U::Log1p, 0 - x)) * 0.5;
@@ -54,7 +56,7 @@ Expr from_unary(const ops::Unary& op, const In& in) {
   switch (op.kind) {
     case U::Abs: return larger(x, 0 - x);
     case U::Neg: return x * -1;
-    case U::Sign: return select(less(0, x), 1, select(less(x, 0), -1, x));
+    case U::Sign: return is_integer(x.dtype()) ? sign_of(x) : select(less(0, x), 1, select(less(x, 0), -1, x));
     case U::Square: return x * x;
     case U::Reciprocal: return 1 / x;
     case U::Rsqrt: return 1 / sqrt(x);
@@ -94,14 +96,6 @@ Expr from_binary(const ops::Binary& op, const In& in) {
   const Expr& a = in[0];
   const Expr& b = in[1];
   const auto signs_differ = [&](Expr rest) { return less(unary(U::Sign, rest) * unary(U::Sign, b), 0); };
-  // Sizes fit in 32 bits, which is all that some runtimes divide.
-  const auto is_size = [](Expr x) {
-    return x.constant()
-               ? std::ranges::all_of(to_ints(*x.constant()), [](int64_t n) { return n == static_cast<int32_t>(n); })
-               : x.type().elements.has_value();
-  };
-  if (a.dtype() == DType::Int64 && is_kind(*in.node, B::Div, B::FloorDiv) && is_size(a) && is_size(b))
-    return as_int64(emit(op, {as_int32(a), as_int32(b)}));
   switch (op.kind) {
     case B::FloorDiv: {
       const Expr quotient = a / b;
@@ -113,7 +107,9 @@ Expr from_binary(const ops::Binary& op, const In& in) {
       if (is_integer(a.dtype())) return rest + b * cast(signs_differ(rest), a.dtype());
       return select(signs_differ(rest), rest + b, rest);
     }
-    case B::Mod: return is_float(a.dtype()) ? unary(U::Sign, a) * binary(B::FloorMod, abs(a), abs(b)) : a - a / b * b;
+    case B::Mod:
+      require(a.dtype() != DType::Float64, kNoSuchOp);  // Without this or FloorMod, neither can stand for the other.
+      return is_float(a.dtype()) ? unary(U::Sign, a) * binary(B::FloorMod, abs(a), abs(b)) : a - a / b * b;
     case B::Atan2: return atan2(a, b);
     case B::SquaredDifference: return (a - b) * (a - b);
     case B::NotEqual: return unary(U::Not, equal(a, b));
@@ -124,22 +120,6 @@ Expr from_binary(const ops::Binary& op, const In& in) {
     case B::Xor: require(a.dtype() == DType::Bool, kNoSuchOp); return binary(B::NotEqual, a, b);
     default: fail("the format has no such op for {}", a.dtype());
   }
-}
-
-// TFLite compares and selects over few axes only. Operands of one shape can be flat instead.
-Exprs from_many_axes(const In& in) {
-  const auto* op = in.node->as<ops::Binary>();
-  if (!in.node->as<ops::Select>() && !(op && op->is_comparison())) return {};
-  const Type& result = in.node->output()->type;
-  const auto is_whole = [&](const Expr& x) { return same_shape(x.type(), result); };
-  const auto whole = std::ranges::find_if(in, is_whole);
-  if (whole == in.end() || result.rank() <= 4) return {};
-  Exprs operands;
-  for (const Expr& x : in) {
-    if (!is_whole(x) && !x.type().has_rank(0)) return {};
-    operands.push_back(is_whole(x) ? flat(x) : x);
-  }
-  return {reshape(emit(in.node->op(), operands), shape_of(*whole))};
 }
 
 Expr from_clamp(const ops::Clamp& op, const In& in) {
@@ -180,8 +160,8 @@ Expr from_lrn(const ops::Lrn& op, const In& in) {
 }  // namespace
 
 Rules elementwise_rules() {
-  return {from_many_axes,    rule(from_unary),   rule(from_binary),       rule(from_clamp),       rule(from_prelu),
-          rule(from_affine), rule(from_softmax), rule(from_l2_normalize), rule(from_standardize), rule(from_lrn)};
+  return {rule(from_unary),   rule(from_binary),       rule(from_clamp),       rule(from_prelu), rule(from_affine),
+          rule(from_softmax), rule(from_l2_normalize), rule(from_standardize), rule(from_lrn)};
 }
 
 }  // namespace thaw::exporting

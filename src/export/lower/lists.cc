@@ -1,39 +1,60 @@
-// A list becomes one tensor, [length, element...]. Sizes that are not known when it is made start at 1, and are
-// stretched by the first write. Where the model could tell elements of different shapes apart, they start at 0 instead,
-// so that a later write of another shape fails the run.
+// A list whose elements have one shape becomes one tensor, [length, element...]. Sizes that are not known when it is
+// made start at 1, and are stretched by the first write. Any other list is ragged.
 
 #include <unordered_map>
 
-#include "export/lower/rules.h"
+#include "export/lower/parts.h"
 #include "ops/control.h"
 #include "ops/gather.h"
 #include "ops/list.h"
+#include "ops/shape.h"
+#include "passes/match.h"
 
 namespace thaw::exporting {
 namespace {
 
 bool is_list_op(const Node& node) {
-  return node.is<ops::ListReserve, ops::ListFromTensor, ops::ListLength, ops::ListResize, ops::ListGet, ops::ListSet,
-                 ops::ListScatter, ops::ListConcat, ops::ListSplit>();
+  return ops::takes_list(node.op()) || node.is<ops::ListReserve, ops::ListFromTensor, ops::ListSplit, ops::ListAdd>();
+}
+
+/// Whether a ListGet stacks all the elements, which fails unless they have one shape.
+bool stacks_all(const Node& get) {
+  const Value* indices = get.input(1);
+  if (!indices->type.has_rank(1)) return false;
+  const bool is_as_long = indices->type.dim(0) == get.input(0)->type.list->length;
+  if (indices->constant()) return is_as_long && passes::constant_ints(indices) == iota(indices->constant()->size());
+  const Node& range = indices->producer();
+  return range.is<ops::Range>() && passes::is_all(range.input(0), 0) && passes::is_all(range.input(2), 1) &&
+         (is_as_long || passes::input_of<ops::ListLength>(range.input(1)) == get.input(0));
 }
 
 /// What holds for all the states of one list.
 struct Family {
-  std::optional<PartialShape> written;
-  PartialShape declared;
+  /// The shapes of all that is written, and if nothing is, of what is read.
+  std::vector<PartialShape> written;
+  std::vector<PartialShape> read;
   bool grows = false;
   bool is_set = false;
-  /// Stacking fails unless the elements have one shape; reading them one by one, or joining them, does not.
-  bool is_read_singly = false;
-  bool is_joined = false;
-  bool stays_a_list = false;
+  bool is_reserved = false;
+  /// The model could tell its elements' shapes apart.
+  bool shows_shapes = false;
+  bool is_always_ragged = false;
 
-  PartialShape element() const { return written.value_or(declared); }
+  PartialShape element() const {
+    const std::vector<PartialShape>& shapes = written.empty() ? read : written;
+    PartialShape common = shapes.empty() ? std::nullopt : shapes[0];
+    for (const PartialShape& shape : shapes) common = generalized(common, shape);
+    return common;
+  }
+
   bool fits_a_tensor() const {
     const PartialShape shape = element();
-    if (!shape || stays_a_list) return false;
-    const int64_t open_sizes = is_set ? std::ranges::count(*shape, -1) : 0;
-    return open_sizes == 0 || (!is_joined && (open_sizes == 1 || !is_read_singly));
+    if (!shape || is_always_ragged) return false;
+    const auto fits = [&](const PartialShape& other) { return compatible(other, shape); };
+    if (!std::ranges::all_of(read, fits)) return false;
+    if (std::ranges::count(*shape, -1) == 0 || (!is_set && written.size() == 1 && !is_reserved)) return true;
+    const auto is_common = [&](const PartialShape& other) { return other == shape; };
+    return is_set && !shows_shapes && std::ranges::all_of(ops::joined(written, read), is_common);
   }
 };
 
@@ -60,12 +81,22 @@ class Lists {
       const auto found = node_families_.find(&node);
       if (found == node_families_.end() || !found->second->fits_a_tensor()) continue;
       Rewriter rewriter(graph, position);
-      Exprs in;
-      for (Value* input : node.inputs()) in.emplace_back(rewriter, input);
-      Values results;
-      for (const Expr& result : build(node, in, *found->second)) results.push_back(result.value());
-      Rewriter::replace(node, results);
+      Rewriter::replace(node, values_of(build(node, inputs_of(node, rewriter), *found->second)));
     }
+  }
+
+  /// For the lists that `lower` has left.
+  std::optional<Splitting> ragged_splitting() {
+    const auto types_of = [this](const Value& value) {
+      const PartialShape element = value.type.list ? families_[root(&value)].element() : std::nullopt;
+      return element ? ragged_list_types(value.type.list->dtype, std::ssize(*element)) : OutputTypes{};
+    };
+    const auto build = [this](const Node& node, const Parts& in, Builder& /*builder*/) {
+      return build_on_ragged_list(node, in, std::ssize(*node_families_.at(&node)->element()));
+    };
+    const bool is_needed =
+        std::ranges::any_of(families_, [](const auto& entry) { return !entry.second.fits_a_tensor(); });
+    return is_needed ? std::optional(Splitting{types_of, build}) : std::nullopt;
   }
 
  private:
@@ -95,8 +126,10 @@ class Lists {
         unite(region->inputs(), ops::part(node.inputs(), node.as<ops::If>() ? 1 : 0));
         if (node.as<ops::If>() || region == node.regions().back()) unite(node.outputs(), region->outputs());
       }
+      if (node.is<ops::ListAdd>()) unite({node.input(0)}, {node.input(1)});
       if (node.as<ops::While>()) unite(node.outputs(), node.inputs());
-      if (node.is<ops::ListSet, ops::ListScatter, ops::ListResize>()) unite(node.outputs(), node.inputs());
+      if (node.is<ops::ListSet, ops::ListScatter, ops::ListResize, ops::ListZeros, ops::ListAdd>())
+        unite(node.outputs(), node.inputs());
     }
   }
 
@@ -104,34 +137,37 @@ class Lists {
     const Node& node = list.producer();
     const ListType& type = *list.type.list;
     family.grows = family.grows || type.grows;
+    family.is_reserved = family.is_reserved || node.is<ops::ListReserve>();
     family.is_set = family.is_set || node.is<ops::ListSet, ops::ListScatter>();
-    family.stays_a_list = family.stays_a_list || node.is<ops::ListSplit, ops::ListZeros, ops::ListAdd, ops::Refusal>();
-    if (node.as<ops::ListReserve>()) family.declared = type.element_shape;
+    family.is_always_ragged = family.is_always_ragged || node.is<ops::ListSplit, ops::Refusal>();
+    family.shows_shapes = family.shows_shapes || node.is<ops::ListFromTensor, ops::ListResize>();
+    if (node.is<ops::ListSplit>()) family.written.push_back(type.element_shape);
     if (node.is<ops::ListSet, ops::ListScatter, ops::ListFromTensor>()) {
       PartialShape shape = node.inputs().back()->type.partial_shape();
       if (shape && !node.as<ops::ListSet>()) shape = ops::part(*shape, 1);
-      if (compatible(shape, type.element_shape)) shape = refined(shape, type.element_shape);
-      family.written = family.written ? generalized(*family.written, shape) : shape;
+      family.written.push_back(compatible(shape, type.element_shape) ? refined(shape, type.element_shape) : shape);
     }
-    for (const Use& use : list.uses()) {
-      const bool is_single = use.node->as<ops::ListGet>() && !use.node->input(1)->type.has_rank(1);
-      family.is_read_singly = family.is_read_singly || is_single;
-      const bool is_joined = use.node->as<ops::ListConcat>() != nullptr;
-      family.is_joined = family.is_joined || is_joined;
-      family.stays_a_list =
-          family.stays_a_list || (is_joined && use.node->inputs().size() > 2);  // Sizes for each element.
-      family.stays_a_list = family.stays_a_list || use.node->is<ops::ListZeros, ops::ListAdd>();
-    }
+    for (const Use& use : list.uses()) describe_reader(*use.node, family);
+  }
+
+  static void describe_reader(const Node& node, Family& family) {
+    if (!node.is<ops::ListGet, ops::ListConcat>()) return;
+    const bool is_joined = node.is<ops::ListConcat>();
+    family.shows_shapes = family.shows_shapes || is_joined || !stacks_all(node);
+    // Unwritten elements may be given sizes of their own.
+    const bool has_sizes = is_joined && node.inputs().size() > 2 && node.input(2)->type.shape() != Shape{0};
+    family.is_always_ragged = family.is_always_ragged || has_sizes;
+    const PartialShape shape = node.output()->type.partial_shape();
+    if (shape) family.read.push_back(is_joined ? shape : ops::part(*shape, node.input(1)->type.rank()));
   }
 
   static Expr reserved(const Exprs& in, DType dtype, const Family& family) {
     const Shape element = *family.element();
-    const double placeholder = family.is_read_singly ? 0 : 1;
     Exprs sizes{reshape(as_int64(in[0]), Ints{})};
     const bool has_hint = in[1].type().shape() == Shape{std::ssize(element)};
     for (int64_t axis = 0; axis < std::ssize(element); ++axis) {
       const Expr hint = has_hint ? item(as_int64(in[1]), axis) : in[0].integer(-1);
-      sizes.push_back(element[axis] >= 0 ? in[0].integer(element[axis]) : select(less(hint, 0), placeholder, hint));
+      sizes.push_back(element[axis] >= 0 ? in[0].integer(element[axis]) : select(less(hint, 0), 1, hint));
     }
     return broadcast_to(in[0].with(Tensor(dtype, {})), stack(sizes));
   }
@@ -140,14 +176,9 @@ class Lists {
 
   static Expr with_rows(Expr list, Expr indices, Expr rows, const Family& family) {
     indices = as_int64(indices);
-    if (family.grows) list = at_least(list, reduce(R::Max, indices, {0}) + 1);
-    const Shape element = *family.element();
-    const int64_t open_axis = std::ranges::find(element, -1) - element.begin() + 1;
-    if (open_axis <= std::ssize(element)) {
-      const Expr shape = ops::concat({slice(shape_of(list), 0, 1), slice(shape_of(rows), 1)}, 0);
-      const Expr lacking = select(equal(dim_of(list, open_axis), 0), dim_of(rows, open_axis), 0);
-      list = family.is_read_singly ? reshape(padded_after(list, open_axis, lacking), shape) : broadcast_to(list, shape);
-    }
+    if (family.grows) list = at_least(list, reduce(R::Max, ops::concat({indices, indices.ints({-1})}, 0), {0}) + 1);
+    if (std::ranges::count(*family.element(), -1) > 0)
+      list = broadcast_to(list, ops::concat({slice(shape_of(list), 0, 1), slice(shape_of(rows), 1)}, 0));
     return emit(ops::ScatterNd{}, {list, expand_dims(indices, 1), rows});
   }
 
@@ -155,6 +186,8 @@ class Lists {
     const Expr& list = in[0];
     if (const auto* op = node.as<ops::ListReserve>()) return {reserved(in, op->dtype, family)};
     if (node.as<ops::ListFromTensor>()) return {list};
+    if (node.as<ops::ListZeros>()) return {zeros_like(list)};
+    if (node.as<ops::ListAdd>()) return {list + in[1]};
     if (node.as<ops::ListLength>()) return {as_int32(dim_of(list, 0))};
     if (node.as<ops::ListGet>()) return {gather(list, in[1])};
     if (node.as<ops::ListSet>()) return {with_rows(list, reshape(in[1], Ints{1}), expand_dims(in[2], 0), family)};
@@ -183,9 +216,12 @@ void give_each_reader_its_own_list(Graph& graph) {
 
 }  // namespace
 
-void lower_lists(Graph& graph) {
-  for_each_graph(graph, give_each_reader_its_own_list);
-  Lists(graph).lower(graph);
+void lower_lists(Program& program) {
+  for_each_graph(*program.graph, give_each_reader_its_own_list);
+  Lists lists(*program.graph);
+  lists.lower(*program.graph);
+  if (const auto splitting = lists.ragged_splitting()) program.graph = split_values(*program.graph, *splitting);
+  rewrite(*program.graph, {});
 }
 
 }  // namespace thaw::exporting

@@ -12,14 +12,6 @@ using ops::concat;
 using ops::select;
 using ops::stack;
 
-/// The order that takes one axis to another place.
-Ints moving(int64_t from, int64_t to, int64_t rank) {
-  Ints order = iota(rank);
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return order;
-}
-
 Expr from_slice(const ops::Slice& /*op*/, const In& in) {
   const Expr starts = as_int64(in[1]);
   const Expr sizes = as_int64(in[2]);
@@ -74,6 +66,12 @@ Expr from_gather(const ops::Gather& op, const In& in) {
   Ints order = iota(result.type().rank());
   std::rotate(order.begin() + batch, order.begin() + index_rank, order.begin() + index_rank + axis - batch);
   return axis == batch ? result : transpose(result, order);
+}
+
+// An index of no numbers picks the whole tensor.
+Expr from_gather_nd(const ops::GatherNd& /*op*/, const In& in) {
+  require(in[1].type().dim(-1) == 0, "the format has no such op for {}", in[0].dtype());
+  return stretched(in[0], concat({slice(shape_of(in[1]), 0, -1), shape_of(in[0])}, 0));
 }
 
 // Mirrored padding gathers along each axis.
@@ -133,19 +131,46 @@ Expr from_batch_to_space(const ops::BatchToSpace& /*op*/, const In& in) {
                              stack(merged) - starts - gather(crops, x.integer(1), 1)});
 }
 
+/// Splits the picture's axes in six, of which the third and the fourth swap.
+Expr with_blocks_swapped(Expr x, const Exprs& apart, const Exprs& merged) {
+  return reshape(transpose(reshape(x, stack(apart)), {0, 1, 3, 2, 4, 5}), stack(merged));
+}
+
+Expr from_depth_to_space(const ops::DepthToSpace& op, const In& in) {
+  const Expr& x = in[0];
+  const Expr block = x.integer(op.block);
+  const Expr depth = size_div(dim_of(x, 3), block * block);
+  return with_blocks_swapped(x, {dim_of(x, 0), dim_of(x, 1), dim_of(x, 2), block, block, depth},
+                             {dim_of(x, 0), dim_of(x, 1) * block, dim_of(x, 2) * block, depth});
+}
+
+Expr from_space_to_depth(const ops::SpaceToDepth& op, const In& in) {
+  const Expr& x = in[0];
+  const Expr block = x.integer(op.block);
+  const Expr height = size_div(dim_of(x, 1), block);
+  const Expr width = size_div(dim_of(x, 2), block);
+  return with_blocks_swapped(x, {dim_of(x, 0), height, block, width, block, dim_of(x, 3)},
+                             {dim_of(x, 0), height, width, dim_of(x, 3) * block * block});
+}
+
 // The -1 is worked out. Where another size is 0, the empty axes are left out on both sides.
 Expr from_reshape(const ops::Reshape& /*op*/, const In& in) {
   const std::optional<int64_t> open = open_axis_beside_empty(*in.node);
   require(open.has_value(), kNoSuchOp);
   const Expr wanted = as_int64(in[1]);
   const auto product = [](Expr sizes) { return reduce(R::Prod, sizes, {0}, true); };
-  const Expr least = as_int64(equal(product(wanted), 0));
   const Dim known = in.node->output()->type.dim(*open);
-  const Expr size = known.is_number() ? wanted.ints({known.number()})
-                                      : size_div(product(larger(shape_of(in[0]), least)), product(larger(wanted, 1)));
+  const Dims& given = *in[0].type().dims;
+  const int64_t same_axis = std::ranges::find(given, known) - given.begin();
+  const auto open_size = [&] {
+    if (known.is_number()) return wanted.ints({known.number()});
+    if (same_axis < std::ssize(given)) return slice(shape_of(in[0]), same_axis, same_axis + 1);
+    const Expr least = as_int64(equal(product(wanted), 0));
+    return as_int64(as_int32(product(larger(shape_of(in[0]), least))) / as_int32(product(larger(wanted, 1))));
+  };
   Exprs sizes;
   for (const int64_t axis : iota(in.node->output()->type.rank()))
-    sizes.push_back(axis == *open ? size : slice(wanted, axis, axis + 1));
+    sizes.push_back(axis == *open ? open_size() : slice(wanted, axis, axis + 1));
   return reshape(in[0], concat(sizes, 0));
 }
 
@@ -221,6 +246,13 @@ struct Bounds {
     const auto is = [](Expr x, int64_t number) { return x.constant() && to_int(*x.constant()) == number; };
     steps.push_back(is(end.back(), 0) && is(step, 1) ? step.integer(2) : step);
   }
+
+  /// Going back from before the first element takes nothing. ONNX would move such a start to that element.
+  void end_at_once_before(Expr size) {
+    const auto is_not_negative = [](Expr x) { return x.constant() && to_int(*x.constant()) >= 0; };
+    if (is_not_negative(begin.back()) || is_not_negative(steps.back())) return;
+    end.back() = select(both(less(steps.back(), 0), less(begin.back() + size, 0)), 0, end.back());
+  }
 };
 
 }  // namespace
@@ -253,6 +285,7 @@ Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain) {
       bounds.add(index, select(equal(index, -1), dim_of(x, dropped.back()), index + 1), x.integer(1));
     } else {
       bounds.add(entry(1, op.begin_mask), entry(2, op.end_mask), *entry(3, 0));
+      if (plain) bounds.end_at_once_before(dim_of(x, std::ssize(bounds.steps) - 1));
     }
   }
   take_whole(x.type().rank() - std::ssize(bounds.steps));
@@ -269,18 +302,11 @@ Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain) {
 }
 
 Rules movement_rules() {
-  return {rule(from_slice),
-          rule(from_reverse),
-          rule(from_reverse_sequence),
-          rule(from_gather),
-          rule(from_pad),
-          rule(from_space_to_batch),
-          rule(from_batch_to_space),
-          rule(from_range),
-          rule(from_broadcast_shapes),
-          rule(from_matmul),
-          rule(from_sparse_to_dense),
-          rule(from_reshape),
+  return {rule(from_slice),          rule(from_reverse),         rule(from_reverse_sequence),
+          rule(from_gather),         rule(from_gather_nd),       rule(from_pad),
+          rule(from_space_to_batch), rule(from_batch_to_space),  rule(from_depth_to_space),
+          rule(from_space_to_depth), rule(from_range),           rule(from_broadcast_shapes),
+          rule(from_matmul),         rule(from_sparse_to_dense), rule(from_reshape),
           rule(from_split)};
 }
 

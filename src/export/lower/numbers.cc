@@ -1,14 +1,9 @@
-// Quantization and spectra. The formulas keep the order of arithmetic of the reference kernels.
+// TensorFlow's quantization ops. The formulas keep the order of arithmetic of the reference kernels.
 
-#include <bit>
 #include <cmath>
-#include <numbers>
 
 #include "export/lower/rules.h"
-#include "ops/gather.h"
 #include "ops/quantization.h"
-#include "ops/shape.h"
-#include "ops/spectral.h"
 
 namespace thaw::exporting {
 namespace {
@@ -170,82 +165,16 @@ Expr from_requantize(const ops::Requantize& /*op*/, const In& in) {
   return cast(bounded(ops::binary(B::FloorDiv, shifted, kOne), 0, 255), DType::UInt8);
 }
 
-Expr table(Expr beside, int64_t rows, int64_t columns, const std::function<double(int64_t, int64_t)>& entry) {
-  require_small_table(rows, columns);
-  Tensor tensor = uninitialized(DType::Float32, {rows, columns});
-  for (int64_t i = 0; i < tensor.size(); ++i)
-    tensor.data<float>()[i] = static_cast<float>(entry(i / columns, i % columns));
-  return beside.with(tensor);
-}
-
-/// The real and imaginary parts of the spectra of the last axis, as products with tables.
-std::pair<Expr, Expr> spectrum(Expr x, int64_t samples, int64_t points, bool hann) {
-  constexpr double kTurn = 2 * std::numbers::pi;
-  const auto part = [&](double phase) {
-    return matmul(x, table(x, samples, points / 2 + 1, [&](int64_t i, int64_t bin) {
-                    const double weight = hann ? 0.5 - 0.5 * std::cos(kTurn * i / samples) : 1;
-                    return i < points ? weight * std::cos(kTurn * (i * bin % points) / points + phase) : 0;
-                  }));
-  };
-  return {part(0), part(kTurn / 4)};
-}
-
-// Real(Fft(x)), Imag(Fft(x)) and Abs(Fft(x)) need no complex tensor.
-Exprs from_part_of_spectrum(const In& in) {
-  if (!is_complex(in[0].dtype()) || !is_kind(*in.node, U::Real, U::Imag, U::Abs)) return {};
-  const Node& transform = in[0].value()->producer();
-  if (transform.is<ops::Transpose, ops::Reshape, ops::Squeeze, ops::ExpandDims, ops::Slice, ops::StridedSlice,
-                   ops::Gather>()) {
-    Exprs inputs;
-    for (Value* input : transform.inputs()) inputs.push_back(in[0].with(input));
-    inputs[0] = emit(in.node->op(), {inputs[0]});
-    return {emit(transform.op(), inputs)};
-  }
-  const auto* fft = transform.as<ops::Fft>();
-  require(fft && fft->real && !fft->inverse && fft->rank == 1, kNoSuchOp);
-  const Expr x = in[0].with(transform.input(0));
-  const int64_t points = fixed_ints(transform.input(1))[0];
-  require(x.dtype() == DType::Float32 && points > 0, kNoSuchOp);
-  const Expr signal = expand_dims(x.type().dim(-1) == points ? x : gather(x, counting(x, points), -1), 0);
-  const auto [real, imaginary] = spectrum(signal, points, points, false);
-  if (is_kind(*in.node, U::Abs)) return {squeeze(unary(U::Sqrt, real * real + imaginary * imaginary), {0})};
-  return {squeeze(is_kind(*in.node, U::Real) ? real : imaginary, {0})};
-}
-
-Expr from_spectrogram(const ops::Spectrogram& op, const In& in) {
-  const Expr count = larger(size_div(dim_of(in[0], 0) - op.window, op.stride) + 1, 0);
-  const Expr starts = expand_dims(as_int32(range_to(count) * op.stride), 1);
-  const Expr frames = gather(transpose(in[0], {1, 0}), starts + as_int32(counting(starts, op.window)), 1);
-  const auto points = static_cast<int64_t>(std::bit_ceil<std::uint64_t>(op.window));
-  const auto [real, imaginary] = spectrum(frames, op.window, points, true);
-  const Expr power = real * real + imaginary * imaginary;
-  return op.squared ? power : unary(U::Sqrt, power);
-}
-
-// The triangular filters are part of the graph, since the sample rate is an input.
-Expr from_mfcc(const ops::Mfcc& op, const In& in) {
-  const Expr bins = expand_dims(as_float(range_to(dim_of(in[0], 2))), 1);
-  const Expr frequency = bins * (as_float(reshape(in[1], Ints{})) * 0.5 / as_float(dim_of(in[0], 2) - 1));
-  const Expr bin_width = item(flat(frequency), 1);
-  const double lowest = std::log1p(op.lowest_frequency / 700);
-  const double spacing = (std::log1p(op.highest_frequency / 700) - lowest) / (op.bands + 1);
-  const Expr place = (unary(U::Log, frequency / 700 + 1) - lowest) / spacing;
-  const Expr is_used = both(less(bin_width * 0.5 + op.lowest_frequency, frequency),
-                            ops::binary(B::LessEqual, frequency, op.highest_frequency));
-  const Expr filters =
-      larger(1 - unary(U::Abs, place - (as_float(counting(bins, op.bands)) + 1)), 0) * as_float(is_used);
-  const Expr energies = unary(U::Log, larger(matmul(unary(U::Sqrt, in[0]), filters), 1e-12));
-  return matmul(energies, table(energies, op.bands, op.coefficients, [&](int64_t band, int64_t k) {
-                  return std::sqrt(2.0 / op.bands) * std::cos(k * std::numbers::pi / op.bands * (band + 0.5));
-                }));
-}
-
 }  // namespace
 
 Rules number_rules() {
-  return {rule(from_fake_quantize), rule(from_dequantize),          rule(from_quantize),   rule(from_level_of),
-          rule(from_value_of),      rule(from_requantize),          from_part_of_spectrum, rule(from_spectrogram),
-          rule(from_mfcc),          rule(from_fake_quantize_scaled)};
+  return {rule(from_fake_quantize),
+          rule(from_dequantize),
+          rule(from_quantize),
+          rule(from_level_of),
+          rule(from_value_of),
+          rule(from_requantize),
+          rule(from_fake_quantize_scaled)};
 }
 
 }  // namespace thaw::exporting

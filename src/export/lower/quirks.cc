@@ -13,16 +13,6 @@ namespace {
 
 using ops::select;
 
-/// Visits each node once, and none of those that the visits add.
-void for_each_node(Graph& top, const std::function<void(Node&, Rewriter&)>& visit) {
-  for_each_graph(top, [&](Graph& graph) {
-    for (auto position = graph.nodes().begin(); position != graph.nodes().end(); ++position) {
-      Rewriter rewriter(graph, position);
-      if (!position->is_erased()) visit(*position, rewriter);
-    }
-  });
-}
-
 /// Whether a node makes a NaN on purpose, or tests for one.
 bool mentions_nan(const Node& node) {
   if (is_kind(node, B::Equal, B::NotEqual)) return node.input(0) == node.input(1);
@@ -106,25 +96,18 @@ Expr float_to_integer(Expr x, DType to, const Target& target) {
   return cast(smaller(larger(whole, lowest), lowest + count - 1), to);
 }
 
-/// A running sum stays in integers.
-Expr exact_sum(Expr x, const Ints& axes) {
-  for (const int64_t axis : axes) {
-    const Expr sums = emit(ops::Cumulative{}, {padded_after(x, axis, x.integer(1)), x.integer(axis)});
-    x = gather(sums, slice(shape_of(x), axis, axis + 1), axis);
-  }
-  return x;
-}
-
-/// The high 16 bits decide, and then the low ones. float32 holds either.
-Expr exact_extreme(R kind, Expr x, const Ints& axes) {
-  constexpr double kBase = 1 << 16;
-  const Expr low = ops::binary(B::And, x, kBase - 1);
-  const Expr high = (x - low) / kBase;
-  const Expr best_high = reduce(kind, high, axes, true);
-  const Expr best_low = reduce(kind, select(equal(high, best_high), low, kind == R::Max ? -1 : kBase), axes, true);
-  // The bounds are for the extreme of nothing. A Select would round the result.
-  if (kind == R::Max) return larger(best_high, -kBase / 2) * kBase + larger(best_low, 0);
-  return smaller(best_high, kBase / 2 - 1) * kBase + smaller(best_low, kBase - 1);
+/// Whether the last bit of a value may soon decide a result.
+bool is_decisive(const Value* value, int steps_left = 4) {
+  return steps_left > 0 && std::ranges::any_of(value->uses(), [&](const Use& use) {
+           const Node& node = *use.node;
+           if (node.output_count() != 1) return false;
+           if (is_kind(node, U::Floor, U::Ceil, U::Round, U::Sign, B::FloorMod, B::Mod)) return true;
+           if (node.is<ops::Cast, ops::Binary>() && !is_float(node.output()->dtype())) return true;
+           const bool hands_on = node.op().moves(use.input) ||
+                                 is_kind(node, B::Add, B::Sub, B::Maximum, B::Minimum, kMaxPool) ||
+                                 node.is<ops::Clamp>();
+           return hands_on && is_decisive(node.output(), steps_left - 1);
+         });
 }
 
 Expr wrapped(Expr x, DType to) {
@@ -138,8 +121,7 @@ Expr rounded(Expr x, DType to) {
   constexpr double kHuge = 1e33;
   const bool is_brain = to == DType::BFloat16;
   const Expr size = unary(U::Abs, x);
-  // The Maximum keeps the product from being fused with the difference.
-  const Expr spread = larger(x * (is_brain ? 0x1p16 + 1 : 0x1p13 + 1), std::numeric_limits<float>::lowest());
+  const Expr spread = unfused(x * (is_brain ? 0x1p16 + 1 : 0x1p13 + 1));
   const Expr leading = spread - (spread - x);
   if (is_brain) return select(less(size, kHuge), leading, x);
   const Expr finite = select(less(size, 0x1p-14), unary(U::Round, x * 0x1p24) * 0x1p-24, leading);
@@ -191,6 +173,16 @@ void bound_casts_to_integers(Graph& graph, const Target& target) {
   });
 }
 
+void keep_decisive_divisions(Graph& graph) {
+  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
+    if (!is_kind(node, B::Div, B::FloorDiv) || node.output()->dtype() != DType::Float32 || !node.input(1)->constant())
+      return;
+    if (is_kind(node, B::Div) && !is_decisive(node.output())) return;
+    const Exprs in = inputs_of(node, rewriter);
+    node.set_input(1, larger(in[1], smaller(in[0], in[1])).value());  // The same number, but no longer a constant.
+  });
+}
+
 void make_casts_exact(Graph& graph) {
   // A model that is fed halves only gains from more precision inside.
   const bool takes_halves = std::ranges::any_of(graph.inputs(), [](const Value* x) { return is_half(x->dtype()); });
@@ -198,51 +190,15 @@ void make_casts_exact(Graph& graph) {
     if (!node.as<ops::Cast>()) return;
     const Expr x(rewriter, node.input(0));
     const DType to = node.output()->dtype();
+    if (to == DType::Bool && is_float(x.dtype())) {
+      Rewriter::replace(node, ops::binary(B::NotEqual, x, 0).value());
+      return;
+    }
     if (is_integer(to) && element_size(to) <= 2 && is_integer(x.dtype())) node.set_input(0, wrapped(x, to).value());
     if (is_half(to) && x.dtype() == DType::Float32 && !takes_halves) node.set_input(0, rounded(x, to).value());
     // Between float16 and bfloat16, on a CPU that computes in neither.
     if (is_half(to) && is_half(x.dtype()) && x.dtype() != to) node.set_input(0, rounded(as_float(x), to).value());
   });
-}
-
-void make_division_exact(Graph& graph) {
-  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
-    if (!is_kind(node, B::Div) || !is_integer(node.output()->dtype()) || node.input(0)->type.elements) return;
-    const Expr a(rewriter, node.input(0));
-    const Expr b(rewriter, node.input(1));
-    const auto sign = [](Expr x) { return cast(less(0, x), x.dtype()) - cast(less(x, 0), x.dtype()); };
-    const Expr rough = a / b;
-    const Expr close = rough + (a - rough * b) / b;
-    const Expr overshoots = cast(less(sign(a - close * b) * sign(a), 0), a.dtype());
-    Rewriter::replace(node, (close - overshoots * sign(a) * sign(b)).value());
-  });
-}
-
-void make_reductions_exact(Graph& graph) {
-  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
-    const auto* op = node.as<ops::Reduce>();
-    if (!op || op->kind == R::Prod || !is_index(node.output()->dtype()) || node.input(0)->type.elements) return;
-    const Node& source = node.input(0)->producer();
-    if (source.as<ops::Cast>() && source.input(0)->dtype() == DType::Bool) return;
-    const Expr x = as_int32({rewriter, node.input(0)});
-    const Ints axes = distinct_axes(fixed_ints(node.input(1)), x.type().rank());
-    const Expr result = op->kind == R::Sum ? exact_sum(x, axes) : exact_extreme(op->kind, x, axes);
-    Rewriter::replace(node, cast(op->keep_dims ? result : squeeze(result, axes), node.output()->dtype()).value());
-  });
-}
-
-void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles) {
-  std::unordered_set<const Value*> fed(graph.inputs().begin(), graph.inputs().end());
-  const auto is_wide = [&](const Value* value) { return value->dtype() == DType::Int64 && fed.contains(value); };
-  for (const Node& node : graph.nodes()) {
-    if (std::ranges::none_of(node.inputs(), is_wide)) continue;
-    for (const Value* output : node.outputs()) {
-      fed.insert(output);
-      if (is_wide(output) && std::ranges::count(graph.outputs(), output) > 0 &&
-          (node.as<ops::Unary>() || is_kind(node, B::Add, B::Sub, B::Mul, B::Pow)))
-        obstacles.add(node, "the runtime computes int64 in 32 bits");
-    }
-  }
 }
 
 }  // namespace thaw::exporting

@@ -1,9 +1,8 @@
-// Ops that combine or look up elements. Most compare every row with every place, which needs no scatter.
+// Ops that combine elements, along an axis or by the ids of their rows.
 
 #include "export/lower/rules.h"
 #include "ops/gather.h"
-#include "ops/in_top_k.h"
-#include "ops/search.h"
+#include "ops/ragged.h"
 #include "ops/segment.h"
 
 namespace thaw::exporting {
@@ -11,11 +10,12 @@ namespace {
 
 using ops::concat;
 using ops::select;
+using ops::stack;
 using Segments = ops::SegmentReduce::Kind;
 
 Expr from_reduce(const ops::Reduce& op, const In& in) {
   if (in[1].type().shape() == Shape{0}) return in[0];
-  require(op.kind == R::Mean, kNoSuchOp);
+  require(op.kind == R::Mean, "the format has no such op for {}", in[0].dtype());
   const Expr sum = emit(ops::Reduce{R::Sum, op.keep_dims}, in);
   const Ints axes = distinct_axes(fixed_ints(in[1].value()), in[0].type().rank());
   const Expr count = reduce(R::Prod, gather(shape_of(in[0]), sum.ints(axes)), {0});
@@ -31,68 +31,106 @@ Expr from_cumulative(const ops::Cumulative& op, const In& in) {
                 {axis + 1});
 }
 
-/// The axes from `first` on are merged into one, and so are those before it.
-Expr as_matrix(Expr x, int64_t first) {
-  const auto merged = [](Expr sizes) { return reduce(R::Prod, sizes, {0}, true); };
-  return reshape(x, concat({merged(slice(shape_of(x), 0, first)), merged(slice(shape_of(x), first))}, 0));
+// The first place that has the extreme.
+Expr from_arg_extreme(const ops::ArgExtreme& op, const In& in) {
+  require(in[0].dtype() == DType::Int64, kNoSuchOp);
+  const Expr extreme = emit(ops::Reduce{op.largest ? R::Max : R::Min, true}, in);
+  return emit(ops::ArgExtreme{true, op.dtype}, {as_int32(equal(in[0], extreme)), in[1]});
 }
 
-/// [count, ids]: whether each id is each place.
-Expr matches(Expr ids, Expr count) { return equal(expand_dims(range_to(as_int32(count)), 1), as_int32(flat(ids))); }
-
-Expr extreme(Expr like, bool lowest) {
+/// What a segment without rows gets.
+Expr start_of(Segments kind, Expr like) {
+  if (kind != Segments::Max && kind != Segments::Min) return like.scalar(kind == Segments::Product ? 1 : 0);
   std::optional<Expr> result;
-  dispatch(kFloats | kIndices, like.dtype(), [&]<class T>() {
-    result = like.with(scalar_tensor(lowest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max()));
+  dispatch(kReals, like.dtype(), [&]<class T>() {
+    using Limits = std::numeric_limits<T>;
+    result = like.with(scalar_tensor(kind == Segments::Max ? Limits::lowest() : Limits::max()));
   });
   return *result;
 }
 
+Expr from_plain_segments(const PlainSegments& op, const In& in) {
+  const Expr start = start_of(op.kind, in[0]);
+  const Expr ids = expand_dims(in[1], 1);
+  if (in.target->scatters_elements) {
+    const Expr starts = broadcast_to(start, stack({as_int64(in[2]), dim_of(in[0], 1)}));
+    return emit(ScatterElements{op.kind}, {starts, stretched(ids, shape_of(in[0])), in[0]});
+  }
+  // Without a scatter for this dtype, every row is compared with every place.
+  const std::map<Segments, R> reductions{
+      {Segments::Sum, R::Sum}, {Segments::Product, R::Prod}, {Segments::Max, R::Max}, {Segments::Min, R::Min}};
+  return reduce(reductions.at(op.kind), select(equal(along(range_to(in[2]), 0, 3), ids), in[0], start), {1});
+}
+
+/// [count, columns] from a matrix and int32 ids. One more segment takes the rows with negative ids, and one more row
+/// keeps the runtime from meeting an empty tensor.
+Expr combined_rows(Segments kind, Expr rows, Expr ids, Expr count) {
+  const Expr places = concat({ids + (count - ids) * as_int32(less(ids, 0)), expand_dims(count, 0)}, 0);
+  const Expr all = emit(PlainSegments{{kind}}, {padded_after(rows, 0, rows.integer(1)), places, count + 1});
+  return first_along(all, 0, count);
+}
+
 Expr from_segments(const ops::SegmentReduce& op, const In& in) {
   const Expr& data = in[0];
-  const Expr ids = flat(as_int64(in[1]));
-  const Expr count = in.size() > 2 ? as_int64(in[2]) : reduce(R::Max, concat({ids, ids.ints({-1})}, 0), {0}) + 1;
-  const Expr mask = expand_dims(matches(ids, count), 2);
-  const Expr rows = expand_dims(as_matrix(data, in[1].type().rank()), 0);
-  const Expr sizes = reduce(R::Sum, cast(mask, data.dtype()), {1});
-  Expr result = data;
-  if (op.kind == Segments::Max || op.kind == Segments::Min) {
-    const bool is_max = op.kind == Segments::Max;
-    result = reduce(is_max ? R::Max : R::Min, select(mask, rows, extreme(data, is_max)), {1});
-    if (op.sorted) result = select(equal(sizes, 0), 0, result);
-  } else {
-    const bool is_product = op.kind == Segments::Product;
-    result = reduce(is_product ? R::Prod : R::Sum, select(mask, rows, is_product ? 1 : 0), {1});
-    if (op.kind == Segments::Mean) result = result / larger(sizes, 1);
-    if (op.kind == Segments::SqrtN) result = result / unary(U::Sqrt, larger(sizes, 1));
-  }
-  return reshape(result, concat({reshape(count, Ints{1}), slice(shape_of(data), in[1].type().rank())}, 0));
+  const Expr ids = flat(as_int32(in[1]));
+  const Expr count = in.size() > 2 ? as_int32(reshape(in[2], Ints{}))
+                                   : reduce(R::Max, concat({ids, as_int32(ids.ints({-1}))}, 0), {0}) + 1;
+  const Expr rows = as_matrix(data, in[1].type().rank());
+  const bool is_mean = op.kind == Segments::Mean || op.kind == Segments::SqrtN;
+  const bool is_narrow = is_integer(data.dtype()) && element_size(data.dtype()) <= 2;
+  Expr result = combined_rows(is_mean ? Segments::Sum : op.kind, is_narrow ? as_int32(rows) : rows, ids, count);
+  if (is_narrow && op.kind == Segments::Max) result = larger(result, as_int32(start_of(op.kind, data)));
+  if (is_narrow && op.kind == Segments::Min) result = smaller(result, as_int32(start_of(op.kind, data)));
+  result = cast(result, data.dtype());
+
+  const Expr sizes = combined_rows(Segments::Sum, expand_dims(zeros_like(ids) + 1, 1), ids, count);
+  const Expr divisor = cast(larger(sizes, 1), data.dtype());
+  if (is_mean) result = result / (op.kind == Segments::Mean ? divisor : unary(U::Sqrt, divisor));
+  if (op.sorted && op.kind >= Segments::Max) result = select(equal(sizes, 0), 0, result);
+  return reshape(result, concat({expand_dims(as_int64(count), 0), slice(shape_of(data), in[1].type().rank())}, 0));
+}
+
+Expr from_bincount(const ops::Bincount& op, const In& in) {
+  const Expr values = as_int32(in[0]);
+  const Expr bins = as_int32(reshape(in[1], Ints{}));
+  const bool has_rows = op.per_row && values.type().has_rank(2);
+  const Expr rows = has_rows ? as_int32(dim_of(values, 0)) : bins.scalar(1);
+  const Expr places = has_rows ? values + expand_dims(range_to(rows) * bins, 1) : values;
+  const Expr ids = flat((places + 1) * as_int32(less(in[0], cast(bins, in[0].dtype()))) - 1);
+  // Weights that are empty are all 1, which may be known only during the run.
+  const Expr ones = broadcast_to(in[2].scalar(1), shape_of(ids));
+  const Expr weights = op.binary ? ones : first_along(concat({flat(in[2]), ones}, 0), 0, dim_of(ids, 0));
+  const Expr sums = emit(ops::SegmentReduce{}, {weights, ids, rows * bins});
+  return reshape(op.binary ? smaller(sums, 1) : sums, has_rows ? stack({rows, bins}) : stack({bins}));
 }
 
 Expr from_scatter(const ops::ScatterNd& op, const In& in) {
   using Combine = ops::ScatterNd::Combine;
-  const Dim known_depth = in[1].type().dim(-1);
-  require(known_depth.is_number(), "the length of an index is not known");
-  const int64_t depth = known_depth.number();
+  const int64_t depth = in[0].type().rank() + in[1].type().rank() - 1 - in[2].type().rank();
   const Expr x = as_matrix(in[0], depth);
-  const Expr indices = reshape(as_int64(in[1]), {-1, depth});
-  const Expr updates = as_matrix(in[2], in[1].type().rank() - 1);
-  Expr ids = gather(indices, x.integer(0), 1);
-  for (int64_t axis = 1; axis < depth; ++axis) ids = ids * dim_of(in[0], axis) + gather(indices, x.integer(axis), 1);
-  const Expr count = dim_of(x, 0);
+  const Expr indices = as_matrix(as_int32(in[1]), in[1].type().rank() - 1);
+  const Expr updates = reshape(in[2], stack({dim_of(indices, 0), dim_of(x, 1)}));
+  Expr ids =
+      depth == 0 ? broadcast_to(indices.scalar(0), slice(shape_of(indices), 0, 1)) : gather(indices, x.integer(0), 1);
+  for (int64_t axis = 1; axis < depth; ++axis)
+    ids = ids * as_int32(dim_of(in[0], axis)) + gather(indices, x.integer(axis), 1);
+  const Expr count = as_int32(dim_of(x, 0));
   const auto combined = [&](Segments kind, Expr rows) { return emit(ops::SegmentReduce{kind}, {rows, ids, count}); };
   const auto result = [&]() {
     switch (op.combine) {
       case Combine::Add: return x + combined(Segments::Sum, updates);
       case Combine::Sub: return x - combined(Segments::Sum, updates);
       case Combine::Mul: return x * combined(Segments::Product, updates);
-      case Combine::Max: return larger(x, combined(Segments::Max, updates));
-      case Combine::Min: return smaller(x, combined(Segments::Min, updates));
+      case Combine::Max:
+      case Combine::Min:
+        // x's own rows take part, since a place without updates may hold an infinity.
+        return emit(ops::SegmentReduce{op.combine == Combine::Max ? Segments::Max : Segments::Min},
+                    {concat({x, updates}, 0), concat({range_to(count), ids}, 0), count});
       default:
-        if (indices.type().dim(0) == 1) return select(matches(ids, count), updates, x);
+        if (indices.type().dim(0) == 1) return select(equal(expand_dims(range_to(count), 1), ids), updates, x);
         // The updates follow x's own rows, and each place takes the last row that is meant for it.
-        const Expr last = combined(Segments::Max, range_to(as_int32(size_of(ids))) + as_int32(count));
-        return gather(concat({x, updates}, 0), larger(last, range_to(as_int32(count))));
+        const Expr last = combined(Segments::Max, range_to(as_int32(dim_of(ids, 0))) + count);
+        return gather(concat({x, updates}, 0), larger(last, range_to(count)));
     }
   };
   return reshape(result(), shape_of(in[0]));
@@ -117,31 +155,40 @@ Expr from_stitch(const ops::Stitch& /*op*/, const In& in) {
     rows.push_back(reshape(in[parts + i], concat({shape_of(ids.back()), row_shape}, 0)));
   }
   const Expr all = concat(ids, 0);
-  const Expr last = emit(ops::SegmentReduce{Segments::Max},
-                         {range_to(as_int32(size_of(all))) + 1, all, reduce(R::Max, all, {0}) + 1});
+  const Expr count = reduce(R::Max, concat({all, as_int32(all.ints({-1}))}, 0), {0}) + 1;
+  const Expr last = emit(ops::SegmentReduce{Segments::Max}, {range_to(as_int32(size_of(all))) + 1, all, count});
   return gather(concat(rows, 0), larger(last, 0));
 }
 
-Expr from_search(const ops::SearchSorted& op, const In& in) {
-  const Expr table = in[0].type().has_rank(1) ? in[0] : expand_dims(in[0], 1);
-  const Expr before = ops::binary(op.after_equals ? B::LessEqual : B::Less, table, expand_dims(in[1], -1));
-  return as_int64(reduce(R::Sum, as_int32(before), {-1}));
+// A value's row is the number of rows that start at or before it, less one.
+Expr from_row_ids(const ops::RowIds& /*op*/, const In& in) {
+  const Expr splits = as_int32(in[0]);
+  const Expr count = as_int32(reshape(in[1], Ints{}));
+  const Expr starting = emit(ops::SegmentReduce{}, {zeros_like(splits) + 1, splits, count + 1});
+  return first_along(as_int64(emit(ops::Cumulative{}, {starting, count.integer(0)}) - 1), 0, count);
 }
 
-Expr from_in_top_k(const ops::InTopK& /*op*/, const In& in) {
-  const Expr scores = in[0];
-  const Expr target = as_int64(in[1]);
-  const Expr is_class = both(ops::binary(B::GreaterEqual, target, 0), less(target, dim_of(scores, 1)));
-  const Expr own = emit(ops::Gather{1}, {scores, select(is_class, target, 0), scores.integer(1)});
-  const Expr better = reduce(R::Sum, as_int64(ops::binary(B::Greater, scores, expand_dims(own, 1))), {1});
-  return both(both(is_class, reduce(R::Min, unary(U::IsFinite, scores), {1})), less(better, in[2]));
+Exprs from_ragged_range(const ops::RaggedRange& /*op*/, const In& in) {
+  const Expr shape = broadcast_shape({flat(in[0]), flat(in[1]), flat(in[2])});
+  const Expr starts = stretched(in[0], shape);
+  const Expr steps = stretched(in[2], shape);
+  const Expr lengths = larger(is_float(steps.dtype()) ? unary(U::Ceil, (in[1] - starts) / steps)
+                                                      : 0 - ops::binary(B::FloorDiv, starts - in[1], steps),
+                              0);
+  const Expr splits = emit(ops::Cumulative{.exclusive = true},
+                           {as_int32(padded_after(lengths, 0, shape.integer(1))), shape.integer(0)});
+  const Expr total = gather(splits, item(shape, 0));
+  const Expr rows = emit(ops::RowIds{}, {as_int64(splits), as_int64(total)});
+  const Expr places = cast(range_to(total) - gather(splits, rows), starts.dtype());
+  return {as_int64(splits), gather(starts, rows) + places * gather(steps, rows)};
 }
 
 }  // namespace
 
 Rules reduction_rules() {
-  return {rule(from_reduce),    rule(from_cumulative), rule(from_segments), rule(from_scatter),
-          rule(from_partition), rule(from_stitch),     rule(from_search),   rule(from_in_top_k)};
+  return {rule(from_reduce),   rule(from_cumulative), rule(from_arg_extreme), rule(from_plain_segments),
+          rule(from_segments), rule(from_bincount),   rule(from_scatter),     rule(from_partition),
+          rule(from_stitch),   rule(from_row_ids),    rule(from_ragged_range)};
 }
 
 }  // namespace thaw::exporting

@@ -23,6 +23,7 @@ using ops::Exprs;
 /// The inputs of the node to decompose. They have known ranks.
 struct In : Exprs {
   const Node* node = nullptr;
+  const Target* target = nullptr;
 };
 
 /// It gives nothing for a node that is not its own, and throws the reason for one that it cannot build.
@@ -34,20 +35,44 @@ Rule rule(Result (*build)(const T&, const In&)) {
   return [build](const In& in) { return in.node->as<T>() ? Exprs{build(*in.node->as<T>(), in)} : Exprs{}; };
 }
 
+// One family to a file.
+Rules rank_rules();
+Rules bit_rules();
 Rules elementwise_rules();
 Rules movement_rules();
 Rules reduction_rules();
+Rules lookup_rules();
+Rules sparse_rules();
+Rules diagonal_rules();
 Rules window_rules();
+Rules resampling_rules();
+Rules suppression_rules();
 Rules number_rules();
+Rules spectrum_rules();
 Rules random_rules();
 Rules int8_rules();
 
-inline void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
-  visit(graph);
-  for (const Node& node : graph.nodes()) {
-    for (const auto& region : node.regions()) for_each_graph(*region, visit);
-  }
+/// Those that leave no op with an input that is known to be empty.
+std::vector<Pattern> empty_patterns();
+/// Those that give operands the dtypes for which runtimes have kernels.
+std::vector<Pattern> dtype_patterns();
+
+/// The graph and all its regions.
+void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit);
+/// Visits each of their nodes once, and none of those that the visits add.
+void for_each_node(Graph& top, const std::function<void(Node&, Rewriter&)>& visit);
+Exprs inputs_of(const Node& node, Builder& builder);
+Values values_of(const Exprs& exprs);
+inline bool have_ranks(const Values& values) {
+  return std::ranges::all_of(values, [](const Value* value) { return value->type.has_rank(); });
 }
+
+/// Why a rule gave up, by the node's name and op.
+using Reasons = std::map<std::pair<std::string, std::string>, std::string>;
+/// Why no file can have one of the node's tensors. Empty where one can.
+std::string excess_of(const Node& node);
+/// Lists the nodes of a lowered program that the target does not take.
+void find_what_is_left(const Program& program, const Target& target, const Reasons& reasons, Obstacles& obstacles);
 
 /// Makes maxima and minima give NaN and infinity where TensorFlow's do.
 void keep_special_values(Graph& graph, const Target& target);
@@ -55,18 +80,21 @@ void keep_special_values(Graph& graph, const Target& target);
 void skip_nan_in_pools(Graph& graph);
 /// Writes out what becomes of a float that does not fit the integer to which it is cast.
 void bound_casts_to_integers(Graph& graph, const Target& target);
+/// Keeps a division whose result is rounded or compared from becoming a product with a reciprocal.
+void keep_decisive_divisions(Graph& graph);
 /// Writes out the wrapping and rounding of casts to narrower types.
 void make_casts_exact(Graph& graph);
-/// Corrects the quotients of integers that are too large for float32.
-void make_division_exact(Graph& graph);
-/// The same for their sums, maxima and minima.
-void make_reductions_exact(Graph& graph);
-/// Lists the arithmetic that leads from int64 inputs to int64 outputs, which may need all its bits.
+/// These keep large integers away from the ops that the runtime computes in floats: reductions, and the others.
+void make_integer_reductions_exact(Graph& graph, const Target& target);
+void make_integer_steps_exact(Graph& graph);
+/// Lists the int64 arithmetic that may need more than 32 bits.
 void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles);
 /// Gives a rank to each input that has none but whose readers leave no doubt. Refuses the others.
 void assume_ranks(Program& program);
-/// Keeps each tensor list in one tensor, with a row for each element. It leaves those that do not fit in one.
-void lower_lists(Graph& graph);
+/// Keeps each tensor list in tensors. It leaves those whose elements may differ in rank.
+void lower_lists(Program& program);
+/// Computes with real and imaginary parts, unless an input or an output is complex.
+void lower_complex_numbers(Program& program);
 /// Puts the program's pictures in NCHW order.
 void make_ends_channels_first(Program& program);
 /// Puts windows and their weights in the target's order of axes, and makes slices plain.
@@ -76,8 +104,14 @@ std::set<std::string> unwrap_integer_convolutions(Graph& graph);
 /// Marks those as integer again, once they are arranged, and stores embeddings in eight bits.
 void finish_int8(Graph& graph, const std::set<std::string>& convolutions);
 
+/// Makes a weight that is the transpose of another one from that.
+void share_tied_weights(Graph& top);
+void halve_weights(Graph& graph);
+
 /// The same slice as a StridedSlice with an entry for every axis, followed by the axes that it drops or adds.
 Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain);
+/// Such a slice as slices of three axes.
+Expr slice_axis_by_axis(const ops::StridedSlice& op, const Exprs& in);
 
 // Words for the formulas.
 constexpr const char* kNoSuchOp = "the format has no such op";
@@ -99,10 +133,18 @@ inline Expr as_float(Expr x) { return cast(x, DType::Float32); }
 inline Expr flat(Expr x) { return x.type().has_rank(1) ? x : reshape(x, Ints{-1}); }
 inline Expr item(Expr vector, int64_t index) { return gather(vector, vector.integer(index)); }
 inline Expr less(const ops::Operand& a, const ops::Operand& b) { return ops::binary(B::Less, a, b); }
+inline Expr at_most(const ops::Operand& a, const ops::Operand& b) { return ops::binary(B::LessEqual, a, b); }
 inline Expr equal(const ops::Operand& a, const ops::Operand& b) { return ops::binary(B::Equal, a, b); }
 inline Expr larger(const ops::Operand& a, const ops::Operand& b) { return ops::binary(B::Maximum, a, b); }
 inline Expr smaller(const ops::Operand& a, const ops::Operand& b) { return ops::binary(B::Minimum, a, b); }
 inline Expr both(Expr a, Expr b) { return ops::binary(B::And, a, b); }
+inline Expr zeros_like(Expr x) { return broadcast_to(x.scalar(0), shape_of(x)); }
+/// For integers.
+inline Expr sign_of(Expr x) { return smaller(larger(x, -1), 1); }
+/// -|x|, which even the lowest integer has.
+inline Expr minus_size(Expr x) { return smaller(x, 0) - larger(x, 0); }
+/// A Maximum that changes nothing keeps a runtime from fusing a product with a sum, which would round otherwise.
+inline Expr unfused(Expr product) { return larger(product, std::numeric_limits<float>::lowest()); }
 /// For sizes, which fit the 32 bits in which every target divides.
 inline Expr size_div(Expr a, const ops::Operand& b) {
   return as_int64(ops::binary(B::FloorDiv, as_int32(a), as_int32(b.beside(a))));
@@ -126,5 +168,18 @@ inline Expr padded_after(Expr x, int64_t axis, Expr count) {
   place[2 * axis + 1] = 1;
   return emit(ops::Pad{}, {x, reshape(x.ints(place), {rank, 2}) * count});
 }
+
+/// The order that takes one axis to another place.
+Ints moving(int64_t from, int64_t to, int64_t rank);
+/// The product of the sizes of the axes [begin, end).
+Expr size_between(Expr x, int64_t begin, int64_t end);
+/// The axes from `first` on are merged into one, and so are those before it.
+Expr as_matrix(Expr x, int64_t first);
+/// The first `count` along an axis.
+Expr first_along(Expr x, int64_t axis, Expr count);
+/// The shape that the operands broadcast to.
+Expr broadcast_shape(const Exprs& operands);
+/// broadcast_to, unless x is known to have that shape.
+Expr stretched(Expr x, Expr shape);
 
 }  // namespace thaw::exporting

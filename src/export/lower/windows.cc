@@ -57,6 +57,34 @@ Expr by_groups(const In& in, int64_t groups, const std::function<Expr(Expr, Expr
   return concat(results, -1);
 }
 
+/// The same window over a picture of one row.
+Window over_one_row(const Window& line) {
+  return {{1, line.strides[0]}, {1, line.dilations[0]}, line.same, {0, line.before[0]}, {0, line.after[0]}};
+}
+
+// TFLite has no windows over one axis.
+Exprs from_window_over_line(const In& in) {
+  if (!in.node->is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return {};
+  if (in.target->channels_first || !in[0].type().has_rank(3)) return {};
+  Exprs inputs = in;
+  inputs[0] = expand_dims(in[0], 1);
+  const auto over_line = [&](auto op) {
+    op.window = over_one_row(op.window);
+    return Exprs{squeeze(emit(op, inputs), {1})};
+  };
+  if (const auto* pool = in.node->as<ops::Pool>())
+    return over_line(ops::Pool{pool->kind, {1, pool->kernel[0]}, pool->window, pool->zero_padded});
+  inputs[1] = expand_dims(in[1], 0);
+  if (const auto* conv = in.node->as<ops::Conv>()) return over_line(*conv);
+  ops::ConvTranspose op = *in.node->as<ops::ConvTranspose>();
+  if (op.growth) {
+    op.growth = ops::joined({0}, *op.growth);
+  } else {
+    inputs[2] = concat({slice(as_int64(in[2]), 0, 1), in[2].ints({1}), slice(as_int64(in[2]), 1)}, 0);
+  }
+  return over_line(op);
+}
+
 Expr from_conv(const ops::Conv& op, const In& in) {
   const Geometry geometry = known_geometry(in);
   if (!op.window.is_valid_padding()) {
@@ -215,9 +243,7 @@ Samples crop_samples(const In& in, int64_t axis) {
   const Expr last = as_float(dim_of(in[0], axis) - 1);
   const Expr count = item(in[3], axis - 1);
   const Expr step = (to - from) * last / larger(as_float(count) - 1, 1);
-  // A Maximum that changes nothing keeps a runtime from fusing the sum with a product, which would round otherwise.
-  const auto rounded = [](Expr product) { return larger(product, std::numeric_limits<float>::lowest()); };
-  const Expr spread = rounded(from * last) + rounded(along(as_float(range_to(count)), axis, 3) * step);
+  const Expr spread = unfused(from * last) + unfused(along(as_float(range_to(count)), axis, 3) * step);
   const bool is_spread = count.constant() && to_int(*count.constant()) > 1;
   const Expr place = is_spread ? spread : select(less(1, count), spread, (from + to) * 0.5 * last);
   const Expr inside = both(ops::binary(B::GreaterEqual, place, 0), ops::binary(B::LessEqual, place, last));
@@ -247,8 +273,8 @@ Expr from_crop_and_resize(const ops::CropAndResize& op, const In& in) {
 }  // namespace
 
 Rules window_rules() {
-  return {rule(from_conv),     rule(from_conv_transpose), rule(from_pool),           rule(from_patches),
-          rule(from_dilation), rule(from_resize),         rule(from_crop_and_resize)};
+  return {from_window_over_line, rule(from_conv),     rule(from_conv_transpose), rule(from_pool),
+          rule(from_patches),    rule(from_dilation), rule(from_resize),         rule(from_crop_and_resize)};
 }
 
 }  // namespace thaw::exporting

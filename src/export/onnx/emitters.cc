@@ -107,7 +107,11 @@ void resize(const ops::Resize& op, GraphWriter& w) {
     inputs.push_back(w.constant(converted(vector_tensor(ops::joined({1, 1}, *op.factors)), DType::Float32)));
   } else {
     const std::string planes = w.add("Shape", {w.in(0)}, {{"end", 2}});
-    inputs.insert(inputs.end(), {"", w.add("Concat", {planes, w.sizes(1)}, {{"axis", 0}})});
+    // ONNX rejects sizes whose count it cannot infer, and in a loop or a branch it does not look at initializers.
+    std::string size = w.sizes(1);
+    if (!w.node().input(1)->constant())
+      size = w.add("Reshape", {size, w.add("Constant", {}, {{"value_ints", Ints{2}}})});
+    inputs.insert(inputs.end(), {"", w.add("Concat", {planes, size}, {{"axis", 0}})});
   }
   w.write("Resize", inputs,
           {{"mode", is_nearest ? "nearest" : "linear"},
@@ -220,8 +224,6 @@ void cast(const ops::Cast& op, GraphWriter& w) { w.write("Cast", w.all(), {{"to"
 
 void matmul(const ops::MatMul& /*op*/, GraphWriter& w) { w.write("MatMul", float_layer_inputs(w)); }
 
-void einsum(const ops::Einsum& op, GraphWriter& w) { w.write("Einsum", w.all(), {{"equation", op.equation}}); }
-
 void depth_to_space(const ops::DepthToSpace& op, GraphWriter& w) {
   w.write("DepthToSpace", w.all(), {{"blocksize", op.block}});
 }
@@ -264,6 +266,36 @@ void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) {
   w.write("ScatterND", {w.in(0), w.in_as(1, DType::Int64), w.in(2)});
 }
 
+void scatter_elements(const ScatterElements& op, GraphWriter& w) {
+  using enum ops::SegmentReduce::Kind;
+  const std::map<ops::SegmentReduce::Kind, std::string> names{
+      {Sum, "add"}, {Product, "mul"}, {Max, "max"}, {Min, "min"}};
+  w.write("ScatterElements", w.all(), {{"axis", 0}, {"reduction", names.at(op.kind)}});
+}
+
+void find_key(const ops::FindKey& /*op*/, GraphWriter& w) {
+  const auto keys = w.node().input(1)->constant()->values<std::string>();
+  Strings distinct;
+  Ints places;
+  for (const int64_t place : iota(std::ssize(keys))) {
+    if (place > 0 && keys[place] == keys[place - 1]) continue;
+    distinct.push_back(keys[place]);
+    places.push_back(place);
+  }
+  w.write_ml("LabelEncoder", {w.in(0)},
+             {{"keys_strings", distinct}, {"values_int64s", places}, {"default_int64", std::ssize(keys)}});
+}
+
+void layer_norm(const LayerNorm& op, GraphWriter& w) {
+  w.write("LayerNormalization", w.all(), {{"axis", -1}, {"epsilon", static_cast<float>(op.epsilon)}});
+}
+
+void recurrence(const Recurrence& op, GraphWriter& w) {
+  const Attribute units{"hidden_size", w.type(2).dim(2).number()};
+  if (op.cell == Recurrence::Cell::Lstm) return w.write("LSTM", w.all(), {units});
+  w.write("GRU", w.all(), {units, {"linear_before_reset", flag(op.cell == Recurrence::Cell::GruResetAfter)}});
+}
+
 bool has_operator(const Node& node) {
   if (const auto* op = node.as<ops::Unary>()) return kUnaryOps.contains(op->kind);
   if (const auto* op = node.as<ops::Binary>()) return kBinaryOps.contains(op->kind);
@@ -273,12 +305,18 @@ bool has_operator(const Node& node) {
 
 bool has_kernel_for_dtype(const Node& node) {
   const DType dtype = data_dtype(node);
+  if (node.is<ops::FindKey>())
+    return dtype == DType::String && node.input(1)->constant() && node.input(1)->type.dim(0) != 0;
+  if (dtype == DType::String) {
+    return node.op().is_view() || node.is<ops::ShapeOf, ops::Transpose, ops::Concat, ops::Split, ops::Gather,
+                                          ops::GatherNd, ops::Tile, ops::Broadcast, ops::Select>();
+  }
   if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
   if (is_kind(node, B::And, B::Or, B::Xor, U::Not)) return true;
   if (dtype != DType::Float64 && !is_index(dtype))
     return node.is<ops::Transpose, ops::Concat, ops::Split, ops::Gather, ops::Tile>();
   if (node.is<ops::DepthToSpace, ops::SpaceToDepth>() || is_kind(node, kResizeNearest)) return false;
-  if (is_index(dtype)) return !node.is<ops::Clamp, ops::Einsum>() && !is_kind(node, U::Reciprocal);
+  if (is_index(dtype)) return !node.is<ops::Clamp>() && !is_kind(node, U::Reciprocal);
   return !node.is<ops::NonZero>() &&
          !is_kind(node, U::Tan, U::Asin, U::Acos, U::Atan, U::Sinh, U::Cosh, U::Asinh, U::Acosh, U::Atanh, U::Erf,
                   U::Elu, U::Selu, U::Softplus, U::Softsign, U::HardSwish);
@@ -289,18 +327,21 @@ bool has_kernel_for_dtype(const Node& node) {
 const Emitters<GraphWriter>& emitters() {
   static const Emitters<GraphWriter> kEmitters(
       unary, binary, conv, pool, conv_transpose, resize, lrn, clamp, prelu, reduce, arg_extreme, cumsum, top_k, split,
-      squeeze, transpose, pad, non_zero, suppress, random, softmax, branch, loop, select, cast, matmul, einsum,
-      depth_to_space, space_to_depth, shape, range, reshape, expand_dims, concat, broadcast, tile, plain_slice, gather,
-      gather_nd, scatter_nd, quantize, dequantize, integer_dense);
+      squeeze, transpose, pad, non_zero, suppress, random, softmax, branch, loop, select, cast, matmul,
+      scatter_elements, find_key, layer_norm, recurrence, depth_to_space, space_to_depth, shape, range, reshape,
+      expand_dims, concat, broadcast, tile, plain_slice, gather, gather_nd, scatter_nd, quantize, dequantize,
+      integer_dense);
   return kEmitters;
 }
 
 bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, false)) return *verdict;
   if (!has_operator(node) || !has_common_form(node) || !has_kernel_for_dtype(node)) return false;
+  if (is_kind(node, B::Pow)) return is_float(data_dtype(node));  // It would round integers.
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
   if (is_kind(node, kResizeNearest)) return repeats_pixels(node);
   if (is_kind(node, B::Mod, B::FloorMod)) return is_kind(node, B::Mod) == is_float(data_dtype(node));
+  if (node.is<ops::Reshape>()) return !open_axis_beside_empty(node);  // ONNX forbids that.
   if (const auto* op = node.as<ops::MatMul>()) return !op->transpose_a && !op->transpose_b;
   if (const auto* op = node.as<ops::Gather>()) return op->batch_dims == 0;
   if (const auto* op = node.as<ops::Pad>()) return op->mode != ops::Pad::Mode::Symmetric;

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int kIrVersion = 8;
 constexpr int kOpset = 18;
+constexpr const char* kMlDomain = "ai.onnx.ml";
+constexpr int kMlOpset = 2;
 
 void add_attribute(proto::Node& node, const Attribute& given) {
   proto::Attribute& attribute = *node.add_attribute();
@@ -28,6 +30,9 @@ void add_attribute(proto::Node& node, const Attribute& given) {
   } else if (const auto* integers = std::get_if<Ints>(&given.value)) {
     attribute.set_kind(proto::Attribute::INTS);
     for (const int64_t number : *integers) attribute.add_integers(number);
+  } else if (const auto* words = std::get_if<Strings>(&given.value)) {
+    attribute.set_kind(proto::Attribute::STRINGS);
+    for (const std::string& each : *words) attribute.add_texts(each);
   } else {
     attribute.set_kind(proto::Attribute::GRAPH);
     *attribute.mutable_graph() = std::move(*std::get<proto::Graph*>(given.value));
@@ -51,7 +56,7 @@ void describe_value(proto::ValueInfo& info, const std::string& name, const Type&
   }
 }
 
-bool holds(DType dtype) { return dtype <= DType::Bool; }
+bool holds(DType dtype) { return dtype <= DType::Bool || dtype == DType::String; }
 
 }  // namespace
 
@@ -59,7 +64,7 @@ int64_t code_of(DType dtype) {
   using enum proto::DataType;
   constexpr std::array kCodes{FLOAT32, FLOAT64, FLOAT16, BFLOAT16, INT8,   INT16, INT32,
                               INT64,   UINT8,   UINT16,  UINT32,   UINT64, BOOL};
-  return kCodes.at(static_cast<size_t>(dtype));
+  return dtype == DType::String ? STRING : kCodes.at(static_cast<size_t>(dtype));
 }
 
 Strings GraphWriter::write_graph(const Graph& graph, const Strings& arguments) {
@@ -199,6 +204,12 @@ void GraphWriter::write(std::string_view op, const Strings& inputs, const Attrib
   put(op, inputs, attributes, outputs);
 }
 
+void GraphWriter::write_ml(std::string_view op, const Strings& inputs, const Attributes& attributes) {
+  write(op, inputs, attributes);
+  graph_.mutable_node()->rbegin()->set_domain(kMlDomain);
+  file_.has_ml_ops = true;
+}
+
 void GraphWriter::write_index(std::string_view op, const Strings& inputs, const Attributes& attributes) {
   if (result().dtype == DType::Int64) return write(op, inputs, attributes);
   bind(0, add("Cast", {add(op, inputs, attributes)}, {{"to", code_of(result().dtype)}}));
@@ -208,7 +219,16 @@ void GraphWriter::write_index(std::string_view op, const Strings& inputs, const 
 
 Files to_onnx(Program program, const Options& options) {
   using namespace onnx;
-  lower(program, {.name = "ONNX", .takes = takes, .holds = holds}, options);
+  lower(program,
+        {.name = "ONNX",
+         .takes = takes,
+         .holds = holds,
+         .reduces_integers_in_floats = true,
+         .folds_constants = true,
+         .scatters_elements = true,
+         .has_layer_norm = true,
+         .has_recurrent_layers = true},
+        options);
   const Graph& source = *program.graph;
   File file;
   for (const std::string& name : ops::joined(program.inputs, program.outputs)) file.names.reserve(name);
@@ -226,10 +246,14 @@ Files to_onnx(Program program, const Options& options) {
   proto::Model model;
   model.set_ir_version(kIrVersion);
   model.set_producer_name("thaw");
-  proto::Opset& opset = *model.add_opset_import();
-  opset.set_domain("");
-  opset.set_version(kOpset);
-  return {serialize(model, graph, file.initializers)};
+  const auto use = [&](const char* domain, int version) {
+    proto::Opset& opset = *model.add_opset_import();
+    opset.set_domain(domain);
+    opset.set_version(version);
+  };
+  use("", kOpset);
+  if (file.has_ml_ops) use(kMlDomain, kMlOpset);
+  return serialize(model, graph, file.initializers, options);
 }
 
 }  // namespace thaw::exporting

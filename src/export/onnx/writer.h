@@ -18,7 +18,7 @@ using Strings = std::vector<std::string>;
 /// A graph is moved into the node that gets it.
 struct Attribute {
   std::string_view name;
-  std::variant<int64_t, float, std::string, Ints, proto::Graph*> value;
+  std::variant<int64_t, float, std::string, Ints, Strings, proto::Graph*> value;
 };
 using Attributes = std::vector<Attribute>;
 
@@ -30,14 +30,16 @@ struct Initializer {
   Tensor tensor;
 };
 
-/// The file of a model whose graph is `graph` with these initializers. It shares their memory.
-Bytes serialize(const proto::Model& model, const proto::Graph& graph, const std::vector<Initializer>& initializers);
+/// The files of a model whose graph is `graph` with these initializers. They share their memory.
+Files serialize(const proto::Model& model, const proto::Graph& graph, const std::vector<Initializer>& initializers,
+                const Options& options);
 
 /// What all graphs of a file share. Constants belong to the outermost, where every other can read them.
 struct File {
   Names names;
   std::vector<Initializer> initializers;
   Constants<std::string> constants;
+  bool has_ml_ops = false;
   /// The names that the program's outputs must get.
   std::unordered_map<const Value*, std::string> wanted;
 };
@@ -76,6 +78,8 @@ class GraphWriter {
   void write_index(std::string_view op, const Strings& inputs, const Attributes& attributes = {});
   void bind(size_t output, const std::string& name) { names_[node_->output(output)] = name; }
 
+  /// Like `write`, for an op of the domain ai.onnx.ml.
+  void write_ml(std::string_view op, const Strings& inputs, const Attributes& attributes);
   void write_if();
   void write_while();
 

@@ -3,6 +3,7 @@
 
 #include "export/canonical_ops.h"
 #include "export/openvino/int8.h"
+#include "export/openvino/windows.h"
 
 namespace thaw::exporting::openvino {
 namespace {
@@ -67,115 +68,27 @@ void unary(const ops::Unary& op, GraphWriter& w) {
   w.write(is_bitwise ? Kind{"BitwiseNot", 13} : kUnaryLayers.at(op.kind), w.all(), attributes);
 }
 
+/// OpenVINO takes a constant of one element for a scalar, and may lose the axes that it would add to the other operand.
+Port operand(GraphWriter& w, size_t input) {
+  const Tensor* other = w.node().input(1 - input)->constant();
+  const int64_t lacking = w.result().rank() - w.type(input).rank();
+  if (!other || other->size() != 1 || lacking == 0) return w.in(input);
+  return w.add_many({"Unsqueeze"}, {w.in(input), w.ints(iota(lacking))}, {}, {w.type(input).without_shape()})[0];
+}
+
 void binary(const ops::Binary& op, GraphWriter& w) {
   Attributes attributes{{"auto_broadcast", "numpy"}};
   if (op.kind == B::Div) attributes.emplace_back("m_pythondiv", false);
   const bool is_bitwise = kBitwiseLayers.contains(op.kind) && w.type(0).dtype != DType::Bool;
-  w.write((is_bitwise ? kBitwiseLayers : kBinaryLayers).at(op.kind), w.all(), attributes);
-}
-
-Attributes window_attributes(const Geometry& geometry) {
-  Ints after = geometry.after;
-  for (int64_t& amount : after) amount = std::max<int64_t>(amount, 0);
-  return {{"strides", geometry.window.strides},
-          {"pads_begin", geometry.before},
-          {"pads_end", after},
-          {"auto_pad", geometry.is_fixed ? "explicit" : "same_upper"}};
-}
-
-Port reshaped(GraphWriter& w, size_t input, const Shape& shape) {
-  if (const Tensor* tensor = w.node().input(input)->constant()) return w.constant(tensor->reshaped(shape));
-  return w.add({"Reshape"}, {w.in(input), w.ints(shape)}, {{"special_zero", false}});
-}
-
-/// Groups get an axis of their own in the weights, and the bias is a layer of its own.
-void convolve(GraphWriter& w, Kind plain, Kind grouped, Attributes attributes, size_t bias) {
-  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
-  attributes = ops::joined(attributes, window_attributes(geometry));
-  attributes.emplace_back("dilations", geometry.window.dilations);
-  Shape shape = *w.type(1).shape();
-  Shape per_channel(shape.size(), 1);
-  per_channel[1] = w.node().as<Rearranged>()->op.is<ops::Conv>() ? shape[0] : shape[1] * geometry.groups;
-  const int64_t inner_axes = std::ssize(shape) - 1;
-  shape[0] /= geometry.groups;
-  if (geometry.groups > 1) shape.insert(shape.begin(), geometry.groups);
-  const Kind kind = geometry.groups > 1 ? grouped : plain;
-  if (w.node().as<Rearranged>()->is_integer) {
-    const IntegerWeights weights = IntegerWeights::of_convolution(w.node(), 0);
-    const Port sums = w.write(kind, {w.in(0), dequantized(w, weights, shape, inner_axes)}, attributes)[0];
-    return add_bias(w, sums, weights, per_channel);
-  }
-  const Port product = w.write(kind, {w.in(0), geometry.groups > 1 ? reshaped(w, 1, shape) : w.in(1)}, attributes)[0];
-  if (bias < w.node().inputs().size())
-    w.write({"Add"}, {product, reshaped(w, bias, per_channel)}, {{"auto_broadcast", "numpy"}});
-}
-
-void conv(const ops::Conv& /*op*/, GraphWriter& w) { convolve(w, {"Convolution"}, {"GroupConvolution"}, {}, 2); }
-
-void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
-  Ints added = w.node().as<Rearranged>()->geometry.after;
-  for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
-  convolve(w, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, {{"output_padding", added}},
-           op.bias_input());
-}
-
-/// In its usual mode, a Broadcast is moved past the arithmetic that follows, and a size of 0 then becomes 1.
-Port broadcast(GraphWriter& w, Port x, int64_t from_rank, const Port& shape) {
-  Ints axes = ops::part(iota(w.result().rank()), w.result().rank() - std::max<int64_t>(from_rank, 1));
-  if (from_rank == 0) x = w.add({"Unsqueeze"}, {x, w.ints({0})});
-  return w.add({"Broadcast", 3}, {x, shape, w.ints(axes)}, {{"mode", "explicit"}});
+  w.write((is_bitwise ? kBitwiseLayers : kBinaryLayers).at(op.kind), {operand(w, 0), operand(w, 1)}, attributes);
 }
 
 void broadcast_to(const ops::Broadcast& /*op*/, GraphWriter& w) {
   if (w.result().shape()) {
     w.write({"Broadcast", 3}, {w.in(0), w.flat(1)}, {{"mode", "numpy"}});
   } else {
-    w.bind(0, broadcast(w, w.in(0), w.type(0).rank(), w.flat(1)));
+    w.bind(0, w.broadcast(w.in(0), w.type(0).rank(), w.flat(1)));
   }
-}
-
-void pool(const ops::Pool& op, GraphWriter& w) {
-  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
-  Attributes attributes =
-      ops::joined(window_attributes(geometry), {{"kernel", geometry.kernel}, {"rounding_type", "floor"}});
-  const bool is_max = op.kind == ops::Pool::Kind::Max;
-  if (!is_max) attributes.emplace_back("exclude-pad", true);
-  const Kind kind{is_max ? "MaxPool" : "AvgPool"};
-  if (w.type(0).dim(0).is_number()) {
-    w.write(kind, w.all(), attributes);
-    return;
-  }
-  // An empty batch would end the run without a word, and leave the last run's results. So it gets one blank picture.
-  const auto sizes = [&](Kind step, const Ports& inputs, const Attributes& more = {}) {
-    return w.add_many(step, inputs, more, {{DType::Int64}})[0];
-  };
-  const Port shape = w.shape_of(w.in(0));
-  const Port batch = sizes({"Slice", 8}, {shape, w.ints({0}), w.ints({1}), w.ints({1})});
-  const Port rest = sizes({"Slice", 8}, {shape, w.ints({1}), w.ints({w.type(0).rank()}), w.ints({1})});
-  const Port lacking = sizes({"Subtract"}, {w.ints({1}), sizes({"Minimum"}, {batch, w.ints({1})})});
-  const Port blank =
-      broadcast(w, w.constant(scalar_tensor(0.0F)), 0, sizes({"Concat"}, {lacking, rest}, {{"axis", 0}}));
-  const Port pooled = w.add(kind, {w.add({"Concat"}, {w.in(0), blank}, {{"axis", 0}})}, attributes);
-  w.write({"Slice", 8}, {pooled, w.ints({0}), batch, w.ints({1})});
-}
-
-void resize(const ops::Resize& op, GraphWriter& w) {
-  const bool is_nearest = op.method == ops::Resize::Method::Nearest;
-  constexpr std::array kSamplings{"asymmetric", "align_corners", "half_pixel"};
-  const Port amounts = op.factors ? w.constant(converted(vector_tensor(*op.factors), DType::Float32)) : w.in(1);
-  w.write({"Interpolate", 11}, {w.in(0), amounts, w.ints({2, 3})},
-          {{"mode", is_nearest ? "nearest" : "linear_onnx"},
-           {"shape_calculation_mode", op.factors ? "scales" : "sizes"},
-           {"coordinate_transformation_mode", kSamplings.at(is_nearest ? 0 : static_cast<size_t>(op.sampling))},
-           {"nearest_mode", "floor"},
-           {"pads_begin", Ints(4)},
-           {"pads_end", Ints(4)}});
-}
-
-void lrn(const ops::Lrn& op, GraphWriter& w) {
-  const int64_t size = 2 * op.radius + 1;
-  w.write({"LRN"}, {w.in(0), w.ints({1})},
-          {{"size", size}, {"alpha", op.alpha * static_cast<float>(size)}, {"beta", op.beta}, {"bias", op.bias}});
 }
 
 void depth_to_space(const ops::DepthToSpace& op, GraphWriter& w) {
@@ -218,7 +131,17 @@ void matmul(const ops::MatMul& op, GraphWriter& w) {
 void reduce(const ops::Reduce& op, GraphWriter& w) {
   const Ints axes = distinct_axes(fixed_ints(w.node().input(1)), w.type(0).rank());
   constexpr std::array kTypes{"ReduceSum", "ReduceMean", "ReduceProd", "ReduceMax", "ReduceMin"};
-  w.write({kTypes.at(static_cast<size_t>(op.kind))}, {w.in(0), w.ints(axes)}, {{"keep_dims", op.keep_dims}});
+  const Ports inputs{w.in(0), w.ints(axes)};
+  const Attributes attributes{{"keep_dims", op.keep_dims}};
+  const Port result = w.write({kTypes.at(static_cast<size_t>(op.kind))}, inputs, attributes)[0];
+  if (op.kind < R::Max || w.result().dtype != DType::Float32) return;
+  // Its maximum starts from the lowest finite number, and so is never minus infinity.
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const Port start = w.constant(scalar_tensor(op.kind == R::Max ? -kInfinity : kInfinity));
+  const Port is_start = w.add_many({"Equal"}, {w.in(0), start}, {}, {{DType::Bool}})[0];
+  w.write({"Select"},
+          {w.add_many({"ReduceLogicalAnd"}, {is_start, inputs[1]}, attributes, {{DType::Bool}})[0], start, result},
+          {{"auto_broadcast", "numpy"}});
 }
 
 Ports top(GraphWriter& w, const Port& count, int64_t axis, bool largest, DType index) {
@@ -317,8 +240,6 @@ void loop(const ops::While& /*op*/, GraphWriter& w) { w.write_while(); }
 
 void select(const ops::Select& /*op*/, GraphWriter& w) { w.write({"Select"}, w.all(), {{"auto_broadcast", "numpy"}}); }
 
-void einsum(const ops::Einsum& op, GraphWriter& w) { w.write({"Einsum", 7}, w.all(), {{"equation", op.equation}}); }
-
 void shape_of(const ops::ShapeOf& /*op*/, GraphWriter& w) {
   w.write({"ShapeOf", 3}, w.all(), {{"output_type", name_of(w.result().dtype)}});
 }
@@ -331,7 +252,7 @@ void reshape(const ops::Reshape& /*op*/, GraphWriter& w) {
   w.write({"Reshape"}, {w.in(0), w.flat(1)}, {{"special_zero", false}});
 }
 
-void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) { w.write({"Unsqueeze"}, w.all()); }
+void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) { w.write({"Unsqueeze"}, {w.in(0), w.flat(1)}); }
 
 void tile(const ops::Tile& /*op*/, GraphWriter& w) { w.write({"Tile"}, w.all()); }
 
@@ -340,6 +261,18 @@ void plain_slice(const PlainSlice& /*op*/, GraphWriter& w) { w.write({"Slice", 8
 void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write({"GatherND", 8}, w.all(), {{"batch_dims", 0}}); }
 
 void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) { w.write({"ScatterNDUpdate", 4}, w.all()); }
+
+void scatter_elements(const ScatterElements& op, GraphWriter& w) {
+  constexpr std::array kReductions{"sum", "", "", "prod", "max", "min"};
+  w.write({"ScatterElementsUpdate", 12}, ops::joined(w.all(), {w.integer(0)}),
+          {{"reduction", kReductions.at(static_cast<size_t>(op.kind))}, {"use_init_val", true}});
+}
+
+void layer_norm(const LayerNorm& op, GraphWriter& w) {
+  const Port plain = w.add({"MVN", 6}, {w.in(0), w.ints({w.result().rank() - 1})},
+                           {{"eps", op.epsilon}, {"normalize_variance", true}, {"eps_mode", "INSIDE_SQRT"}});
+  w.write({"Add"}, {w.add({"Multiply"}, {plain, w.in(1)}), w.in(2)});
+}
 
 void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) {
   w.write({"Transpose"}, {w.add({"NonZero", 3}, w.all(), {{"output_type", "i64"}}), w.ints({1, 0})});
@@ -359,20 +292,26 @@ const Emitters<GraphWriter>& emitters() {
   static const Emitters<GraphWriter> kEmitters(
       unary, binary, conv, conv_transpose, broadcast_to, pool, resize, lrn, depth_to_space, space_to_depth, clamp,
       prelu, cast, softmax, matmul, reduce, arg_extreme, top_k, cumsum, concat, split, squeeze, transpose, pad, gather,
-      suppress, random_uniform, branch, loop, select, einsum, shape_of, range, reshape, expand_dims, tile, plain_slice,
-      gather_nd, scatter_nd, non_zero, quantize, dequantize, integer_dense);
+      suppress, random_uniform, branch, loop, select, scatter_elements, layer_norm, shape_of, range, reshape,
+      expand_dims, tile, plain_slice, gather_nd, scatter_nd, non_zero, quantize, dequantize, integer_dense);
   return kEmitters;
+}
+
+// With more, its bitwise kernels misplace elements.
+int64_t most_axes(const Node& node) {
+  return is_kind(node, B::And, B::Or, B::Xor, U::Not) && data_dtype(node) != DType::Bool ? 6 : kMostWrittenAxes;
 }
 
 bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, false)) return *verdict;
-  if (!has_operator(node) || !has_common_form(node)) return false;
+  if (!has_operator(node) || !has_common_form(node) || axes_in(node) > most_axes(node)) return false;
   if (is_kind(node, B::Greater, B::GreaterEqual) && is_float(data_dtype(node))) return false;  // True for NaN.
   if (node.is<ops::Reshape>()) return !open_axis_beside_empty(node);  // It would make the -1 a 0.
+  if (is_kind(node, B::Pow)) return is_float(data_dtype(node));       // It would round integers.
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
   if (is_kind(node, kResizeNearest)) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
   if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);  // It drops the fraction.
-  if (node.is<ops::MatMul, ops::Einsum>() || is_kind(node, B::Mod)) return data_dtype(node) == DType::Float32;
+  if (node.is<ops::MatMul>() || is_kind(node, B::Mod)) return data_dtype(node) == DType::Float32;
   if (const auto* op = node.as<ops::Clamp>())
     return *op == ops::Clamp{0} || (std::isfinite(op->low) && std::isfinite(op->high));
   return true;

@@ -5,6 +5,7 @@
 
 #include "ops/control.h"
 #include "ops/elementwise.h"
+#include "ops/rules.h"
 
 namespace thaw::exporting {
 namespace openvino {
@@ -171,6 +172,13 @@ Port GraphWriter::shape_of(const Port& port) {
   return add_many({"ShapeOf", 3}, {port}, {{"output_type", "i64"}}, {{DType::Int64}})[0];
 }
 
+// In its usual mode, a Broadcast is moved past the arithmetic that follows, and a size of 0 then becomes 1.
+Port GraphWriter::broadcast(Port x, int64_t from_rank, const Port& shape) {
+  Ints axes = ops::part(iota(result().rank()), result().rank() - std::max<int64_t>(from_rank, 1));
+  if (from_rank == 0) x = add({"Unsqueeze"}, {x, ints({0})});
+  return add({"Broadcast", 3}, {x, shape, ints(axes)}, {{"mode", "explicit"}});
+}
+
 // The CPU plugin lends the memory of such a result to later layers, and loses its contents where they need more. A
 // Slice whose bounds are computed is run before the plugin sizes those layers, and saves the contents.
 void GraphWriter::bind_from_body(size_t output, const Port& port) {
@@ -253,7 +261,13 @@ Files to_openvino(Program program, const Options& options) {
          .holds = holds,
          .casts_are_loose = true,
          .narrows_integers = true,
-         .drops_nan = true},
+         .reduces_integers_in_floats = true,
+         .multiplies_by_reciprocals = true,
+         .drops_nan = true,
+         .most_axes = most_axes,
+         .folds_constants = true,
+         .scatters_elements = true,
+         .has_layer_norm = true},
         options);
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);

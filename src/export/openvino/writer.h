@@ -78,6 +78,8 @@ class GraphWriter {
   void bind(size_t output, const Port& port) { ports_[node_->output(output)] = port; }
 
   Port shape_of(const Port& port);
+  /// x, of this rank, in a shape of the result's rank.
+  Port broadcast(Port x, int64_t from_rank, const Port& shape);
 
   void write_if();
   void write_while();
@@ -98,5 +100,6 @@ class GraphWriter {
 
 const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
+int64_t most_axes(const Node& node);
 
 }  // namespace thaw::exporting::openvino

@@ -14,16 +14,25 @@ const std::map<U, Builtin> kUnaryOperators = {{U::Abs, Builtin::Abs},       {U::
                                               {U::Elu, Builtin::Elu},       {U::HardSwish, Builtin::HardSwish},
                                               {U::Gelu, Builtin::Gelu},     {U::GeluTanh, Builtin::Gelu},
                                               {U::Not, Builtin::LogicalNot}};
-const std::map<B, Builtin> kBinaryOperators = {
-    {B::Add, Builtin::Add},           {B::Sub, Builtin::Sub},
-    {B::Mul, Builtin::Mul},           {B::Div, Builtin::Div},
-    {B::FloorDiv, Builtin::FloorDiv}, {B::FloorMod, Builtin::FloorMod},
-    {B::Pow, Builtin::Pow},           {B::Atan2, Builtin::Atan2},
-    {B::Maximum, Builtin::Maximum},   {B::Minimum, Builtin::Minimum},
-    {B::And, Builtin::LogicalAnd},    {B::Or, Builtin::LogicalOr},
-    {B::Equal, Builtin::Equal},       {B::NotEqual, Builtin::NotEqual},
-    {B::Less, Builtin::Less},         {B::LessEqual, Builtin::LessEqual},
-    {B::Greater, Builtin::Greater},   {B::GreaterEqual, Builtin::GreaterEqual}};
+const std::map<B, Builtin> kBinaryOperators = {{B::Add, Builtin::Add},
+                                               {B::Sub, Builtin::Sub},
+                                               {B::Mul, Builtin::Mul},
+                                               {B::Div, Builtin::Div},
+                                               {B::FloorDiv, Builtin::FloorDiv},
+                                               {B::FloorMod, Builtin::FloorMod},
+                                               {B::Pow, Builtin::Pow},
+                                               {B::Atan2, Builtin::Atan2},
+                                               {B::Maximum, Builtin::Maximum},
+                                               {B::Minimum, Builtin::Minimum},
+                                               {B::And, Builtin::LogicalAnd},
+                                               {B::Or, Builtin::LogicalOr},
+                                               {B::Equal, Builtin::Equal},
+                                               {B::NotEqual, Builtin::NotEqual},
+                                               {B::Less, Builtin::Less},
+                                               {B::LessEqual, Builtin::LessEqual},
+                                               {B::Xor, Builtin::BitwiseXor},
+                                               {B::Greater, Builtin::Greater},
+                                               {B::GreaterEqual, Builtin::GreaterEqual}};
 
 int32_t narrow(int64_t value) { return static_cast<int32_t>(value); }
 schema::Padding padding_of(const ops::Window& window) {
@@ -278,6 +287,17 @@ void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write(Builtin::G
 
 void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) { w.write(Builtin::Where, w.all()); }
 
+void segments(const PlainSegments& op, GraphWriter& w) {
+  using Kind = ops::SegmentReduce::Kind;
+  const std::map<Kind, Builtin> codes{{Kind::Sum, Builtin::UnsortedSegmentSum},
+                                      {Kind::Product, Builtin::UnsortedSegmentProd},
+                                      {Kind::Max, Builtin::UnsortedSegmentMax},
+                                      {Kind::Min, Builtin::UnsortedSegmentMin}};
+  w.write(codes.at(op.kind), w.all());
+}
+
+void suppress(const PaddedSuppression& /*op*/, GraphWriter& w) { w.write(Builtin::NonMaxSuppressionV4, w.all()); }
+
 bool has_operator(const Node& node) {
   if (const auto* op = node.as<ops::Unary>()) return kUnaryOperators.contains(op->kind);
   if (const auto* op = node.as<ops::Binary>()) return kBinaryOperators.contains(op->kind);
@@ -285,21 +305,14 @@ bool has_operator(const Node& node) {
   return emitters().has_one_for(node);
 }
 
-/// The most axes that the kernel handles.
-int64_t most_axes(const Node& node) {
-  const bool broadcasts = node.inputs().size() > 1 && !same_shape(node.input(0)->type, node.input(1)->type);
-  if (node.is<ops::Transpose>() || is_kind(node, B::Add, B::Sub, B::Mul)) return 6;
-  if (node.is<ops::Select, ops::Slice, ops::Pad, ops::MatMul>() || is_kind(node, B::Div, B::Maximum, B::Minimum))
-    return 5;
-  return broadcasts && (node.as<ops::Binary>() || node.as<ops::PRelu>()) ? 4 : 8;
-}
-
 bool has_kernel_for_dtype(const Node& node) {
   const DType dtype = data_dtype(node);
   if (is_kind(node, B::And, B::Or, U::Not)) return dtype == DType::Bool;
+  if (is_kind(node, B::Pow)) return dtype == DType::Float32;  // Integers would not wrap around.
+  if (is_kind(node, B::Xor)) return dtype == DType::Int32;
   if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
   if (!is_index(dtype) || node.is<ops::MatMul, ops::Clamp>() || is_kind(node, U::Abs, kResizeNearest)) return false;
-  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme>() || is_kind(node, B::Div, B::FloorDiv, B::Pow));
+  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme, PlainSegments>() || is_kind(node, B::Div, B::FloorDiv));
 }
 
 bool takes_window(const Node& node) {
@@ -318,23 +331,38 @@ bool takes_window(const Node& node) {
 }  // namespace
 
 const Emitters<GraphWriter>& emitters() {
-  static const Emitters<GraphWriter> kEmitters(unary, binary, conv, conv_transpose, pool, resize, lrn, prelu, cast,
-                                               matmul, reduce, arg_extreme, cumsum, reshape, squeeze, transpose, concat,
-                                               split, pad, strided_slice, gather, softmax, random, branch, loop, select,
-                                               clamp, top_k, depth_to_space, space_to_depth, shape, range, expand_dims,
-                                               broadcast, tile, slice, gather_nd, non_zero, quantize, integer_dense);
+  static const Emitters<GraphWriter> kEmitters(
+      unary, binary, conv, conv_transpose, pool, resize, lrn, prelu, cast, matmul, reduce, arg_extreme, cumsum, reshape,
+      squeeze, transpose, concat, split, pad, strided_slice, gather, softmax, random, branch, loop, select, clamp,
+      top_k, depth_to_space, space_to_depth, shape, range, expand_dims, broadcast, tile, slice, gather_nd, non_zero,
+      segments, suppress, quantize, integer_dense);
   return kEmitters;
+}
+
+int64_t most_axes(const Node& node) {
+  if (node.op().is_view()) return kMostWrittenAxes;
+  const bool broadcasts = node.inputs().size() > 1 && !same_shape(node.input(0)->type, node.input(1)->type);
+  if (is_kind(node, B::Add, B::Sub, B::Mul)) return 6;
+  if (node.is<ops::Select, ops::Slice, ops::StridedSlice, ops::Pad, ops::MatMul>() ||
+      is_kind(node, B::Div, B::Maximum, B::Minimum))
+    return 5;
+  if (broadcasts && node.is<ops::Binary, ops::PRelu>()) return 4;
+  // XNNPACK claims these with more axes, and then fails.
+  const bool is_delegated = node.is<ops::Unary, ops::Binary, ops::Clamp, ops::PRelu, ops::Cast, ops::Transpose,
+                                    ops::Concat, ops::Split, ops::Reduce, ops::Softmax>();
+  return is_delegated ? 6 : 8;
 }
 
 bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, true)) return *verdict;
   if (!has_operator(node) || !has_common_form(node)) return false;
   const Type& result = node.output()->type;
-  if (!has_kernel_for_dtype(node) || !result.has_rank() || result.rank() > most_axes(node)) return false;
+  if (!has_kernel_for_dtype(node) || !result.has_rank() || axes_in(node) > most_axes(node)) return false;
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return takes_window(node);
   if (is_kind(node, B::Atan2)) return same_shape(node.input(0)->type, node.input(1)->type);
   if (const auto* op = node.as<ops::Clamp>()) return *op == ops::Clamp{0} || *op == ops::Clamp{0, 6};
   if (const auto* op = node.as<ops::Softmax>()) return normalize_axis(op->axis, result.rank()) == result.rank() - 1;
+  if (node.is<ops::Reshape>()) return !open_axis_beside_empty(node);  // It would make the -1 a 0.
   if (const auto* op = node.as<ops::Gather>()) return op->batch_dims == 0;
   return true;
 }

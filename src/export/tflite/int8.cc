@@ -102,18 +102,6 @@ void integer_dense(const ops::IntegerProduct& op, GraphWriter& w) {
           schema::FullyConnectedOptionsT{.keep_rank = true, .asymmetric_inputs = true});
 }
 
-int32_t version_for_int8(Builtin code, DType first, DType second) {
-  using enum Builtin;
-  if (code == FullyConnected && second == DType::Int8) return first == DType::Int8 ? 5 : 12;
-  if ((code == Split ? second : first) != DType::Int8) return 1;
-  if (code == Conv2d || code == DepthwiseConv2d || code == ResizeBilinear || code == ResizeNearestNeighbor) return 3;
-  constexpr std::array kSecond{Add,      AveragePool2d, Concatenation, DepthToSpace, Dequantize, Gather,
-                               Logistic, MaxPool2d,     Mean,          MirrorPad,    Mul,        Pad,
-                               PadV2,    Relu,          Relu6,         Slice,        Softmax,    SpaceToDepth,
-                               Split,    SplitV,        StridedSlice,  Sub,          Tanh,       Transpose};
-  return std::ranges::count(kSecond, code) > 0 ? 2 : 1;
-}
-
 std::vector<std::string> floats_left_in(const Subgraph& subgraph) {
   std::vector<std::string_view> names;
   for (const Operator& op : subgraph.operators) {

@@ -22,9 +22,6 @@ Indices integer_layer_inputs(GraphWriter& w, const IntegerWeights& weights);
 void quantize(const ops::QuantizeLinear& op, GraphWriter& w);
 void integer_dense(const ops::IntegerProduct& op, GraphWriter& w);
 
-/// The version that first took int8, for an operator with these first two inputs. 1 where there is nothing to ask for.
-int32_t version_for_int8(Builtin code, DType first, DType second);
-
 /// A warning, if some operators write float32.
 std::vector<std::string> floats_left_in(const Subgraph& subgraph);
 

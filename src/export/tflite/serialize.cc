@@ -1,4 +1,5 @@
-#include "export/tflite/int8.h"
+#include "export/tflite/versions.h"
+#include "ops/rules.h"
 
 namespace thaw::exporting::tflite {
 namespace {
@@ -8,6 +9,13 @@ using flatbuffers::Offset;
 constexpr std::uint32_t kSchemaVersion = 3;
 constexpr size_t kBufferAlignment = 16;
 
+/// As text, in 16 bytes.
+Tensor runtime_version(const File& file) {
+  Tensor bytes(DType::UInt8, {16});
+  std::ranges::copy(first_runtime_for(file), bytes.data<std::uint8_t>());
+  return bytes;
+}
+
 // A table's parts are made one statement at a time. As arguments their order, and so the file, would be the compiler's
 // choice.
 class Serializer {
@@ -16,13 +24,15 @@ class Serializer {
 
   flatbuffers::DetachedBuffer model(const File& file) {
     // The buffers come first, which puts them at the end of the file.
-    const auto buffers = list(file.buffers, &Serializer::buffer);
+    const auto buffers = list(ops::joined(file.buffers, {runtime_version(file)}), &Serializer::buffer);
     const auto subgraphs = list(file.subgraphs, &Serializer::subgraph);
     const auto codes = list(codes_, &Serializer::operator_code);
     const auto signatures = builder_.CreateVector(std::vector{signature(file.subgraphs[0])});
+    const auto metadata = builder_.CreateVector(
+        std::vector{schema::CreateMetadataDirect(builder_, "min_runtime_version", file.buffers.size())});
     const auto description = builder_.CreateString("thaw");
-    schema::FinishModelBuffer(
-        builder_, schema::CreateModel(builder_, kSchemaVersion, codes, subgraphs, description, buffers, signatures));
+    schema::FinishModelBuffer(builder_, schema::CreateModel(builder_, kSchemaVersion, codes, subgraphs, description,
+                                                            buffers, metadata, signatures));
     return builder_.Release();
   }
 
@@ -60,19 +70,11 @@ class Serializer {
   }
 
   Offset<schema::Operator> operation(const Operator& op) {
-    const Code code{op.code, version_of(op)};
+    const Code code{op.code, version_of(op, *subgraph_)};
     if (std::ranges::find(codes_, code) == codes_.end()) codes_.push_back(code);
     const schema::OptionsUnion& options = op.options.options;
     return schema::CreateOperatorDirect(builder_, std::ranges::find(codes_, code) - codes_.begin(), &op.inputs,
                                         &op.outputs, options.type, options.Pack(builder_));
-  }
-
-  int32_t version_of(const Operator& op) const {
-    if (op.code == Builtin::BroadcastTo) return 2;  // It has no first version.
-    const auto dtype_of = [&](size_t input) {
-      return input < op.inputs.size() ? subgraph_->tensors[op.inputs[input]].dtype : DType::Float32;
-    };
-    return version_for_int8(op.code, dtype_of(0), dtype_of(1));
   }
 
   Offset<schema::OperatorCode> operator_code(Code code) {
@@ -111,7 +113,7 @@ class Serializer {
 Bytes serialize(const File& file) {
   // Enough room from the start, since growing would copy the weights.
   constexpr size_t kRoomForAnEntry = 256;
-  size_t room = kRoomForAnEntry;
+  size_t room = 2 * kRoomForAnEntry;
   for (const Tensor& tensor : file.buffers) room += tensor.bytes().size() + kRoomForAnEntry;
   for (const Subgraph& graph : file.subgraphs) {
     for (const TensorEntry& entry : graph.tensors)

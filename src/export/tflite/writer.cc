@@ -180,7 +180,7 @@ Files to_tflite(Program program, const Options& options) {
          .holds = holds,
          .saturates_casts = true,
          .drops_nan = true,
-         .most_sliced_axes = 5},
+         .most_axes = most_axes},
         options);
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);

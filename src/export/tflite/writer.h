@@ -127,5 +127,6 @@ class GraphWriter {
 
 const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
+int64_t most_axes(const Node& node);
 
 }  // namespace thaw::exporting::tflite

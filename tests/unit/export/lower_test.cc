@@ -71,14 +71,14 @@ TEST(Export, RefusesABranchThatCannotBeComputed) {
   expect_refusal({DType::Bool, Dims{}}, build, "a private op");
 }
 
-TEST(Export, RefusesAListWhoseElementsMayDifferInShape) {
+TEST(Export, RefusesAListWhoseElementsDifferInRank) {
   const auto build = [](Expr x) {
     Expr list = emit(ops::ListReserve{DType::Float32}, {x.integer(2), x.integer(-1)});
-    list = emit(ops::ListSet{}, {list, x.integer(0), slice(x, 0, 1)});
+    list = emit(ops::ListSet{}, {list, x.integer(0), expand_dims(x, 0)});
     list = emit(ops::ListSet{}, {list, x.integer(1), x});
-    return emit(ops::ListConcat{}, {list, x.integer(-1)});
+    return emit(ops::ListGet{}, {list, dim_of(x, 0), x.integer(-1)});
   };
-  expect_refusal({DType::Float32, unknown_dims(1)}, build, "may differ in shape");
+  expect_refusal({DType::Float32, unknown_dims(1)}, build, "may differ in rank");
 }
 
 TEST(Export, AsksForARankThatTheModelLeavesOpen) {
@@ -145,6 +145,39 @@ TEST(Export, RefusesConditionsThatWouldDoubleTheFileAgainAndAgain) {
   EXPECT_NO_THROW(to_onnx(program_of(number, [](Expr x) { return loops_in_conditions(x, 2); }), {}));
   expect_refusal(
       number, [](Expr x) { return loops_in_conditions(x, 6); }, "its condition holds loops");
+}
+
+TEST(Export, NamesTheRankThatTfliteCannotTake) {
+  const auto gather = [](Expr x) { return ops::gather(x, x.ints({1, 0})); };
+  EXPECT_TRUE(
+      refused_by_tflite({DType::Float32, Dims(9, 2)}, gather, "it has 9 axes, and the runtime takes at most 8"));
+}
+
+TEST(Export, RefusesInt64ArithmeticThatOpenVinoWouldCut) {
+  const auto convert = [](const std::function<Expr(Expr)>& build) {
+    return [=] { to_openvino(program_of({DType::Int64, Dims{4}}, build), {}); };
+  };
+  const char* words = "computes int64 in 32 bits";
+  EXPECT_TRUE(refuses(convert([](Expr x) { return ops::concat({x + 1, x}, 0); }), words));
+  EXPECT_TRUE(refuses(convert([](Expr x) { return cast(x * x / 7, DType::Int32); }), words));
+  EXPECT_TRUE(refuses(convert([](Expr x) { return cast(x + 0x1p40, DType::Float32); }), words));
+  // Ids and masks stay far below that.
+  EXPECT_NO_THROW(convert([](Expr x) { return gather(x.with(Tensor(DType::Float32, {99})), x * 3 + 1); })());
+  EXPECT_NO_THROW(convert([](Expr x) { return cast(1 - x, DType::Float32); })());
+}
+
+TEST(Export, MovesOnnxWeightsToAFileOfTheirOwnOnlyWhereItMust) {
+  const Tensor weights = converted(vector_tensor(iota(2000)), DType::Float32);
+  const std::string_view floats(reinterpret_cast<const char*>(weights.bytes().data()), weights.bytes().size());
+  const auto convert = [&](size_t most_bytes) {
+    return to_onnx(program_of({DType::Float32, Dims{2000}}, [&](Expr x) { return x * x.with(weights); }),
+                   {.weights_file = "beside.data", .most_onnx_bytes = most_bytes});
+  };
+  EXPECT_EQ(convert(9000).weights.size(), 0);
+  const Files files = convert(8000);
+  EXPECT_EQ(content_of(files.weights), floats);
+  EXPECT_NE(content_of(files.model).find("beside.data"), std::string::npos);
+  EXPECT_TRUE(refuses([&] { convert(50); }, "2 GB at most"));
 }
 
 TEST(Export, KeepsNamesText) {

@@ -1,0 +1,85 @@
+// The longer words of rules.h.
+
+#include "export/lower/rules.h"
+#include "ops/slice.h"
+
+namespace thaw::exporting {
+
+void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
+  visit(graph);
+  for (const Node& node : graph.nodes()) {
+    for (const auto& region : node.regions()) for_each_graph(*region, visit);
+  }
+}
+
+void for_each_node(Graph& top, const std::function<void(Node&, Rewriter&)>& visit) {
+  for_each_graph(top, [&](Graph& graph) {
+    for (auto position = graph.nodes().begin(); position != graph.nodes().end(); ++position) {
+      Rewriter rewriter(graph, position);
+      if (!position->is_erased()) visit(*position, rewriter);
+    }
+  });
+}
+
+Exprs inputs_of(const Node& node, Builder& builder) {
+  Exprs in;
+  for (Value* input : node.inputs()) in.emplace_back(builder, input);
+  return in;
+}
+
+Values values_of(const Exprs& exprs) {
+  Values values(exprs.size());
+  std::ranges::transform(exprs, values.begin(), &Expr::value);
+  return values;
+}
+
+Ints moving(int64_t from, int64_t to, int64_t rank) {
+  Ints order = iota(rank);
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return order;
+}
+
+Expr size_between(Expr x, int64_t begin, int64_t end) {
+  if (begin >= end) return x.integer(1);
+  return begin + 1 == end ? dim_of(x, begin) : size_between(x, begin, end - 1) * dim_of(x, end - 1);
+}
+
+Expr as_matrix(Expr x, int64_t first) {
+  if (first == 1 && x.type().has_rank(2)) return x;
+  return reshape(x, ops::stack({size_between(x, 0, first), size_between(x, first, x.type().rank())}));
+}
+
+Expr first_along(Expr x, int64_t axis, Expr count) {
+  const std::optional<Dims> known = count.constant() ? to_dims(to_ints(*count.constant())) : count.type().elements;
+  if (known == Dims{x.type().dim(axis)}) return x;
+  const Expr ends = ops::concat({x.ints(Ints(axis)), reshape(as_int64(count), Ints{1})}, 0);
+  const ops::StridedSlice op{.begin_mask = -1, .end_mask = (int64_t{1} << axis) - 1};
+  return emit(op, {x, x.ints(Ints(axis + 1)), ends, x.ints(Ints(axis + 1, 1))});
+}
+
+Expr broadcast_shape(const Exprs& operands) {
+  int64_t rank = 0;
+  for (const Expr& x : operands) rank = std::max(rank, x.type().rank());
+  Exprs sizes;
+  for (int64_t axis = -rank; axis < 0; ++axis) {
+    Dim known = 1;
+    Expr size = operands[0].integer(1);
+    for (const Expr& x : operands) {
+      const Dim own = axis < -x.type().rank() ? 1 : x.type().dim(axis);
+      if (own == 1 || own == known || (known.is_number() && known != 1)) continue;
+      const Expr other = dim_of(x, axis + x.type().rank());
+      size = known == 1 || own.is_number() ? other : ops::select(equal(size, 1), other, size);
+      known = known == 1 || own.is_number() ? own : Dim::unknown();
+    }
+    sizes.push_back(size);
+  }
+  return rank == 0 ? operands[0].ints({}) : stack(sizes);
+}
+
+Expr stretched(Expr x, Expr shape) {
+  const std::optional<Dims> wanted = shape.constant() ? to_dims(to_ints(*shape.constant())) : shape.type().elements;
+  return wanted && wanted == x.type().dims ? x : broadcast_to(x, shape);
+}
+
+}  // namespace thaw::exporting

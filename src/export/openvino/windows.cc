@@ -1,0 +1,101 @@
+#include "export/openvino/windows.h"
+
+#include <array>
+
+#include "export/openvino/int8.h"
+#include "ops/rules.h"
+
+namespace thaw::exporting::openvino {
+namespace {
+
+Attributes window_attributes(const Geometry& geometry) {
+  Ints after = geometry.after;
+  for (int64_t& amount : after) amount = std::max<int64_t>(amount, 0);
+  return {{"strides", geometry.window.strides},
+          {"pads_begin", geometry.before},
+          {"pads_end", after},
+          {"auto_pad", geometry.is_fixed ? "explicit" : "same_upper"}};
+}
+
+Port reshaped(GraphWriter& w, size_t input, const Shape& shape) {
+  if (const Tensor* tensor = w.node().input(input)->constant()) return w.constant(tensor->reshaped(shape));
+  return w.add({"Reshape"}, {w.in(input), w.ints(shape)}, {{"special_zero", false}});
+}
+
+/// Groups get an axis of their own in the weights, and the bias is a layer of its own.
+void convolve(GraphWriter& w, Kind plain, Kind grouped, Attributes attributes, size_t bias) {
+  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
+  attributes = ops::joined(attributes, window_attributes(geometry));
+  attributes.emplace_back("dilations", geometry.window.dilations);
+  Shape shape = *w.type(1).shape();
+  Shape per_channel(shape.size(), 1);
+  per_channel[1] = w.node().as<Rearranged>()->op.is<ops::Conv>() ? shape[0] : shape[1] * geometry.groups;
+  const int64_t inner_axes = std::ssize(shape) - 1;
+  shape[0] /= geometry.groups;
+  if (geometry.groups > 1) shape.insert(shape.begin(), geometry.groups);
+  const Kind kind = geometry.groups > 1 ? grouped : plain;
+  if (w.node().as<Rearranged>()->is_integer) {
+    const IntegerWeights weights = IntegerWeights::of_convolution(w.node(), 0);
+    const Port sums = w.write(kind, {w.in(0), dequantized(w, weights, shape, inner_axes)}, attributes)[0];
+    return add_bias(w, sums, weights, per_channel);
+  }
+  const Port product = w.write(kind, {w.in(0), geometry.groups > 1 ? reshaped(w, 1, shape) : w.in(1)}, attributes)[0];
+  if (bias < w.node().inputs().size())
+    w.write({"Add"}, {product, reshaped(w, bias, per_channel)}, {{"auto_broadcast", "numpy"}});
+}
+
+}  // namespace
+
+void conv(const ops::Conv& /*op*/, GraphWriter& w) { convolve(w, {"Convolution"}, {"GroupConvolution"}, {}, 2); }
+
+void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
+  Ints added = w.node().as<Rearranged>()->geometry.after;
+  for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
+  convolve(w, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, {{"output_padding", added}},
+           op.bias_input());
+}
+
+void pool(const ops::Pool& op, GraphWriter& w) {
+  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
+  Attributes attributes =
+      ops::joined(window_attributes(geometry), {{"kernel", geometry.kernel}, {"rounding_type", "floor"}});
+  const bool is_max = op.kind == ops::Pool::Kind::Max;
+  if (!is_max) attributes.emplace_back("exclude-pad", true);
+  const Kind kind{is_max ? "MaxPool" : "AvgPool"};
+  if (w.type(0).dim(0).is_number()) {
+    w.write(kind, w.all(), attributes);
+    return;
+  }
+  // An empty batch would end the run without a word, and leave the last run's results. So it gets one blank picture.
+  const auto sizes = [&](Kind step, const Ports& inputs, const Attributes& more = {}) {
+    return w.add_many(step, inputs, more, {{DType::Int64}})[0];
+  };
+  const Port shape = w.shape_of(w.in(0));
+  const Port batch = sizes({"Slice", 8}, {shape, w.ints({0}), w.ints({1}), w.ints({1})});
+  const Port rest = sizes({"Slice", 8}, {shape, w.ints({1}), w.ints({w.type(0).rank()}), w.ints({1})});
+  const Port lacking = sizes({"Subtract"}, {w.ints({1}), sizes({"Minimum"}, {batch, w.ints({1})})});
+  const Port blank = w.broadcast(w.constant(scalar_tensor(0.0F)), 0, sizes({"Concat"}, {lacking, rest}, {{"axis", 0}}));
+  const Port pooled = w.add(kind, {w.add({"Concat"}, {w.in(0), blank}, {{"axis", 0}})}, attributes);
+  w.write({"Slice", 8}, {pooled, w.ints({0}), batch, w.ints({1})});
+}
+
+void resize(const ops::Resize& op, GraphWriter& w) {
+  const bool is_nearest = op.method == ops::Resize::Method::Nearest;
+  constexpr std::array kSamplings{"asymmetric", "align_corners", "half_pixel"};
+  const Port amounts = op.factors ? w.constant(converted(vector_tensor(*op.factors), DType::Float32)) : w.in(1);
+  w.write({"Interpolate", 11}, {w.in(0), amounts, w.ints({2, 3})},
+          {{"mode", is_nearest ? "nearest" : "linear_onnx"},
+           {"shape_calculation_mode", op.factors ? "scales" : "sizes"},
+           {"coordinate_transformation_mode", kSamplings.at(is_nearest ? 0 : static_cast<size_t>(op.sampling))},
+           {"nearest_mode", "floor"},
+           {"pads_begin", Ints(4)},
+           {"pads_end", Ints(4)}});
+}
+
+void lrn(const ops::Lrn& op, GraphWriter& w) {
+  const int64_t size = 2 * op.radius + 1;
+  w.write({"LRN"}, {w.in(0), w.ints({1})},
+          {{"size", size}, {"alpha", op.alpha * static_cast<float>(size)}, {"beta", op.beta}, {"bias", op.bias}});
+}
+
+}  // namespace thaw::exporting::openvino
