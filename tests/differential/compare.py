@@ -34,6 +34,7 @@ class Recipe:
 
     seed: int
     steps: tuple
+    openness: float = 0.7  # The chance that the batch size, the height or the width is left open.
 
     @staticmethod
     def random(seed):
@@ -71,7 +72,7 @@ def build(recipe):
     """The graph, the feeds of two runs, and the names to fetch."""
     d = GraphDraw(recipe.seed)
     (v1.enable_control_flow_v2 if d.chance(0.5) else v1.disable_control_flow_v2)()
-    depth, dynamic = d.pick(1, 3, 4, 7, 16, 19), [d.chance(0.7) for _ in range(3)]
+    depth, dynamic = d.pick(1, 3, 4, 7, 16, 19), [d.chance(recipe.openness) for _ in range(3)]
     first, second = ([d.int(1, 2), d.int(4, 20), d.int(4, 20)] for _ in range(2))
     second[0] = d.pick(0, second[0], second[0])
     second = [b if varies else a for a, b, varies in zip(first, second, dynamic, strict=True)]
