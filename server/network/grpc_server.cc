@@ -21,7 +21,7 @@ struct Intake {
   Service& service;
   grpc::AsyncGenericService calls;
   std::unique_ptr<grpc::ServerCompletionQueue> queue;
-  /// Those that have a client and have not ended. The service may answer one after its connection has gone.
+  /// Those that have not ended, with a client or not. The service may answer one after its connection has gone.
   std::atomic<int> open_calls = 0;
 };
 
@@ -29,17 +29,14 @@ struct Intake {
 class Rpc {
  public:
   explicit Rpc(Intake& intake) : intake_(intake) {
+    ++intake.open_calls;
     context_.AsyncNotifyWhenDone(&on_done_);
     intake.calls.RequestCall(&context_, &stream_, intake.queue.get(), intake.queue.get(), &on_start_);
   }
 
  private:
   void start(bool has_client) {
-    if (!has_client) {
-      delete this;
-      return;
-    }
-    ++intake_.open_calls;
+    if (!has_client) return end();
     new Rpc(intake_);
     stream_.Read(&buffer_, &on_read_);
   }
@@ -74,7 +71,10 @@ class Rpc {
   }
 
   void count_ending() {
-    if (--endings_ > 0) return;
+    if (--endings_ == 0) end();
+  }
+
+  void end() {
     std::atomic<int>& open_calls = intake_.open_calls;
     delete this;
     if (--open_calls == 0) open_calls.notify_all();

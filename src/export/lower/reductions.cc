@@ -70,6 +70,15 @@ Expr combined_rows(Segments kind, Expr rows, Expr ids, Expr count) {
   return first_along(all, 0, count);
 }
 
+/// A maximum starts from the lowest finite number. This gives minus infinity back to the segments that have nothing
+/// else, and likewise for a minimum.
+Expr with_infinities(Segments kind, Expr result, Expr rows, Expr ids, Expr count) {
+  if (!is_float(rows.dtype())) return result;
+  const Expr infinity = rows.scalar((kind == Segments::Max ? -1 : 1) * std::numeric_limits<double>::infinity());
+  const Expr others = combined_rows(Segments::Sum, 1 - as_int32(equal(rows, infinity)), ids, count);
+  return select(equal(others, 0), infinity, result);
+}
+
 Expr from_segments(const ops::SegmentReduce& op, const In& in) {
   const Expr& data = in[0];
   const Expr ids = flat(as_int32(in[1]));
@@ -86,7 +95,8 @@ Expr from_segments(const ops::SegmentReduce& op, const In& in) {
   const Expr sizes = combined_rows(Segments::Sum, expand_dims(zeros_like(ids) + 1, 1), ids, count);
   const Expr divisor = cast(larger(sizes, 1), data.dtype());
   if (is_mean) result = result / (op.kind == Segments::Mean ? divisor : unary(U::Sqrt, divisor));
-  if (op.sorted && op.kind >= Segments::Max) result = select(equal(sizes, 0), 0, result);
+  if (op.sorted && op.kind >= Segments::Max)
+    result = select(equal(sizes, 0), 0, with_infinities(op.kind, result, rows, ids, count));
   return reshape(result, concat({expand_dims(as_int64(count), 0), slice(shape_of(data), in[1].type().rank())}, 0));
 }
 
@@ -122,10 +132,15 @@ Expr from_scatter(const ops::ScatterNd& op, const In& in) {
       case Combine::Sub: return x - combined(Segments::Sum, updates);
       case Combine::Mul: return x * combined(Segments::Product, updates);
       case Combine::Max:
-      case Combine::Min:
-        // x's own rows take part, since a place without updates may hold an infinity.
-        return emit(ops::SegmentReduce{op.combine == Combine::Max ? Segments::Max : Segments::Min},
-                    {concat({x, updates}, 0), concat({range_to(count), ids}, 0), count});
+      case Combine::Min: {
+        const Segments kind = op.combine == Combine::Max ? Segments::Max : Segments::Min;
+        const Expr rows = concat({x, updates}, 0);
+        const Expr places = concat({range_to(count), ids}, 0);
+        const Expr extremes = emit(ops::SegmentReduce{kind}, {rows, places, count});
+        // A place without updates may hold a NaN.
+        const Expr is_untouched = equal(combined(Segments::Sum, expand_dims(zeros_like(ids) + 1, 1)), 0);
+        return select(is_untouched, x, with_infinities(kind, extremes, rows, places, count));
+      }
       default:
         if (indices.type().dim(0) == 1) return select(equal(expand_dims(range_to(count), 1), ids), updates, x);
         // The updates follow x's own rows, and each place takes the last row that is meant for it.

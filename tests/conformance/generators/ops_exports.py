@@ -223,5 +223,18 @@ def recurrent_cells_with_lengths(g):
     g.out(lstm=run(lstm, [first, first * 2]), gru=run(gru, [first]))
 
 
+@graph_case
+def extremes_keep_infinities(g):
+    """Scatters and sorted segments whose places hold nothing but an infinity, or a NaN that no update touches."""
+    g.special = True
+    x = g.given("x", np.float32([-np.inf, 1, np.nan, -np.inf, np.inf]))
+    indices, updates = g.given("indices", np.int32([[1], [3]])), g.given("updates", np.float32([5, -np.inf]))
+    rows, ids = g.given("rows", np.float32([-np.inf, -np.inf, 2, np.inf])), g.given("ids", np.int32([0, 1, 1, 3]))
+    g.out(
+        scattered=[tf.tensor_scatter_nd_max(x, indices, updates), tf.tensor_scatter_nd_min(-x, indices, -updates)],
+        segments=[tf.math.segment_max(rows, ids), tf.math.segment_min(-rows, ids)],
+    )
+
+
 if __name__ == "__main__":
     main(__doc__)
