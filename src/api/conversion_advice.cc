@@ -114,9 +114,9 @@ std::string words_for(const Ports& cut, const Trace& trace, const Model::Impl& m
 
 }  // namespace
 
-std::string in_users_words(const exporting::Inexpressible& refusal, const Model::Impl& model,
-                           const TryToConvert& convert) {
-  if (model.path.empty()) return refusal.what();
+std::string with_advice(const exporting::Inexpressible& refusal, const Model::Impl& model,
+                        const TryToConvert& convert) {
+  if (model.path.empty() || std::ranges::none_of(model.inputs, is_text, &TensorInfo::dtype)) return refusal.what();
   Trace trace;
   try {
     load_again(model, model.options, &trace);
@@ -124,24 +124,19 @@ std::string in_users_words(const exporting::Inexpressible& refusal, const Model:
     return refusal.what();
   }
   const NodeFinder nodes(trace);
-  std::vector<exporting::Obstacle> obstacles = refusal.obstacles;
   std::set<size_t> front;
-  for (exporting::Obstacle& obstacle : obstacles) {
-    const std::optional<size_t> node = nodes.find(obstacle.node);
-    if (!node) continue;
-    obstacle.op = trace[*node].op;
-    front.insert(*node);
+  for (const exporting::Obstacle& obstacle : refusal.obstacles) {
+    if (const std::optional<size_t> node = nodes.find(obstacle.node)) front.insert(*node);
   }
-  if (std::ranges::any_of(model.inputs, is_text, &TensorInfo::dtype)) {
-    for (size_t node = 0; node < trace.size(); ++node) {
-      if (trace[node].is_fed && gives(trace[node], is_text)) front.insert(node);
-    }
-    for (const Ports& cut : cuts_behind(trace, front)) {
-      if (const std::string words = words_for(cut, trace, model, convert); !words.empty())
-        return exporting::Inexpressible(refusal.format, obstacles, text("The rest converts with{}", words)).what();
-    }
+  for (size_t node = 0; node < trace.size(); ++node) {
+    if (trace[node].is_fed && gives(trace[node], is_text)) front.insert(node);
   }
-  return exporting::Inexpressible(refusal.format, obstacles).what();
+  for (const Ports& cut : cuts_behind(trace, front)) {
+    if (const std::string words = words_for(cut, trace, model, convert); !words.empty())
+      return exporting::Inexpressible(refusal.format, refusal.obstacles, text("The rest converts with{}", words))
+          .what();
+  }
+  return refusal.what();
 }
 
 }  // namespace thaw

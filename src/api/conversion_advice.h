@@ -11,9 +11,8 @@ namespace thaw {
 /// Throws where the model does not convert.
 using TryToConvert = std::function<void(const Model::Impl&)>;
 
-/// The refusal with the ops as the model's file names them. Where text is in the way, it also names the inputs from
-/// which the rest converts, once it has tried them. It reads the file again for both.
-std::string in_users_words(const exporting::Inexpressible& refusal, const Model::Impl& model,
-                           const TryToConvert& convert);
+/// The refusal's message. Where text is in the way, it names the inputs from which the rest converts, once it has tried
+/// them. It reads the file again for that.
+std::string with_advice(const exporting::Inexpressible& refusal, const Model::Impl& model, const TryToConvert& convert);
 
 }  // namespace thaw

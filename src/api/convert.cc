@@ -61,16 +61,6 @@ Tensors first_state(const Model::Impl& model) {
   return state;
 }
 
-/// How far a seeded op has drawn is state too, but none that a file can hand on.
-void refuse_seeded_draws(const Graph& graph) {
-  for (const Node& node : graph.nodes()) {
-    const auto* random = node.as<ops::Random>();
-    require(!random || (random->seed == 0 && random->stream == 0),
-            "node '{}' draws from a seed, which is state that a converted file cannot keep", node.name());
-    for (const auto& region : node.regions()) refuse_seeded_draws(*region);
-  }
-}
-
 exporting::Program program_of(const Model::Impl& model, const FileFormat& format, const ConvertOptions& options) {
   const frontends::ImportedVariables& variables = model.variables;
   if (model.has_state() && !options.state) {
@@ -79,7 +69,9 @@ exporting::Program program_of(const Model::Impl& model, const FileFormat& format
         "to make them inputs and outputs.",
         state_name(model, (variables.written.empty() ? variables.read : variables.written)[0]));
   }
-  if (model.has_state()) refuse_seeded_draws(*model.graph);
+  // How far a seeded op has drawn is state too, but none that a file can hand on.
+  if (const Node* draw = model.has_state() ? ops::find_seeded_draw(*model.graph) : nullptr)
+    fail("node '{}' draws from a seed, which is state that a converted file cannot keep", draw->name());
   exporting::Program program{graph_to_write(model, format, options)};
   for (const TensorInfo& input : model.inputs) program.inputs.push_back(input.name);
   Values results;
@@ -155,7 +147,7 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
     files = files_of(model.impl());
     state = first_state(model.impl());
   } catch (const exporting::Inexpressible& refusal) {
-    throw Error(refusal.kind(), model.impl().origin + in_users_words(refusal, model.impl(), files_of));
+    throw Error(refusal.kind(), model.impl().origin + with_advice(refusal, model.impl(), files_of));
   } catch (Error& error) {
     rethrow_as(error, model.impl().origin + error.what());
   }

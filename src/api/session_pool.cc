@@ -9,15 +9,6 @@
 namespace thaw {
 namespace {
 
-bool has_seeded_op(const Graph& graph) {
-  for (const Node& node : graph.nodes()) {
-    const auto* random = node.as<ops::Random>();
-    if (random && (random->seed != 0 || random->stream != 0)) return true;
-    if (std::ranges::any_of(node.regions(), [](const auto& region) { return has_seeded_op(*region); })) return true;
-  }
-  return false;
-}
-
 /// A power of two, unless it is all of them, so that few kinds of session are kept.
 int share_of(int threads, int demand) {
   return demand == 1 ? threads : static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(threads / demand, 1))));
@@ -80,7 +71,9 @@ int SessionPool::most_runs() {
 }
 
 SessionPool::SessionPool(Model model, SessionOptions options)
-    : model_(std::move(model)), options_(std::move(options)), is_seeded_(has_seeded_op(*model_.impl().graph)) {
+    : model_(std::move(model)),
+      options_(std::move(options)),
+      is_seeded_(ops::find_seeded_draw(*model_.impl().graph) != nullptr) {
   if (options_.threads <= 0) options_.threads = runtime::usable_cores();
   options_.shared_variables = true;
 }

@@ -1,21 +1,7 @@
 #include "export/obstacles.h"
 
-#include "ops/control.h"
-#include "ops/hash_table.h"
-#include "ops/list.h"
-#include "ops/lookup.h"
-
 namespace thaw::exporting {
 namespace {
-
-/// Most ops are named as TensorFlow's are. These would mean nothing to a user.
-std::string_view familiar_name(const Node& node) {
-  if (node.is<ops::FindKey, ops::TableFind>()) return "LookupTableFind";
-  if (node.is<ops::Refusal>()) return "An op";
-  if (node.is<Constant>()) return "Const";
-  const bool makes_list = node.output_count() > 0 && node.output()->type.list && node.regions().empty();
-  return makes_list || ops::takes_list(node.op()) ? "TensorList" : node.op().name();
-}
 
 std::string listed(const std::vector<Obstacle>& obstacles) {
   std::map<std::string, std::vector<std::string_view>> nodes_by_cause;
@@ -35,7 +21,8 @@ Inexpressible::Inexpressible(std::string_view format, std::vector<Obstacle> obst
       obstacles(std::move(obstacles)) {}
 
 void Obstacles::add(const Node& node, const std::string& reason) {
-  by_node_.emplace(node.name(), Obstacle{node.name(), std::string(familiar_name(node)), reason});
+  const auto& [name, op] = node.provenance();
+  by_node_.emplace(name, Obstacle{name, op.empty() ? std::string(node.op().name()) : op, reason});
 }
 
 void Obstacles::add_input(const std::string& name, const std::string& reason) {

@@ -11,7 +11,6 @@ namespace thaw::exporting {
 /// A node of the user's file that cannot be written.
 struct Obstacle {
   std::string node;
-  /// thaw's word for what the node does. A caller that has the file may know the user's.
   std::string op;
   std::string reason;
 };

@@ -39,9 +39,10 @@ struct Target {
   bool folds_constants = false;
   /// Whether it has ScatterElements.
   bool scatters_elements = false;
-  /// Whether it has the ops of export/layer_ops.h.
+  /// Which ops of export/layer_ops.h it has.
   bool has_layer_norm = false;
-  bool has_recurrent_layers = false;
+  enum class RecurrentLayer : std::uint8_t { WithLengths, BatchFirst, GatewiseLstm };
+  RecurrentLayer recurrent_layer = RecurrentLayer::WithLengths;
 };
 
 /// Rewrites the program into nodes that the target takes, every value of which has a known rank.

@@ -17,7 +17,7 @@ Values Builder::emit_all(const Op& op, const Values& inputs, Regions regions) {
   } else if (const auto folded = fold(op, inputs, types)) {
     for (const Tensor& tensor : *folded) results.push_back(constant(tensor));
   } else {
-    results = graph_->insert(position_, op, name_, inputs, std::move(types), std::move(regions)).outputs();
+    results = graph_->insert(position_, op, provenance_, inputs, std::move(types), std::move(regions)).outputs();
   }
   return results;
 }
@@ -28,7 +28,7 @@ Values Builder::emit_copy(const Graph& other, const Values& arguments) {
 
 Value* Builder::constant(Tensor tensor) {
   OutputTypes types{Type::of(tensor)};
-  return graph_->insert(position_, Constant{std::move(tensor)}, name_, {}, std::move(types)).output();
+  return graph_->insert(position_, Constant{std::move(tensor)}, provenance_, {}, std::move(types)).output();
 }
 
 }  // namespace thaw

@@ -13,9 +13,10 @@ class Builder {
   explicit Builder(Graph& graph) : graph_(&graph), position_(graph.nodes().end()) {}
 
   Graph& graph() const { return *graph_; }
-  /// The name that new nodes get.
-  void set_name(std::string name) { name_ = std::move(name); }
-  const std::string& name() const { return name_; }
+  /// What new nodes are said to come from.
+  void set_provenance(Provenance provenance) { provenance_ = std::move(provenance); }
+  const Provenance& provenance() const { return provenance_; }
+  const std::string& name() const { return provenance_.name; }
 
   Value* emit(const Op& op, const Values& inputs) { return emit_all(op, inputs).front(); }
   Values emit_all(const Op& op, const Values& inputs, Regions regions = {});
@@ -35,7 +36,7 @@ class Builder {
  private:
   Graph* graph_;
   Graph::Position position_;
-  std::string name_;
+  Provenance provenance_;
 };
 
 }  // namespace thaw

@@ -27,8 +27,8 @@ void Value::replace_with(Value* other) {
   while (!uses_.empty()) uses_.back().node->set_input(uses_.back().input, other);
 }
 
-Node::Node(Op op, std::string name, const Values& inputs, OutputTypes types, Regions regions)
-    : op_(std::move(op)), name_(std::move(name)), outputs_(types.size()), regions_(std::move(regions)) {
+Node::Node(Op op, Provenance provenance, const Values& inputs, OutputTypes types, Regions regions)
+    : op_(std::move(op)), provenance_(std::move(provenance)), outputs_(types.size()), regions_(std::move(regions)) {
   set_inputs(inputs);
   for (size_t i = 0; i < types.size(); ++i) {
     outputs_[i].producer_ = this;
@@ -103,9 +103,9 @@ void Graph::remove_inputs(const std::vector<bool>& unwanted) {
   for (const Node& node : input_nodes_) inputs_.push_back(node.output());
 }
 
-Node& Graph::insert(Position before, Op op, std::string name, const Values& inputs, OutputTypes types,
+Node& Graph::insert(Position before, Op op, Provenance provenance, const Values& inputs, OutputTypes types,
                     Regions regions) {
-  return *nodes_.emplace(before, std::move(op), std::move(name), inputs, std::move(types), std::move(regions));
+  return *nodes_.emplace(before, std::move(op), std::move(provenance), inputs, std::move(types), std::move(regions));
 }
 
 Values Graph::insert_copy(Position before, const Graph& other, const Values& arguments) {
@@ -124,7 +124,7 @@ Values Graph::insert_copy(Position before, const Graph& other, const Values& arg
     Regions regions;
     for (const auto& region : node.regions_) regions.push_back(region->clone());
     const Node& copy =
-        insert(before, node.op_, node.name_, copies_of(node.inputs_), std::move(types), std::move(regions));
+        insert(before, node.op_, node.provenance_, copies_of(node.inputs_), std::move(types), std::move(regions));
     for (size_t i = 0; i < node.output_count(); ++i) copies[node.output(i)] = copy.output(i);
   }
   return copies_of(other.outputs());

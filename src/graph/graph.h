@@ -59,9 +59,19 @@ using Values = std::vector<Value*>;
 /// The bodies of If and While. A region reads nothing but its own inputs.
 using Regions = std::vector<std::unique_ptr<Graph>>;
 
+/// The node or layer of the user's file that a node comes from.
+struct Provenance {
+  Provenance(std::string name = {}, std::string op = {}) : name(std::move(name)), op(std::move(op)) {}
+  Provenance(const char* name) : name(name) {}
+
+  std::string name;
+  /// In the file's words. It may be empty.
+  std::string op;
+};
+
 class Node {
  public:
-  Node(Op op, std::string name, const Values& inputs, OutputTypes types, Regions regions = {});
+  Node(Op op, Provenance provenance, const Values& inputs, OutputTypes types, Regions regions = {});
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
@@ -75,8 +85,8 @@ class Node {
   bool is() const {
     return op_.is<T...>();
   }
-  /// The node of the user's file that this one comes from.
-  const std::string& name() const { return name_; }
+  const Provenance& provenance() const { return provenance_; }
+  const std::string& name() const { return provenance_.name; }
 
   const Values& inputs() const { return inputs_; }
   Value* input(size_t index) const { return inputs_[index]; }
@@ -106,7 +116,7 @@ class Node {
   void unlink(size_t index);
 
   Op op_;
-  std::string name_;
+  Provenance provenance_;
   Values inputs_;
   std::vector<size_t> use_positions_;  // Where each input lists this node, so that unlinking takes constant time.
   mutable std::vector<Value> outputs_;
@@ -140,7 +150,8 @@ class Graph {
   std::list<Node>& nodes() { return nodes_; }
 
   /// Adds a node as it is. A Builder also infers its types and folds it.
-  Node& insert(Position before, Op op, std::string name, const Values& inputs, OutputTypes types, Regions regions = {});
+  Node& insert(Position before, Op op, Provenance provenance, const Values& inputs, OutputTypes types,
+               Regions regions = {});
   /// Copies the nodes of `other` here, reading `arguments` for its inputs. Returns what became of its outputs.
   Values insert_copy(Position before, const Graph& other, const Values& arguments);
   std::unique_ptr<Graph> clone() const;

@@ -151,7 +151,7 @@ void abort_if_strict(std::string_view pattern) {
 
 Rewriter::Rewriter(Graph& graph, Graph::Position matched) : Builder(graph) {
   move_before(matched);
-  if (matched != graph.nodes().end()) set_name(matched->name());
+  if (matched != graph.nodes().end()) set_provenance(matched->provenance());
 }
 
 bool Rewriter::replace(Node& node, const Values& values) {

@@ -104,7 +104,7 @@ Exprs loop(const Exprs& values, const std::function<Expr(const Exprs&)>& goes_on
   Regions regions;
   for (const size_t region : {While::kCondition, While::kBody}) {
     Builder inner(*regions.emplace_back(std::make_unique<Graph>()));
-    inner.set_name(outer.name());
+    inner.set_provenance(outer.provenance());
     Exprs arguments;
     for (const Expr& value : values)
       arguments.emplace_back(inner, inner.graph().add_input("", value.type().without_shape()));

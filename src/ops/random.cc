@@ -173,11 +173,20 @@ void Random::evaluate(Inputs in, Outputs out) const {
 
 void Random::draw(Inputs in, Tensor& out, Positions& positions) const {
   if (out.size() == 0) return;
-  const bool is_seeded = seed != 0 || stream != 0;
-  fill(is_seeded ? Philox(seed, stream, positions[id]) : Philox::from_entropy(), distribution, in.from(1), out);
-  if (!is_seeded) return;
+  fill(is_seeded() ? Philox(seed, stream, positions[id]) : Philox::from_entropy(), distribution, in.from(1), out);
+  if (!is_seeded()) return;
   positions[id] +=
       distribution == Distribution::Permutation ? ceil_div(out.size() - 1, 4) : out.size() * kReservedForEachNumber;
+}
+
+const Node* find_seeded_draw(const Graph& graph) {
+  for (const Node& node : graph.nodes()) {
+    if (node.is<Random>() && node.as<Random>()->is_seeded()) return &node;
+    for (const auto& region : node.regions()) {
+      if (const Node* found = find_seeded_draw(*region)) return found;
+    }
+  }
+  return nullptr;
 }
 
 OutputTypes StatelessRandom::infer(const Operands& in) const { return drawn_type(distribution, dtype, in, 3); }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "graph/op.h"
+#include "graph/graph.h"
 
 namespace thaw::ops {
 
@@ -28,6 +28,7 @@ struct Random {
   /// How far each seeded op has gone, by id. A session keeps them.
   using Positions = std::map<int64_t, std::uint64_t>;
 
+  bool is_seeded() const { return seed != 0 || stream != 0; }
   std::string_view name() const;
   OutputTypes infer(const Operands& in) const;
   /// The first draw.
@@ -35,6 +36,9 @@ struct Random {
   /// The next draw.
   void draw(Inputs in, Tensor& out, Positions& positions) const;
 };
+
+/// The first Random with a seed in the graph or its regions, or null.
+const Node* find_seeded_draw(const Graph& graph);
 
 /// (shape, uint64 key[1], uint64 counter[2]), and for uniform integers (lowest, limit): the same numbers each time.
 struct StatelessRandom {

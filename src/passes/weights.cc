@@ -121,7 +121,7 @@ bool fold_into_weights(Node& node, Rewriter& rewriter) {
     const Expr added = is_inverse ? unary(Unary::Kind::Neg, as_vector(shift)) : as_vector(shift);
     bias = bias ? *bias + added : added;
   }
-  rewriter.set_name(layer->node->name());
+  rewriter.set_provenance(layer->node->provenance());
   return replace(node, layer->emit_with(weights, bias));
 }
 

@@ -242,7 +242,7 @@ class Placement {
   void emit() {
     Rewriter at_start(graph_, graph_.nodes().begin());
     for (Value* input : graph_.inputs()) {
-      at_start.set_name(input->producer().name());
+      at_start.set_provenance(input->producer().provenance());
       round(input, input, at_start);
     }
     // New nodes go before the next of the old ones.
@@ -251,7 +251,7 @@ class Placement {
       Rewriter before(graph_, position);
       Rewriter after(graph_, ++position);
       if (node.is_erased()) continue;
-      after.set_name(node.name());
+      after.set_provenance(node.provenance());
       if (layers_.contains(&node)) {
         emit_layer(layers_.at(&node), before);
         continue;

@@ -66,22 +66,9 @@ def write_ops_case(seed, folder):
     return True
 
 
-def loses_all_pixels(folder):
-    """Whether a window is larger than its picture. Runtimes do not take that where the picture's size is open."""
-    graph_def = v1.GraphDef.FromString((folder / "model.pb").read_bytes())
-    with tf.Graph().as_default() as graph:
-        tf.import_graph_def(compare.channels_last_twin(graph_def), name="")
-    windows = [op.outputs[0].name for op in graph.get_operations() if op.node_def.attr["padding"].s == b"VALID"]
-    feeds = [casekit.read_tensors(folder / run["inputs"]) for run in casekit.read_case(folder)["runs"]]
-    runs = run_graph(graph.as_graph_def(), feeds, windows) if windows else []
-    return any(0 in picture.shape[1:] for _, pictures in runs for picture in pictures.values())
-
-
 def write_network_case(seed, folder):
     folder.mkdir(exist_ok=True)
-    is_open = seed % 2
-    recipe = replace(compare.Recipe.random(seed), openness=is_open)
-    return compare.write_case(recipe, folder) and not (is_open and loses_all_pixels(folder))
+    return compare.write_case(replace(compare.Recipe.random(seed), openness=seed % 2), folder)
 
 
 def write_cases(root, count, seed):

@@ -114,7 +114,7 @@ bool fuse_result_transpose(Node& transpose, Rewriter& rewriter) {
   if (!before || !result->has_one_reader() || !same_shape(result->type, transpose.input(0)->type)) return false;
   Attention op = *before;
   for (size_t axis = 0; axis < order->size(); ++axis) op.result_order[axis] = before->result_order[(*order)[axis]];
-  rewriter.set_name(result->producer().name());
+  rewriter.set_provenance(result->producer().provenance());
   return Rewriter::replace(transpose, rewriter.emit(op, result->producer().inputs()));
 }
 

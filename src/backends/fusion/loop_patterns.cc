@@ -87,7 +87,7 @@ bool hoist_input_products(Node& loop, Rewriter& rewriter, const Capabilities& ca
     const std::optional<InputProduct> product =
         position->is_erased() ? std::nullopt : InputProduct::of(*position, body, most_rows);
     if (!product) continue;
-    rewriter.set_name(position->name());
+    rewriter.set_provenance(position->provenance());
     const ops::Expr sequence(rewriter, arguments[product->place]);
     arguments.push_back(ops::emit(position->op(), {sequence, sequence.with(product->rows(0, product->depth))}).value());
 
@@ -109,7 +109,7 @@ bool hoist_input_products(Node& loop, Rewriter& rewriter, const Capabilities& ca
     Rewriter::replace(*position, result.value());
   }
   body.collect_garbage();
-  rewriter.set_name(loop.name());
+  rewriter.set_provenance(loop.provenance());
   Values results = rewriter.emit_all(While(), arguments, std::move(regions));
   results.resize(loop.output_count());
   return Rewriter::replace(loop, results);

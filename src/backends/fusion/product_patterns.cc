@@ -110,7 +110,7 @@ bool fuse_addition(Node& add, Rewriter& rewriter, const Capabilities& capabiliti
     } else {
       continue;
     }
-    rewriter.set_name(product->producer().name());
+    rewriter.set_provenance(product->producer().provenance());
     return Rewriter::replace(add, rewriter.emit(fused, inputs));
   }
   return false;
@@ -149,7 +149,7 @@ bool fuse_clamp(Node& clamp, Rewriter& rewriter) {
   FusedProduct fused = *before;
   fused.activation.bounds = {static_cast<float>(bounds->low), static_cast<float>(bounds->high)};
   const Node& producer = clamp.input(0)->producer();
-  rewriter.set_name(producer.name());
+  rewriter.set_provenance(producer.provenance());
   return Rewriter::replace(clamp, rewriter.emit(fused, producer.inputs()));
 }
 
@@ -161,7 +161,7 @@ bool fuse_activation(Node& pointwise, Rewriter& rewriter) {
   FusedProduct fused = *before;
   fused.activation.formula = op->formula;
   const Node& producer = pointwise.input(0)->producer();
-  rewriter.set_name(producer.name());
+  rewriter.set_provenance(producer.provenance());
   return Rewriter::replace(pointwise, rewriter.emit(fused, producer.inputs()));
 }
 

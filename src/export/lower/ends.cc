@@ -103,14 +103,14 @@ void make_ends_channels_first(Program& program) {
     const bool is_transposed = input->type.has_rank(4) && std::ranges::none_of(input->uses(), is_reordered);
     Type type = input->type;
     if (is_transposed) type.dims = Dims{type.dim(0), type.dim(3), type.dim(1), type.dim(2)};
-    builder.set_name(input->producer().name());
+    builder.set_provenance(input->producer().provenance());
     const Expr argument(builder, graph->add_input(builder.name(), type));
     arguments.push_back((is_transposed ? transpose(argument, to_last) : argument).value());
   }
   Values results = builder.emit_copy(*program.graph, arguments);
   rewrite(*program.graph, {});  // Its types now follow the ranks that were assumed.
   for (size_t i = 0; i < results.size(); ++i) {
-    builder.set_name(results[i]->producer().name());
+    builder.set_provenance(results[i]->producer().provenance());
     if (program.graph->outputs()[i]->type.has_rank(4) && !is_transposed_by(results[i]->producer(), to_first))
       results[i] = transpose(Expr(builder, results[i]), to_first).value();
   }

@@ -59,8 +59,10 @@ Expr first_along(Expr x, int64_t axis, Expr count) {
 }
 
 Expr broadcast_shape(const Exprs& operands) {
-  int64_t rank = 0;
-  for (const Expr& x : operands) rank = std::max(rank, x.type().rank());
+  const Expr widest = std::ranges::max(operands, {}, [](const Expr& x) { return x.type().rank(); });
+  const auto adds_nothing = [&](const Expr& x) { return x.type().has_rank(0) || same_shape(x.type(), widest.type()); };
+  if (std::ranges::all_of(operands, adds_nothing)) return shape_of(widest);
+  const int64_t rank = widest.type().rank();
   Exprs sizes;
   for (int64_t axis = -rank; axis < 0; ++axis) {
     Dim known = 1;
@@ -74,7 +76,7 @@ Expr broadcast_shape(const Exprs& operands) {
     }
     sizes.push_back(size);
   }
-  return rank == 0 ? operands[0].ints({}) : stack(sizes);
+  return stack(sizes);
 }
 
 Expr stretched(Expr x, Expr shape) {

@@ -70,7 +70,7 @@ void round_after_moves(Graph& graph) {
     const Node& node = *position;
     Rewriter after(graph, ++position);
     const auto* before = keeps_levels(node) ? node.input(0)->made_by<ops::DequantizeLinear>() : nullptr;
-    after.set_name(node.name());
+    after.set_provenance(node.provenance());
     for (Value* output : before ? node.outputs() : Values()) {
       std::vector<Use> uses = output->uses();
       std::erase_if(uses, [](const Use& use) { return use.node->is<ops::QuantizeLinear>(); });
@@ -110,7 +110,7 @@ std::set<std::string> unwrap_integer_convolutions(Graph& graph) {
   // The halves of a separable convolution have one name, and so have the calls of a shared one.
   const auto rename = [&](Node& node, Rewriter& rewriter) {
     if (!node.is<ops::Conv>() || !names.contains(node.name())) return false;
-    rewriter.set_name(node.name() + "/float32");
+    rewriter.set_provenance(node.name() + "/float32");
     return Rewriter::replace(node, rewriter.emit(node.op(), node.inputs()));
   };
   if (!names.empty()) quick_rewrite(graph, std::array<Pattern, 1>{{{"rename_float_convolution", rename}}});

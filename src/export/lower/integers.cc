@@ -1,14 +1,6 @@
-// Ways around a runtime that computes some ops on integers in float32, and int64 in 32 bits.
-
-#include <unordered_map>
+// Ways around a runtime that computes some ops on integers in float32.
 
 #include "export/lower/rules.h"
-#include "ops/control.h"
-#include "ops/gather.h"
-#include "ops/hash_table.h"
-#include "ops/lookup.h"
-#include "ops/matmul.h"
-#include "ops/search.h"
 #include "ops/shape.h"
 
 namespace thaw::exporting {
@@ -73,121 +65,11 @@ Expr exact_quotient(Expr a, Expr b) {
   return close - overshoots * sign_of(a) * sign_of(b);
 }
 
-/// Whether the numbers are sizes, flags or small constants, which are left to the runtime's own ops.
+/// Whether the numbers are flags or small constants, which are left to the runtime's own ops.
 bool is_small(const Value* value) {
-  if (!is_integer(value->dtype())) return false;
-  const Node& source = value->producer();
-  if (value->constant())
-    return std::ranges::all_of(to_ints(*value->constant()), [](int64_t n) { return -(1 << 24) <= n && n <= 1 << 24; });
-  return value->type.elements || (source.is<ops::Cast>() && source.input(0)->dtype() == DType::Bool);
+  if (!value->constant()) return value->made_by<ops::Cast>() && value->producer().input(0)->dtype() == DType::Bool;
+  return std::ranges::all_of(to_ints(*value->constant()), [](int64_t n) { return -(1 << 24) <= n && n <= 1 << 24; });
 }
-
-/// How far an int64 value may be from fitting in 32 bits.
-enum class Width : std::uint8_t {
-  Size,     ///< It comes from shapes, indices or narrow integers.
-  Data,     ///< It comes from the inputs, and fits as far as they do.
-  Sum,      ///< It adds such values, so it is right where the result fits.
-  Product,  ///< It multiplies them, or holds a constant that does not fit.
-};
-
-class WideArithmetic {
- public:
-  explicit WideArithmetic(Obstacles& obstacles) : obstacles_(obstacles) {}
-
-  void check(const Graph& graph) {
-    for (const Value* input : graph.inputs()) raise(input, {Width::Data});
-    follow(graph);
-    for (const Value* output : graph.outputs()) refuse_from(Width::Sum, output);
-  }
-
- private:
-  struct Origin {
-    Width width = Width::Size;
-    const Node* node = nullptr;
-  };
-
-  void raise(const Value* value, const Origin& origin) {
-    if (value->dtype() == DType::Int64 && origin.width > origins_[value].width) origins_[value] = origin;
-  }
-
-  void hand_on(const Values& from, const Values& to) {
-    for (size_t i = 0; i < to.size(); ++i) raise(to[i], Origin(origins_[from[i]]));
-  }
-
-  void refuse_from(Width least, const Value* value) {
-    const Origin& origin = origins_[value];
-    if (origin.width >= least) obstacles_.add(*origin.node, "the runtime computes int64 in 32 bits");
-  }
-
-  void follow(const Graph& graph) {
-    for (const Node& node : graph.nodes()) node.regions().empty() ? follow_op(node) : follow_regions(node);
-  }
-
-  void follow_regions(const Node& node) {
-    const Values arguments = ops::part(node.inputs(), node.is<ops::If>() ? 1 : 0);
-    if (node.is<ops::While>()) hand_on(arguments, node.outputs());
-    for (const auto& region : node.regions()) {
-      hand_on(arguments, region->inputs());
-      follow(*region);
-      if (node.is<ops::If>() || region == node.regions().back()) hand_on(region->outputs(), node.outputs());
-    }
-  }
-
-  static bool adds(const Node& node) {
-    return is_kind(node, B::Add, B::Sub, R::Sum, R::Mean, U::Neg, U::Abs) || node.is<ops::Cumulative>();
-  }
-
-  static bool multiplies(const Node& node) {
-    const auto is_mask = [](const Value* value) { return is_small(value) && value->made_by<ops::Cast>(); };
-    if (is_kind(node, B::Mul)) return std::ranges::none_of(node.inputs(), is_mask);
-    return is_kind(node, B::Pow, B::LeftShift, B::SquaredDifference, R::Prod, U::Square) || node.is<ops::MatMul>();
-  }
-
-  static bool is_huge(const Node& node) {
-    const auto* constant = node.as<Constant>();
-    return constant && constant->value.dtype() == DType::Int64 &&
-           std::ranges::any_of(constant->value.values<int64_t>(),
-                               [](int64_t n) { return n != static_cast<int32_t>(n); });
-  }
-
-  /// The inputs that hold what the op computes with, and not indices or sizes.
-  static Values operands_of(const Node& node) {
-    if (node.is<ops::ShapeOf, ops::NonZero, ops::ArgExtreme, ops::SearchSorted, ops::FindKey>()) return {};
-    if (node.is<ops::TableFind>()) return {node.input(2), node.input(4)};
-    if (!node.op().moves(0) && !node.op().moves(1)) return node.inputs();
-    Values moved;
-    for (size_t i = 0; i < node.inputs().size(); ++i) {
-      if (node.op().moves(i)) moved.push_back(node.input(i));
-    }
-    return moved;
-  }
-
-  void follow_op(const Node& node) {
-    Origin origin;
-    for (const Value* input : operands_of(node)) {
-      if (origins_[input].width > origin.width) origin = origins_[input];
-    }
-    const bool widens_data =
-        node.is<ops::Cast>() && element_size(node.input(0)->dtype()) >= 4 && !is_small(node.input(0));
-    if (widens_data && origin.width == Width::Size) origin = {Width::Data};
-    if (origin.width == Width::Data && adds(node)) origin = {Width::Sum, &node};
-    if (is_huge(node) || (origin.width != Width::Size && multiplies(node))) origin = {Width::Product, &node};
-    if (is_kind(node, B::Mod, B::FloorMod) && is_small(node.input(1))) origin = {};
-    for (const Value* output : node.outputs()) raise(output, origin);
-
-    // The low bits of a product are right, but these need the high ones too.
-    const bool is_float_cast = node.is<ops::Cast>() && is_float(node.output()->dtype());
-    if (!is_float_cast && !node.is<ops::FindKey, ops::TableFind>() &&
-        !is_kind(node, B::Div, B::FloorDiv, B::Mod, B::FloorMod, B::RightShift))
-      return;
-    for (const Value* input : node.inputs()) {
-      if (!node.is<ops::TableFind>() || input != node.input(0)) refuse_from(Width::Product, input);
-    }
-  }
-
-  Obstacles& obstacles_;
-  std::unordered_map<const Value*, Origin> origins_;
-};
 
 }  // namespace
 
@@ -212,7 +94,5 @@ void make_integer_steps_exact(Graph& graph) {
     }
   });
 }
-
-void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles) { WideArithmetic(obstacles).check(graph); }
 
 }  // namespace thaw::exporting

@@ -8,8 +8,22 @@
 namespace thaw::exporting {
 
 void find_layer_norms(Graph& graph);
-/// Makes a Recurrence of each loop that is an LSTM or a GRU.
-void find_recurrent_layers(Graph& graph);
+/// Makes a Recurrence of each loop that is an LSTM or a GRU, if the target's layer can do its work.
+void find_recurrent_layers(Graph& graph, const Target& target);
+
+/// What a loop asks of a recurrent layer.
+struct RecurrentNeeds {
+  Recurrence::Cell cell;
+  bool has_fixed_weights = false;
+  bool has_fixed_batch = false;
+  /// Whether some sequences may end before the last step.
+  bool is_masked = false;
+  bool reads_last_cell_state = false;
+};
+bool has_layer_for(const RecurrentNeeds& needs, const Target& target);
+
+/// x[steps, batch, ...] at places[batch, steps'], as [steps', batch, ...].
+Expr at_steps(Expr x, Expr places);
 
 /// The body of a While, with a way to the values outside.
 struct LoopBody {

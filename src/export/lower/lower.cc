@@ -76,7 +76,7 @@ const Rules& all_rules() {
     Rules all;
     for (const auto family : {rank_rules, number_rules, bit_rules, lookup_rules, elementwise_rules, movement_rules,
                               reduction_rules, sparse_rules, diagonal_rules, window_rules, resampling_rules,
-                              suppression_rules, spectrum_rules, random_rules, int8_rules})
+                              suppression_rules, spectrum_rules, random_rules, sequence_rules, int8_rules})
       all = ops::joined(all, family());
     return all;
   }();
@@ -139,7 +139,7 @@ void lower(Program& program, const Target& target, const Options& options) {
   // With more known, more folds.
   rewrite(*program.graph, ops::joined(empty_patterns(), passes::all_patterns()));
   if (target.has_layer_norm) find_layer_norms(*program.graph);
-  if (target.has_recurrent_layers) find_recurrent_layers(*program.graph);
+  find_recurrent_layers(*program.graph, target);
   lower_lists(program);
   lower_complex_numbers(program);
 
@@ -150,6 +150,7 @@ void lower(Program& program, const Target& target, const Options& options) {
   bound_casts_to_integers(graph, target);
   if (target.multiplies_by_reciprocals) keep_decisive_divisions(graph);
   Obstacles obstacles;
+  find_seeded_draws(graph, obstacles);
   if (target.narrows_integers) find_wide_arithmetic(graph, obstacles);
   find_what_is_left(program, target, decompose_all(graph, target), obstacles);
   obstacles.refuse_if_any(target.name);

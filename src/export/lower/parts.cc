@@ -19,7 +19,7 @@ class Splitter {
     }
     for (const Node& node : graph.nodes()) {
       if (node.is_erased()) continue;
-      builder_.set_name(node.name());
+      builder_.set_provenance(node.provenance());
       const auto is_split = [&](const Value* value) { return !splitting_.types_of(*value).empty(); };
       const bool is_built =
           node.regions().empty() && std::ranges::any_of(ops::joined(node.inputs(), node.outputs()), is_split);
@@ -46,8 +46,8 @@ class Splitter {
     OutputTypes types;
     for (const Value* output : node.outputs()) types = ops::joined(std::move(types), types_of(*output));
     Graph& graph = builder_.graph();
-    const Node& twin =
-        graph.insert(graph.nodes().end(), node.op(), node.name(), flattened(node.inputs()), types, std::move(regions));
+    const Node& twin = graph.insert(graph.nodes().end(), node.op(), node.provenance(), flattened(node.inputs()), types,
+                                    std::move(regions));
     size_t next = 0;
     for (const Value* output : node.outputs()) {
       for (size_t left = types_of(*output).size(); left > 0; --left)

@@ -19,7 +19,6 @@ Expr fine_fraction(Expr shape) {
 
 Expr from_random(const ops::Random& op, const In& in) {
   require(op.dtype != DType::Float32 && op.distribution <= Distribution::Normal, kNoSuchOp);
-  require(op.seed == 0 && op.stream == 0, "it has a seed, and no runtime repeats TensorFlow's numbers for it");
   if (op.distribution == Distribution::Normal) return cast(emit(ops::Random{op.distribution}, {in[0]}), op.dtype);
   if (op.dtype == DType::Float64) return fine_fraction(in[0]);
   if (is_half(op.dtype)) {
@@ -35,7 +34,24 @@ Expr from_random(const ops::Random& op, const In& in) {
   return cast(lowest + offset + select(wraps, offset, 0), op.dtype);
 }
 
+/// Whether the numbers only decide what a dropout keeps: they are compared with a rate, or added to one and floored.
+bool only_masks(const Value* numbers) {
+  return std::ranges::all_of(numbers->uses(), [](const Use& use) {
+    const Node& reader = *use.node;
+    if (is_kind(reader, B::Less, B::LessEqual, B::Greater, B::GreaterEqual, U::Floor)) return true;
+    return is_kind(reader, B::Add, B::Mul) && only_masks(reader.output());
+  });
+}
+
 }  // namespace
+
+void find_seeded_draws(Graph& graph, Obstacles& obstacles) {
+  for_each_node(graph, [&](const Node& node, Rewriter&) {
+    const auto* op = node.as<ops::Random>();
+    if (!op || !op->is_seeded() || (op->dtype == DType::Float32 && only_masks(node.output()))) return;
+    obstacles.add(node, "it has a seed, and no runtime repeats TensorFlow's numbers for it");
+  });
+}
 
 Rules random_rules() { return {rule(from_random)}; }
 

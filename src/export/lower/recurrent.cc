@@ -92,12 +92,6 @@ std::optional<Steps> steps_of(const Masked& state, Expr count, Expr batch, const
   return Steps{reduce(R::Sum, as_int32(taken), {1}), taken};
 }
 
-/// x[steps, batch, ...] at places[batch, steps'], as [steps', batch, ...].
-Expr at_steps(Expr x, Expr places) {
-  const Expr batch = as_int32(dim_of(x, 1));
-  return gather(as_matrix(x, 2), transpose(places, {1, 0}) * batch + range_to(batch));
-}
-
 /// With one blank entry along the axis, if it would have none.
 Expr not_empty(Expr x, int64_t axis) {
   const Dim size = x.type().dim(axis);
@@ -112,13 +106,13 @@ Expr is_within(Expr lengths, Expr count) {
   return expand_dims(less(expand_dims(range_to(as_int32(count)), 1), lengths), 2);
 }
 
-/// The outputs [steps, batch, units] and the last states. ONNX Runtime's layers turn NaN into a number, so it is put
+/// The outputs [steps, batch, units] and the last states. Runtimes' layers turn NaN into a number, so it is put
 /// back, from the step that meets it on.
 Exprs run_layer(const Recurrence& op, const Exprs& operands) {
   const Expr& x = operands[0];
   Expr marks = nan_marks(x);
   for (const Expr& state : ops::part(operands, Recurrence::kFirstState)) marks = marks + nan_marks(state);
-  marks = select(is_within(operands[Recurrence::kFirstState - 1], dim_of(x, 0)), marks, 0);
+  marks = select(is_within(operands[Recurrence::kLengths], dim_of(x, 0)), marks, 0);
   const Exprs plain = emit_all(op, operands);
   Exprs results{squeeze(plain[0], {1}) + emit(ops::Cumulative{}, {marks, x.integer(0)})};
   for (const Expr& state : ops::part(plain, 1)) results.push_back(squeeze(state, {0}) + reduce(R::Sum, marks, {0}));
@@ -131,12 +125,13 @@ class Layer {
   Layer(const RecurrentCell& cell, const LoopBody& body, Expr inputs, Expr count, const Steps& steps)
       : cell_(cell), body_(body), count_(count), steps_(steps) {
     const Expr batch = dim_of(inputs, 1);
+    inputs = not_empty(first_along(inputs, 0, count), 0);
     if (steps.taken) {
       // The steps that are taken move to the front, in their order.
       const Expr order = emit_all(ops::TopK{}, {not_empty(as_float(*steps.taken), 1), as_int32(larger(count, 1))})[1];
-      inputs = at_steps(not_empty(first_along(inputs, 0, count), 0), order);
+      inputs = at_steps(inputs, order);
     }
-    Exprs operands = ops::joined({not_empty(not_empty(inputs, 0), 1)}, cell.weights);
+    Exprs operands = ops::joined({not_empty(inputs, 1)}, cell.weights);
     operands.push_back(larger(not_empty(steps.lengths, 0), 1));
     for (const Value* state : cell.states) operands.push_back(expand_dims(not_empty(first_value(state, batch), 0), 0));
     const Exprs results = run_layer(cell.op, operands);
@@ -216,9 +211,22 @@ bool carries_states(const RecurrentCell& cell, const Masked& hidden, const LoopB
   return true;
 }
 
-bool replace_by_layer(Node& loop, const Masked& hidden, const LoopBody& body) {
+RecurrentNeeds needs_of(const RecurrentCell& cell, const Masked& hidden, const LoopBody& body) {
+  const auto is_last_cell_state = [&](const Value* result) {
+    return !result->uses().empty() && masked(body.graph.outputs()[result->index()]).computed == cell.next_states[1];
+  };
+  return {
+      .cell = cell.op.cell,
+      .has_fixed_weights = std::ranges::all_of(cell.weights, &Expr::constant),
+      .has_fixed_batch = cell.input->type.dim(0).is_number(),
+      .is_masked = hidden.condition != nullptr,
+      .reads_last_cell_state = cell.states.size() > 1 && std::ranges::any_of(body.loop.outputs(), is_last_cell_state)};
+}
+
+bool replace_by_layer(Node& loop, const Masked& hidden, const LoopBody& body, const Target& target) {
   const std::optional<RecurrentCell> cell = cell_behind(hidden.computed, body);
-  if (!cell || !carries_states(*cell, hidden, body)) return false;
+  if (!cell || !carries_states(*cell, hidden, body) || !has_layer_for(needs_of(*cell, hidden, body), target))
+    return false;
   const Graph& condition = loop.region(ops::While::kCondition);
   const std::optional<Expr> limit = limit_of(condition.outputs()[0], {loop, condition, body.outside});
   const std::optional<Expr> inputs = sequence_behind(cell->input, body);
@@ -239,13 +247,18 @@ bool replace_by_layer(Node& loop, const Masked& hidden, const LoopBody& body) {
 
 }  // namespace
 
-void find_recurrent_layers(Graph& graph) {
+Expr at_steps(Expr x, Expr places) {
+  const Expr batch = as_int32(dim_of(x, 1));
+  return gather(as_matrix(x, 2), transpose(places, {1, 0}) * batch + range_to(batch));
+}
+
+void find_recurrent_layers(Graph& graph, const Target& target) {
   // What a try leaves unread is dropped at the end.
-  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
+  for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (!node.is<ops::While>() || node.has_effect()) return;
     const LoopBody body{node, node.region(ops::While::kBody), rewriter};
     for (const Value* next : body.graph.outputs()) {
-      if (replace_by_layer(node, masked(next), body)) return;
+      if (replace_by_layer(node, masked(next), body, target)) return;
     }
   });
   rewrite(graph, {});

@@ -13,7 +13,7 @@ namespace {
 using ops::select;
 using Filter = ops::ScaleAndTranslate::Filter;
 
-/// Both are float32 [outputs, taps].
+/// Both are float32 [outputs, taps]. A source just past the picture is a zero, so that a spare tap meets no infinity.
 struct Taps {
   Expr sources;
   Expr weights;
@@ -30,10 +30,8 @@ struct Line {
   Expr inside(Expr sources) const { return smaller(larger(sources, 0), input - 1); }
 };
 
-/// [outputs, taps]: the pixels from each `first` on, as many as the longest stretch up to a `last` has.
-Expr pixels_between(Expr first, Expr last) {
-  return first + as_float(range_to(as_int32(larger(reduce(R::Max, last - first, {0, 1}) + 1, 1))));
-}
+/// [outputs, count]: the pixels from each `first` on.
+Expr pixels_from(Expr first, Expr count) { return first + as_float(range_to(as_int32(larger(count, 1)))); }
 
 Expr normalized(Expr weights) {
   const Expr total = reduce(R::Sum, weights, {1}, true);
@@ -70,8 +68,10 @@ Taps area_taps(const Line& line, ops::Sampling sampling) {
   const Expr begin = unfused(line.positions * scale);
   const Expr end = unfused((line.positions + 1) * scale);
   const Expr last = unary(U::Ceil, end) - 1;
-  const Expr sources = pixels_between(unary(U::Floor, begin), last);
-  return {line.inside(smaller(sources, last)), larger(smaller(sources + 1, end) - larger(sources, begin), 0) / scale};
+  const Expr first = unary(U::Floor, begin);
+  const Expr sources = pixels_from(first, reduce(R::Max, last - first, {0, 1}) + 1);
+  return {select(at_most(sources, last), line.inside(sources), line.input),
+          larger(smaller(sources + 1, end) - larger(sources, begin), 0) / scale};
 }
 
 Expr filter_weights(Filter filter, Expr x, double radius) {
@@ -96,11 +96,12 @@ Taps filter_taps(const ops::ScaleAndTranslate& op, const Line& line, Expr scale,
   const Expr stretch = op.antialias ? larger(step, 1) : step.scalar(1);
   const Expr reach = unfused(stretch * radius);
   const Expr last = line.inside(unary(U::Floor, centre + reach - 0.5));
-  const Expr sources = pixels_between(line.inside(unary(U::Ceil, centre - reach - 0.5)), last);
-  const Expr distance = unary(U::Abs, (sources + 0.5 - centre) * (1 / stretch));
   const Expr is_in_picture = both(at_most(0, centre), at_most(centre, line.input));
+  const Expr first = select(is_in_picture, line.inside(unary(U::Ceil, centre - reach - 0.5)), 0);
+  const Expr sources = pixels_from(first, smaller(unary(U::Ceil, reach) * 2 + 1, line.input));
+  const Expr distance = unary(U::Abs, (sources + 0.5 - centre) * (1 / stretch));
   const Expr counts = both(is_in_picture, both(at_most(sources, last), less(distance, radius)));
-  return {smaller(sources, last), normalized(select(counts, filter_weights(op.filter, distance, radius), 0))};
+  return {smaller(sources, line.input), normalized(select(counts, filter_weights(op.filter, distance, radius), 0))};
 }
 
 Expr filtered(const In& in, const std::function<Taps(const Line&)>& taps_of) {
@@ -111,7 +112,7 @@ Expr filtered(const In& in, const std::function<Taps(const Line&)>& taps_of) {
         taps_of({axis, as_float(dim_of(x, axis)), as_float(output), expand_dims(as_float(range_to(output)), 1)});
     Expr weights = taps.weights;
     for (int64_t inner = axis; inner < 3; ++inner) weights = expand_dims(weights, -1);
-    x = reduce(R::Sum, gather(x, as_int32(taps.sources), axis) * weights, {axis + 1});
+    x = reduce(R::Sum, gather(padded_after(x, axis, x.integer(1)), as_int32(taps.sources), axis) * weights, {axis + 1});
   }
   return x;
 }

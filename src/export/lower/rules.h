@@ -50,6 +50,7 @@ Rules suppression_rules();
 Rules number_rules();
 Rules spectrum_rules();
 Rules random_rules();
+Rules sequence_rules();
 Rules int8_rules();
 
 /// Those that leave no op with an input that is known to be empty.
@@ -87,6 +88,8 @@ void make_casts_exact(Graph& graph);
 /// These keep large integers away from the ops that the runtime computes in floats: reductions, and the others.
 void make_integer_reductions_exact(Graph& graph, const Target& target);
 void make_integer_steps_exact(Graph& graph);
+/// Lists the random ops whose seed would be lost. A dropout's does not count, since it is off in inference.
+void find_seeded_draws(Graph& graph, Obstacles& obstacles);
 /// Lists the int64 arithmetic that may need more than 32 bits.
 void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles);
 /// Gives a rank to each input that has none but whose readers leave no doubt. Refuses the others.

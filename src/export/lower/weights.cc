@@ -30,7 +30,7 @@ bool is_transpose_of(const Tensor& a, const Tensor& b) {
 /// The node's readers get op(inputs), which is not folded.
 void compute_instead(Graph& graph, Graph::Position node, const Op& op, const Values& inputs) {
   const Type type = node->output()->type.without_content();
-  Rewriter::replace(*node, graph.insert(node, op, node->name(), inputs, {type}).output());
+  Rewriter::replace(*node, graph.insert(node, op, node->provenance(), inputs, {type}).output());
 }
 
 }  // namespace

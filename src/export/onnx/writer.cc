@@ -226,8 +226,7 @@ Files to_onnx(Program program, const Options& options) {
          .reduces_integers_in_floats = true,
          .folds_constants = true,
          .scatters_elements = true,
-         .has_layer_norm = true,
-         .has_recurrent_layers = true},
+         .has_layer_norm = true},
         options);
   const Graph& source = *program.graph;
   File file;

@@ -274,6 +274,24 @@ void layer_norm(const LayerNorm& op, GraphWriter& w) {
   w.write({"Add"}, {w.add({"Multiply"}, {plain, w.in(1)}), w.in(2)});
 }
 
+// The plugin keeps the layer whole only where it sees that each length is the input's own.
+void recurrence(const BatchFirstRecurrence& op, GraphWriter& w) {
+  const Port shape = w.shape_of(w.in(0));
+  const auto size = [&](int64_t axis) {
+    return w.add_many({"Gather", 8}, {shape, w.ints({axis}), w.integer(0)}, {{"batch_dims", 0}}, {{DType::Int64}})[0];
+  };
+  const Port lengths = w.add_many({"Broadcast", 3}, {size(1), size(0)}, {{"mode", "numpy"}}, {{DType::Int64}})[0];
+  const Ports inputs = ops::joined(ops::joined({w.in(0)}, w.all(BatchFirstRecurrence::kFirstState)),
+                                   {lengths, w.in(1), w.in(2), w.in(3)});
+  const bool is_lstm = op.cell == Recurrence::Cell::Lstm;
+  Attributes attributes{{"direction", "forward"},
+                        {"hidden_size", w.type(2).dim(2).number()},
+                        {"activations", is_lstm ? "sigmoid,tanh,tanh" : "sigmoid,tanh"},
+                        {"clip", 0}};
+  if (!is_lstm) attributes.emplace_back("linear_before_reset", op.cell == Recurrence::Cell::GruResetAfter);
+  w.write({is_lstm ? "LSTMSequence" : "GRUSequence", 5}, inputs, attributes);
+}
+
 void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) {
   w.write({"Transpose"}, {w.add({"NonZero", 3}, w.all(), {{"output_type", "i64"}}), w.ints({1, 0})});
 }
@@ -292,14 +310,14 @@ const Emitters<GraphWriter>& emitters() {
   static const Emitters<GraphWriter> kEmitters(
       unary, binary, conv, conv_transpose, broadcast_to, pool, resize, lrn, depth_to_space, space_to_depth, clamp,
       prelu, cast, softmax, matmul, reduce, arg_extreme, top_k, cumsum, concat, split, squeeze, transpose, pad, gather,
-      suppress, random_uniform, branch, loop, select, scatter_elements, layer_norm, shape_of, range, reshape,
-      expand_dims, tile, plain_slice, gather_nd, scatter_nd, non_zero, quantize, dequantize, integer_dense);
+      suppress, random_uniform, branch, loop, select, scatter_elements, layer_norm, recurrence, shape_of, range,
+      reshape, expand_dims, tile, plain_slice, gather_nd, scatter_nd, non_zero, quantize, dequantize, integer_dense);
   return kEmitters;
 }
 
-// With more, its bitwise kernels misplace elements.
+// With more, its kernels for integers misplace elements.
 int64_t most_axes(const Node& node) {
-  return is_kind(node, B::And, B::Or, B::Xor, U::Not) && data_dtype(node) != DType::Bool ? 6 : kMostWrittenAxes;
+  return node.is<ops::Unary, ops::Binary>() && is_integer(data_dtype(node)) ? 6 : kMostWrittenAxes;
 }
 
 bool takes(const Node& node) {

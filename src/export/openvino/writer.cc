@@ -267,7 +267,8 @@ Files to_openvino(Program program, const Options& options) {
          .most_axes = most_axes,
          .folds_constants = true,
          .scatters_elements = true,
-         .has_layer_norm = true},
+         .has_layer_norm = true,
+         .recurrent_layer = Target::RecurrentLayer::BatchFirst},
         options);
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);

@@ -34,6 +34,8 @@ const std::map<B, Builtin> kBinaryOperators = {{B::Add, Builtin::Add},
                                                {B::Greater, Builtin::Greater},
                                                {B::GreaterEqual, Builtin::GreaterEqual}};
 
+constexpr int32_t kAbsent = -1;
+
 int32_t narrow(int64_t value) { return static_cast<int32_t>(value); }
 schema::Padding padding_of(const ops::Window& window) {
   return window.same ? schema::Padding::Same : schema::Padding::Valid;
@@ -149,7 +151,8 @@ void cast(const ops::Cast& /*op*/, GraphWriter& w) {
 void matmul(const ops::MatMul& op, GraphWriter& w) {
   const auto weights = w.type(1).shape();
   if (!op.transpose_a && op.transpose_b && weights && weights->size() == 2 && weights->back() > 0) {
-    return w.write(Builtin::FullyConnected, {w.in(0), w.in(1), -1}, schema::FullyConnectedOptionsT{.keep_rank = true});
+    return w.write(Builtin::FullyConnected, {w.in(0), w.in(1), kAbsent},
+                   schema::FullyConnectedOptionsT{.keep_rank = true});
   }
   w.write(Builtin::BatchMatMul, w.all(),
           schema::BatchMatMulOptionsT{.transpose_a = op.transpose_a, .transpose_b = op.transpose_b});
@@ -287,8 +290,19 @@ void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write(Builtin::G
 
 void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) { w.write(Builtin::Where, w.all()); }
 
+// ScatterNd adds up the rows that have one place.
+void sum_by_scatter(GraphWriter& w) {
+  const int32_t places = w.add(Builtin::Reshape, {w.in(1), w.ints({-1, 1})}, {DType::Int32, Dims{w.type(1).dim(0), 1}});
+  const int32_t count = w.add(Builtin::Reshape, {w.in(2), w.ints({1})}, index_vector(1));
+  const int32_t columns = w.add(Builtin::Slice, {shape_of(w, 0), w.ints({1}), w.ints({1})}, index_vector(1));
+  const int32_t shape =
+      w.add(Builtin::Concatenation, {count, columns}, index_vector(2), schema::ConcatenationOptionsT{.axis = 0});
+  w.write(Builtin::ScatterNd, {places, w.in(0), shape});
+}
+
 void segments(const PlainSegments& op, GraphWriter& w) {
   using Kind = ops::SegmentReduce::Kind;
+  if (w.result().dtype == DType::Int64) return sum_by_scatter(w);
   const std::map<Kind, Builtin> codes{{Kind::Sum, Builtin::UnsortedSegmentSum},
                                       {Kind::Product, Builtin::UnsortedSegmentProd},
                                       {Kind::Max, Builtin::UnsortedSegmentMax},
@@ -297,6 +311,21 @@ void segments(const PlainSegments& op, GraphWriter& w) {
 }
 
 void suppress(const PaddedSuppression& /*op*/, GraphWriter& w) { w.write(Builtin::NonMaxSuppressionV4, w.all()); }
+
+// The operator keeps its states in variables. They are written before each run, which would else go on from the last.
+void lstm(const GatewiseLstm& /*op*/, GraphWriter& w) {
+  const Indices given = w.all();
+  Indices inputs = ops::part(given, 0, GatewiseLstm::kFirstBias);
+  inputs.insert(inputs.end(), 3, kAbsent);  // Peepholes.
+  inputs = ops::joined(inputs, ops::part(given, GatewiseLstm::kFirstBias, GatewiseLstm::kFirstState));
+  inputs.insert(inputs.end(), 2, kAbsent);  // A projection.
+  for (size_t state = GatewiseLstm::kFirstState; state < given.size(); ++state)
+    inputs.push_back(
+        w.as_variable(w.add(Builtin::Add, {given[state], w.constant(scalar_tensor(0.0F))}, w.type(state))));
+  inputs.insert(inputs.end(), 4, kAbsent);  // Layer norms.
+  w.write(Builtin::UnidirectionalSequenceLstm, inputs,
+          schema::SequenceLstmOptionsT{.activation = schema::Activation::Tanh, .time_major = true});
+}
 
 bool has_operator(const Node& node) {
   if (const auto* op = node.as<ops::Unary>()) return kUnaryOperators.contains(op->kind);
@@ -312,7 +341,8 @@ bool has_kernel_for_dtype(const Node& node) {
   if (is_kind(node, B::Xor)) return dtype == DType::Int32;
   if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
   if (!is_index(dtype) || node.is<ops::MatMul, ops::Clamp>() || is_kind(node, U::Abs, kResizeNearest)) return false;
-  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme, PlainSegments>() || is_kind(node, B::Div, B::FloorDiv));
+  if (const auto* op = node.as<PlainSegments>()) return dtype == DType::Int32 || op->kind == PlainSegments::Kind::Sum;
+  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme>() || is_kind(node, B::Div, B::FloorDiv));
 }
 
 bool takes_window(const Node& node) {
@@ -335,7 +365,7 @@ const Emitters<GraphWriter>& emitters() {
       unary, binary, conv, conv_transpose, pool, resize, lrn, prelu, cast, matmul, reduce, arg_extreme, cumsum, reshape,
       squeeze, transpose, concat, split, pad, strided_slice, gather, softmax, random, branch, loop, select, clamp,
       top_k, depth_to_space, space_to_depth, shape, range, expand_dims, broadcast, tile, slice, gather_nd, non_zero,
-      segments, suppress, quantize, integer_dense);
+      segments, suppress, lstm, quantize, integer_dense);
   return kEmitters;
 }
 

@@ -66,7 +66,8 @@ class Serializer {
         scales.empty() ? 0
                        : schema::CreateQuantizationDirect(builder_, &scales, &zero_points, static_cast<int32_t>(axis));
     return schema::CreateTensorDirect(builder_, &shape, code_of(entry.dtype), entry.buffer, entry.name.c_str(),
-                                      quantization, shape == signature ? nullptr : &signature, /*has_rank=*/true);
+                                      quantization, entry.is_variable, shape == signature ? nullptr : &signature,
+                                      /*has_rank=*/true);
   }
 
   Offset<schema::Operator> operation(const Operator& op) {

@@ -32,6 +32,7 @@ Version first_version(Builtin code) {
                                                    {While, 115},
                                                    {DepthToSpace, 201},
                                                    {NonMaxSuppressionV4, 201},
+                                                   {ScatterNd, 201},
                                                    {SelectV2, 202},
                                                    {BatchMatMul, 203},
                                                    {Cumsum, 204},

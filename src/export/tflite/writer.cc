@@ -180,7 +180,8 @@ Files to_tflite(Program program, const Options& options) {
          .holds = holds,
          .saturates_casts = true,
          .drops_nan = true,
-         .most_axes = most_axes},
+         .most_axes = most_axes,
+         .recurrent_layer = Target::RecurrentLayer::GatewiseLstm},
         options);
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);

@@ -43,6 +43,7 @@ struct TensorEntry {
   std::uint32_t buffer = 0;
   /// Empty where it is not quantized.
   Scales quantization;
+  bool is_variable = false;
 };
 
 struct Operator {
@@ -95,6 +96,12 @@ class GraphWriter {
   int32_t ints(const Ints& numbers) { return narrowed_constant(vector_tensor(numbers)); }
   int32_t region(size_t index) {
     return write_subgraph(file_, node_->region(index), node_->is<ops::If>() ? Role::Branch : Role::Loop);
+  }
+
+  /// Makes a tensor one that keeps its memory and its content between runs.
+  int32_t as_variable(int32_t index) {
+    subgraph_.tensors[index].is_variable = true;
+    return index;
   }
 
   /// Adds an operator on the way to the result.

@@ -20,7 +20,7 @@ using ops::Expr;
 Program program_of(const Type& type, const std::function<Expr(Expr)>& build) {
   Program program{std::make_unique<Graph>(), {"x"}, {"y"}};
   Builder builder(*program.graph);
-  builder.set_name("layer");
+  builder.set_provenance("layer");
   program.graph->set_outputs({build({builder, program.graph->add_input("x", type)}).value()});
   return program;
 }
@@ -183,7 +183,7 @@ TEST(Export, MovesOnnxWeightsToAFileOfTheirOwnOnlyWhereItMust) {
 TEST(Export, KeepsNamesText) {
   const std::string odd("<a\"&\0\x1b\xff>", 8);
   const auto build = [&](Expr x) {
-    x.builder().set_name(odd);
+    x.builder().set_provenance(odd);
     return x * x + x;
   };
   for (const auto exporter : {to_onnx, to_openvino, to_tflite}) {

@@ -208,7 +208,7 @@ TEST(Segments, FollowSizesThatDependOnData) {
 TEST(Segments, RefuseABadIndexByTheNodesNameAndRunAgain) {
   Trial trial(0);
   const Expr x = dense(trial, trial.input(Shape{4, 8}));
-  x.builder().set_name("pick");
+  x.builder().set_provenance("pick");
   trial.check({gather(x, trial.input(vector_tensor<int32_t>({3})))});
   Runner runner(trial);
   const Tensor expected = runner.run(trial.inputs())[0]->clone();

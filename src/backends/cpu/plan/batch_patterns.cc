@@ -55,7 +55,7 @@ bool run_picture_by_picture(Node& last, Rewriter& rewriter) {
     for (const Node* node : chain) {
       Values inputs = node->inputs();
       inputs[0] = picture.value();
-      rewriter.set_name(node->name());
+      rewriter.set_provenance(node->provenance());
       picture = picture.with(rewriter.emit(node->op(), inputs));
     }
   }

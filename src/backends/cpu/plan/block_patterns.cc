@@ -42,7 +42,7 @@ bool pool_before_product(Node& node, Rewriter& rewriter) {
   if (!pooled || element_count(*pooled, 0, 3) * kLeastShrinking > conv->shape.windows.input_pixels()) return false;
   Values inputs = conv->node->inputs();
   inputs[0] = rewriter.emit(node.op(), {inputs[0]});
-  rewriter.set_name(conv->node->name());
+  rewriter.set_provenance(conv->node->provenance());
   return Rewriter::replace(node, rewriter.emit(fused, inputs));
 }
 
@@ -82,7 +82,7 @@ bool fuse_separable(Node& last, Rewriter& rewriter, int threads) {
   }
   std::optional<KnownConv> expand = depthwise->previous();
   if (expand && (!expand->is_pointwise() || expand->fused->has_residual)) expand.reset();
-  rewriter.set_name(depthwise->node->name());
+  rewriter.set_provenance(depthwise->node->provenance());
   return replace_with_block(expand, *depthwise, project, rewriter, threads) ||
          (expand && replace_with_block(std::nullopt, *depthwise, project, rewriter, threads));
 }

@@ -13,7 +13,7 @@ bool move_levels(Node& node, Rewriter& rewriter) {
   const Node& move = node.input(0)->producer();
   const auto is_dequantized = [](const Value* input) { return input->made_by<ops::DequantizeLinear>() != nullptr; };
   if (!ops::commutes_with_quantization(move.op()) || std::ranges::none_of(move.inputs(), is_dequantized)) return false;
-  rewriter.set_name(move.name());
+  rewriter.set_provenance(move.provenance());
   Values inputs = move.inputs();
   const auto* pad = move.as<ops::Pad>();
   if (pad && pad->mode == ops::Pad::Mode::Constant && inputs.size() == 2)
@@ -46,7 +46,7 @@ bool fuse_quantization(Node& node, Rewriter& rewriter) {
   const auto* before = quantize && node.input(0)->has_one_reader() ? node.input(0)->made_by<IntegerLayer>() : nullptr;
   if (!before) return false;
   const Node& producer = node.input(0)->producer();
-  rewriter.set_name(producer.name());
+  rewriter.set_provenance(producer.provenance());
   return Rewriter::replace(
       node, rewriter.emit(IntegerLayer{before->fused, before->residual, quantize->quantization}, producer.inputs()));
 }

@@ -31,7 +31,7 @@ Values emit_folded(Builder& builder, const Graph& region, const Values& argument
   for (size_t i = 0; i < arguments.size(); ++i) copies[region.inputs()[i]] = arguments[i];
   for (const Node& node : region.nodes()) {
     if (node.is_erased()) continue;
-    builder.set_name(node.name());
+    builder.set_provenance(node.provenance());
     const auto* constant = node.as<Constant>();
     const Values results =
         constant ? Values{builder.constant(constant->value)} : builder.emit_all(node.op(), copies_of(node.inputs()));

@@ -80,7 +80,7 @@ class Run {
     for (const auto& [name, port] : fetches) {
       require(at(port) != nullptr, ErrorKind::BadInput, "the layer '{}' has no result {}",
               program_.steps[port.call].name, port.output);
-      translation_.builder().set_name(name);
+      translation_.builder().set_provenance(name);
       outputs.push_back(as_fetched(port).value());
       imported_.outputs.push_back(name);
     }
@@ -131,7 +131,7 @@ class Run {
                 program_.steps[port.call].name);
         reads.push_back(*at(port));
       }
-      translation_.builder().set_name(step.name);
+      translation_.builder().set_provenance({step.name, step.layer->op});
       return translation_.run(step, reads);
     } catch (const Error& error) {
       rethrow_if_exhausted(error);

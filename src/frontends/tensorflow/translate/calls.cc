@@ -64,7 +64,7 @@ struct Region {
       if (value)
         value = graph->add_input("", i < varies.size() && varies[i] ? value->type.without_shape() : value->type);
     }
-    scope.builder().set_name(outer.builder().name());
+    scope.builder().set_provenance(outer.builder().provenance());
     const int64_t own = std::ssize(arguments) - std::ssize(outer.state);
     const Bindings before = scope.state = part(arguments, own);
     results = callee(scope, part(arguments, 0, own));

@@ -62,7 +62,7 @@ Bindings Scope::translate(const Body& body, const Bindings& arguments) {
   constexpr int64_t kEdgesAsCostlyAsNode = 8;
   const Nesting nesting;
   count_nodes(std::ssize(body.nodes));
-  const std::string caller = builder_.name();
+  const Provenance caller = builder_.provenance();
   std::vector<Outcome> outcomes;
   outcomes.reserve(body.nodes.size());
   const auto bindings_at = [&](const std::vector<Edge>& edges) {
@@ -72,7 +72,7 @@ Bindings Scope::translate(const Body& body, const Bindings& arguments) {
   };
   for (const BodyNode& node : body.nodes) {
     throw_if_stopped();
-    builder_.set_name(translation_.printed_name(node));
+    builder_.set_provenance({translation_.printed_name(node), node.op});
     if (node.op == BodyNode::kArgument && node.attrs->has("index") &&
         static_cast<size_t>(node.attrs->integer("index")) < arguments.size()) {
       outcomes.push_back({{arguments.at(node.attrs->integer("index"))}});
@@ -89,7 +89,7 @@ Bindings Scope::translate(const Body& body, const Bindings& arguments) {
       count_nodes((std::ssize(node.inputs) + std::ssize(outcomes.back().outputs)) / kEdgesAsCostlyAsNode);
     }
   }
-  builder_.set_name(caller);
+  builder_.set_provenance(caller);
 
   return bindings_at(body.results);
 }
