@@ -108,6 +108,16 @@ fs::path weights_path(const fs::path& target) {
   return fs::path(target).replace_extension(target.extension() == ".xml" ? ".bin" : ".onnx.data");
 }
 
+fs::path state_path(const fs::path& target) { return fs::path(target).replace_extension(".state.npz"); }
+
+void check_source_is_safe(const fs::path& source, const fs::path& target) {
+  for (const fs::path& written : {target, weights_path(target), state_path(target)}) {
+    std::error_code is_missing;
+    require(!fs::equivalent(source, written, is_missing), ErrorKind::BadInput,
+            "converting to '{}' would overwrite the model, '{}'", target.string(), source.string());
+  }
+}
+
 void save(const exporting::Files& files, const fs::path& target) {
   if (target.extension() != ".xml" && files.weights.size() == 0)
     return io::replace_file(target, writer_of(files.model));
@@ -131,6 +141,7 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
   const auto format = kFormats.find(target.extension());
   require(format != kFormats.end(), ErrorKind::BadInput, "'{}' must end in .onnx, .xml or .tflite", target.string());
   check_options(target, options);
+  check_source_is_safe(model.impl().path, target);
 
   const auto files_of = [&](const Model::Impl& cut) {
     const auto write = [&] {
@@ -155,7 +166,7 @@ void convert(const Model& model, const fs::path& target, const ConvertOptions& o
   for (const std::string& warning : files.warnings) model.impl().warn(warning);
   if (!model.impl().has_state()) return save(files, target);
   // Both are written in full before either takes its place.
-  io::replace_file(fs::path(target).replace_extension(".state.npz"), [&](const fs::path& file) {
+  io::replace_file(state_path(target), [&](const fs::path& file) {
     io::write_npz(file, state);
     save(files, target);
   });

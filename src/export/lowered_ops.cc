@@ -39,6 +39,18 @@ Type in_own_order(const Type& type, const Ints& order) {
 
 }  // namespace
 
+Ints Geometry::padding_after() const {
+  Ints amounts = after;
+  for (int64_t& amount : amounts) amount = std::max<int64_t>(amount, 0);
+  return amounts;
+}
+
+Ints Geometry::output_padding() const {
+  Ints amounts = after;
+  for (int64_t& amount : amounts) amount = std::max<int64_t>(-amount, 0);
+  return amounts;
+}
+
 bool Geometry::is_plain_same() const {
   for (size_t axis = 0; axis < kernel.size(); ++axis) {
     if (kernel[axis] < window.strides[axis]) return false;
@@ -66,6 +78,10 @@ std::optional<Geometry> geometry_of(const Node& node) {
   }
   conv ? resolve_padding(geometry, x) : resolve_cropping(geometry, x, *node.output()->type.dims);
   return geometry;
+}
+
+bool has_open_groups(const Node& node) {
+  return node.is<ops::Conv>() && node.as<ops::Conv>()->groups == 0 && !node.input(0)->type.dim(-1).is_number();
 }
 
 bool has_usual_padding(const Node& node) {

@@ -25,6 +25,9 @@ struct Geometry {
 
   /// The pixels from a window's first tap to its last.
   int64_t reach(int64_t axis) const { return (kernel[axis] - 1) * window.dilations[axis] + 1; }
+  /// The two sides of `after`: what is padded or cropped, and what is added.
+  Ints padding_after() const;
+  Ints output_padding() const;
   bool is_dilated() const {
     return std::ranges::any_of(window.dilations, [](int64_t step) { return step != 1; });
   }
@@ -35,6 +38,8 @@ struct Geometry {
 
 /// Absent for other nodes, and where the shape of the weights is not known.
 std::optional<Geometry> geometry_of(const Node& node);
+/// Whether it is a Conv whose groups follow from a number of channels that is not known.
+bool has_open_groups(const Node& node);
 /// Whether a format that has fixed paddings and SAME can write this Conv, ConvTranspose or Pool.
 bool has_usual_padding(const Node& node);
 /// Whether a Resize only repeats each pixel, so that no runtime's rounding can pick another one.

@@ -4,6 +4,7 @@
 
 #include "export/canonical_ops.h"
 #include "io/harmless.h"
+#include "passes/match.h"
 
 namespace thaw::exporting {
 namespace {
@@ -15,6 +16,12 @@ bool averages_something(const Node& mean) {
   const Ints axes = distinct_axes(fixed_ints(mean.input(1)), x.rank());
   const auto has_elements = [&](int64_t axis) { return x.dim(axis).is_number() && x.dim(axis) != 0; };
   return (x.rank() == 4 && axes == Ints{1, 2}) || std::ranges::all_of(axes, has_elements);
+}
+
+/// Runtimes keep a running sum of the squares, whose rounding shows where they weigh much.
+bool has_usual_constants(const Node& lrn) {
+  const auto& op = *lrn.as<ops::Lrn>();
+  return op.alpha > 0 && op.alpha <= op.bias / 1000 && op.beta > 0 && lrn.input(0)->type.dim(-1).is_number();
 }
 
 }  // namespace
@@ -35,6 +42,12 @@ int64_t fixed_axis(const Value* value, int64_t rank) {
   const Ints axes = fixed_ints(value);
   require(axes.size() == 1, "expected one axis, but got {}", axes);
   return normalize_axis(axes[0], rank);
+}
+
+Ints fixed_order(const Node& transpose) {
+  Ints order = fixed_ints(transpose.input(1));
+  for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
+  return order;
 }
 
 Ints distinct_axes(const Ints& axes, int64_t rank) {
@@ -89,7 +102,9 @@ bool has_common_form(const Node& node) {
     return op->combine == ops::ScatterNd::Combine::Replace && depth > 0;
   }
   if (node.as<ops::PRelu>()) return dtype == DType::Float32 && same_shape(node.input(0)->type, node.output()->type);
-  if (node.as<ops::Range>()) return is_index(dtype);
+  if (node.as<ops::Range>())
+    return is_index(dtype) && passes::is_all(node.input(0), 0) && passes::is_all(node.input(2), 1);
+  if ((node.is<ops::Lrn>() && !has_usual_constants(node)) || has_open_groups(node)) return false;
   if (const auto* random = node.as<ops::Random>())
     return dtype == DType::Float32 && random->distribution <= ops::Random::Distribution::Normal;
   if (node.is<ops::NonMaxSuppression>()) {

@@ -29,12 +29,16 @@ struct Target {
   bool narrows_integers = false;
   /// Where a sum or a product of integers along an axis is rounded, or saturates.
   bool reduces_integers_in_floats = false;
+  /// Where the remainder of floats is not exact.
+  bool rounds_remainders = false;
   /// Where a division by a constant becomes a product, which rounds otherwise.
   bool multiplies_by_reciprocals = false;
   /// Where its activations, Maximum and Minimum may turn a NaN into a number.
   bool drops_nan = false;
   /// The most axes that its kernel for this node takes.
   int64_t (*most_axes)(const Node&) = [](const Node&) { return kMostWrittenAxes; };
+  /// Whether it goes wrong on a window over an empty batch, a softmax of empty rows, or a TopK of no elements.
+  bool (*fails_when_empty)(const Node&) = [](const Node&) { return false; };
   /// Whether its runtime computes ops on constants once, while it loads.
   bool folds_constants = false;
   /// Whether it has ScatterElements.
@@ -62,6 +66,7 @@ class Names {
 Ints fixed_ints(const Value* value);
 /// In [0, rank).
 int64_t fixed_axis(const Value* value, int64_t rank);
+Ints fixed_order(const Node& transpose);
 
 /// Sorted, in [0, rank), and each once.
 Ints distinct_axes(const Ints& axes, int64_t rank);

@@ -1,6 +1,7 @@
 // Integer ops that a format lacks, from arithmetic that wraps around.
 
 #include "export/lower/rules.h"
+#include "passes/match.h"
 
 namespace thaw::exporting {
 namespace {
@@ -79,6 +80,8 @@ Exprs from_integer_binary(const In& in) {
   const Expr& a = in[0];
   const Expr& b = in[1];
   const bool divides = is_kind(*in.node, B::Div, B::FloorDiv);
+  if (op->kind == B::Div && passes::is_all(a.value(), 1))
+    return {a * b * cast(both(less(-2, as_int64(b)), less(as_int64(b), 2)), b.dtype())};
   if (a.dtype() == DType::Int64 && divides && is_size(a) && is_size(b))
     return {as_int64(emit(*op, {as_int32(a), as_int32(b)}))};
   if (is_kind(*in.node, B::LeftShift, B::RightShift)) return {shifted(op->kind, a, b)};

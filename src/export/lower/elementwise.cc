@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numbers>
 
 #include "export/lower/rules.h"
@@ -12,6 +13,9 @@ using ops::select;
 Expr abs(Expr x) { return unary(U::Abs, x); }
 Expr exp(Expr x) { return unary(U::Exp, x); }
 Expr sqrt(Expr x) { return unary(U::Sqrt, x); }
+
+/// It overflows later than exp(x) / 2.
+Expr half_exp(Expr x) { return exp(x - std::numbers::ln2); }
 
 Expr polynomial(Expr x, const std::vector<double>& highest_first) {
   Expr sum = x.scalar(highest_first[0]);
@@ -41,7 +45,9 @@ Expr inverse_function(U kind, Expr x) {
     case U::Atan:
       require(x.dtype() == DType::Float32, kNoSuchOp);  // Each format has either this or Atan2, for float32 only.
       return binary(B::Atan2, x, broadcast_to(x.scalar(1), shape_of(x)));
-    case U::Asinh: return unary(U::Sign, x) * unary(U::Log1p, abs(x) + x * x / (1 + sqrt(x * x + 1)));
+    case U::Asinh:
+      return unary(U::Sign, x) * select(less(1e9, abs(x)), unary(U::Log, abs(x)) + std::numbers::ln2,
+                                        unary(U::Log1p, abs(x) + x * x / (1 + sqrt(x * x + 1))));
     case U::Acosh: return unary(U::Log, x + sqrt(x - 1) * sqrt(x + 1));
     case U::Atanh: return (unary(U::Log1p, x) - unary(U::Log1p, 0 - x)) * 0.5;
     default: fail(kNoSuchOp);
@@ -63,8 +69,10 @@ Expr from_unary(const ops::Unary& op, const In& in) {
     case U::Expm1: return near_zero(x, {1. / 120, 1. / 24, 1. / 6, 0.5, 1}, exp(x) - 1);
     case U::Log1p: return near_zero(x, {-1. / 6, 0.2, -0.25, 1. / 3, -0.5, 1}, unary(U::Log, x + 1));
     case U::Tan: return unary(U::Sin, x) / unary(U::Cos, x);
-    case U::Sinh: return (unary(U::Expm1, x) - unary(U::Expm1, 0 - x)) * 0.5;
-    case U::Cosh: return (exp(x) + exp(0 - x)) * 0.5;
+    case U::Sinh:
+      return select(less(abs(x), 1), (unary(U::Expm1, x) - unary(U::Expm1, 0 - x)) * 0.5,
+                    half_exp(x) - half_exp(0 - x));
+    case U::Cosh: return half_exp(x) + half_exp(0 - x);
     case U::Erf:
       return near_zero(x, {kErfSlope / 10, 0, -kErfSlope / 3, 0, kErfSlope},
                        unary(U::Sign, x) * (1 - upper_erfc(abs(x))));
@@ -87,9 +95,33 @@ Expr from_unary(const ops::Unary& op, const In& in) {
 }
 
 Expr atan2(Expr y, Expr x) {
-  const auto is_negative = [](Expr value) { return less(value + 1 / value, 0); };  // Minus zero too.
-  const Expr angle = select(equal(y, 0), y, unary(U::Atan, y / x));
+  const auto is_negative = [](Expr value) { return less(value + 1 / value, 0); };                  // Minus zero too.
+  const Expr slope = select(equal(abs(y), abs(x)), unary(U::Sign, y) * unary(U::Sign, x), y / x);  // Two infinities.
+  const Expr angle = select(equal(y, 0), y, unary(U::Atan, slope));
   return select(is_negative(x), angle + select(is_negative(y), y.scalar(-std::numbers::pi), std::numbers::pi), angle);
+}
+
+/// Long division of vectors of finite, positive numbers. Each of its subtractions is exact.
+Expr exact_remainder(Expr a, Expr b) {
+  const auto any = [](Expr flags) { return less(0, reduce(R::Sum, as_float(reshape(flags, Ints{-1})), {0})); };
+  const auto may_double = [](const Exprs& now) { return at_most(now[1] * 2, now[0]); };
+  const Expr multiple = ops::loop(
+      {a, b}, [&](const Exprs& now) { return any(may_double(now)); },
+      [&](const Exprs& now) {
+        return Exprs{now[0], select(may_double(now), now[1] * 2, now[1])};
+      })[1];
+  return ops::loop(
+      {a, multiple, b}, [&](const Exprs& now) { return any(at_most(now[2], now[0])); },
+      [](const Exprs& now) {
+        return Exprs{select(at_most(now[1], now[0]), now[0] - now[1], now[0]), larger(now[1] * 0.5, now[2]), now[2]};
+      })[0];
+}
+
+Expr float_remainder(Expr a, Expr b, const Target& target) {
+  if (!target.rounds_remainders) return unary(U::Sign, a) * binary(B::FloorMod, abs(a), abs(b));
+  const Expr is_defined = both(unary(U::IsFinite, a), at_most(std::numeric_limits<float>::min(), abs(b)));
+  const Expr rest = exact_remainder(flat(select(is_defined, abs(a), 0)), flat(select(is_defined, abs(b), 1)));
+  return select(is_defined, unary(U::Sign, a) * reshape(rest, shape_of(is_defined)), std::nan(""));
 }
 
 Expr from_binary(const ops::Binary& op, const In& in) {
@@ -109,7 +141,7 @@ Expr from_binary(const ops::Binary& op, const In& in) {
     }
     case B::Mod:
       require(a.dtype() != DType::Float64, kNoSuchOp);  // Without this or FloorMod, neither can stand for the other.
-      return is_float(a.dtype()) ? unary(U::Sign, a) * binary(B::FloorMod, abs(a), abs(b)) : a - a / b * b;
+      return is_float(a.dtype()) ? float_remainder(a, b, *in.target) : a - a / b * b;
     case B::Atan2: return atan2(a, b);
     case B::SquaredDifference: return (a - b) * (a - b);
     case B::NotEqual: return unary(U::Not, equal(a, b));

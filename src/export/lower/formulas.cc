@@ -50,12 +50,33 @@ Expr as_matrix(Expr x, int64_t first) {
   return reshape(x, ops::stack({size_between(x, 0, first), size_between(x, first, x.type().rank())}));
 }
 
+Expr padded_after(Expr x, int64_t axis, Expr count, double filler) {
+  const int64_t rank = x.type().rank();
+  // A product with the count would hide that the other amounts are 0.
+  const Expr all = ops::concat(
+      {x.ints(Ints(2 * axis + 1)), reshape(as_int64(count), Ints{1}), x.ints(Ints(2 * (rank - axis - 1)))}, 0);
+  const Exprs inputs{x, reshape(all, {rank, 2})};
+  return emit(ops::Pad{}, filler == 0 ? inputs : ops::joined(inputs, {x.scalar(filler)}));
+}
+
+Expr not_empty(Expr x, int64_t axis) {
+  const Dim size = x.type().dim(axis);
+  return size.is_number() && size != 0 ? x : padded_after(x, axis, 1 - smaller(dim_of(x, axis), 1));
+}
+
 Expr first_along(Expr x, int64_t axis, Expr count) {
   const std::optional<Dims> known = count.constant() ? to_dims(to_ints(*count.constant())) : count.type().elements;
   if (known == Dims{x.type().dim(axis)}) return x;
   const Expr ends = ops::concat({x.ints(Ints(axis)), reshape(as_int64(count), Ints{1})}, 0);
   const ops::StridedSlice op{.begin_mask = -1, .end_mask = (int64_t{1} << axis) - 1};
   return emit(op, {x, x.ints(Ints(axis + 1)), ends, x.ints(Ints(axis + 1, 1))});
+}
+
+// Where another size is 0, the empty axes are left out on both sides.
+Expr open_size_of(Expr x, Expr sizes) {
+  const auto product = [](Expr all) { return reduce(R::Prod, all, {0}, true); };
+  const Expr least = as_int64(equal(product(sizes), 0));
+  return as_int64(as_int32(product(larger(shape_of(x), least))) / as_int32(product(larger(sizes, 1))));
 }
 
 Expr broadcast_shape(const Exprs& operands) {

@@ -71,6 +71,10 @@ bool is_small(const Value* value) {
   return std::ranges::all_of(to_ints(*value->constant()), [](int64_t n) { return -(1 << 24) <= n && n <= 1 << 24; });
 }
 
+bool compares_integers(const Value* condition) {
+  return condition->made_by<ops::Binary>() && is_index(condition->producer().input(0)->dtype());
+}
+
 }  // namespace
 
 void make_integer_reductions_exact(Graph& graph, const Target& target) {
@@ -89,6 +93,10 @@ void make_integer_steps_exact(Graph& graph) {
     const Exprs in = inputs_of(node, rewriter);
     if (is_kind(node, B::Div) && !is_small(node.input(0))) {
       Rewriter::replace(node, exact_quotient(in[0], in[1]).value());
+    } else if (node.is<ops::Select>() && !compares_integers(node.input(0))) {
+      // It would be fused with what makes its condition, in floats.
+      if (is_small(node.input(1)) && is_small(node.input(2))) return;
+      Rewriter::replace(node, (in[2] + cast(in[0], in[1].dtype()) * (in[1] - in[2])).value());
     } else if (node.is<ops::Pad>() && in.size() > 2 && !is_small(node.input(2))) {
       Rewriter::replace(node, (emit(node.op(), {in[0] - in[2], in[1]}) + in[2]).value());
     }

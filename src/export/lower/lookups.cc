@@ -67,7 +67,8 @@ Exprs from_equal_strings(const In& in) {
 
 Expr from_search(const ops::SearchSorted& op, const In& in) {
   const Expr table = in[0].type().has_rank(1) ? in[0] : expand_dims(in[0], 1);
-  const Expr before = ops::binary(op.after_equals ? B::LessEqual : B::Less, table, expand_dims(in[1], -1));
+  const Expr x = expand_dims(in[1], -1);
+  const Expr before = op.after_equals ? unary(U::Not, less(x, table)) : less(table, x);  // A NaN comes last or first.
   return as_int64(reduce(R::Sum, as_int32(before), {-1}));
 }
 

@@ -145,7 +145,7 @@ void lower(Program& program, const Target& target, const Options& options) {
 
   Graph& graph = *program.graph;
   fold_constant_loops(graph);
-  skip_nan_in_pools(graph);
+  skip_nan_in_searches(graph);
   keep_special_values(graph, target);
   bound_casts_to_integers(graph, target);
   if (target.multiplies_by_reciprocals) keep_decisive_divisions(graph);
@@ -155,6 +155,7 @@ void lower(Program& program, const Target& target, const Options& options) {
   find_what_is_left(program, target, decompose_all(graph, target), obstacles);
   obstacles.refuse_if_any(target.name);
 
+  guard_empty_axes(graph, target);
   if (target.reduces_integers_in_floats) make_integer_reductions_exact(graph, target);
   if (target.casts_are_loose) make_casts_exact(graph);
   decompose_all(graph, target);  // What those have added.

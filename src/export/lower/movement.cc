@@ -4,6 +4,7 @@
 #include "ops/matmul.h"
 #include "ops/shape.h"
 #include "ops/sparse.h"
+#include "passes/match.h"
 
 namespace thaw::exporting {
 namespace {
@@ -54,6 +55,8 @@ Expr from_gather(const ops::Gather& op, const In& in) {
   const int64_t index_rank = in[1].type().rank();
   const int64_t axis = fixed_axis(in[2].value(), rank);
   const int64_t batch = op.batch_dims < 0 ? op.batch_dims + index_rank : op.batch_dims;
+  if (in[0].dtype() == DType::String && rank > 1)
+    return gather(flat(in[0]), emit(op, {reshape(range_to(size_of(in[0])), shape_of(in[0])), in[1], in[2]}));
   require(batch > 0, kNoSuchOp);
   const Expr x = axis == batch ? in[0] : transpose(in[0], moving(axis, batch, rank));
   const Expr shape = shape_of(x);
@@ -76,7 +79,7 @@ Expr from_gather_nd(const ops::GatherNd& /*op*/, const In& in) {
 
 // Mirrored padding gathers along each axis.
 Expr from_pad(const ops::Pad& op, const In& in) {
-  require(op.mode != ops::Pad::Mode::Constant, "the runtime cannot pad {} so", in[0].type());
+  require(op.mode != ops::Pad::Mode::Constant, kNoSuchOp);
   const double edge = op.mode == ops::Pad::Mode::Symmetric ? 1 : 0;
   Expr x = in[0];
   for (const int64_t axis : iota(x.type().rank())) {
@@ -153,20 +156,18 @@ Expr from_space_to_depth(const ops::SpaceToDepth& op, const In& in) {
                              {dim_of(x, 0), height, width, dim_of(x, 3) * block * block});
 }
 
-// The -1 is worked out. Where another size is 0, the empty axes are left out on both sides.
+// The -1 is worked out.
 Expr from_reshape(const ops::Reshape& /*op*/, const In& in) {
   const std::optional<int64_t> open = open_axis_beside_empty(*in.node);
   require(open.has_value(), kNoSuchOp);
   const Expr wanted = as_int64(in[1]);
-  const auto product = [](Expr sizes) { return reduce(R::Prod, sizes, {0}, true); };
   const Dim known = in.node->output()->type.dim(*open);
   const Dims& given = *in[0].type().dims;
   const int64_t same_axis = std::ranges::find(given, known) - given.begin();
   const auto open_size = [&] {
     if (known.is_number()) return wanted.ints({known.number()});
     if (same_axis < std::ssize(given)) return slice(shape_of(in[0]), same_axis, same_axis + 1);
-    const Expr least = as_int64(equal(product(wanted), 0));
-    return as_int64(as_int32(product(larger(shape_of(in[0]), least))) / as_int32(product(larger(wanted, 1))));
+    return open_size_of(in[0], wanted);
   };
   Exprs sizes;
   for (const int64_t axis : iota(in.node->output()->type.rank()))
@@ -202,11 +203,21 @@ Expr from_broadcast_shapes(const ops::BroadcastShapes& /*op*/, const In& in) {
   return select(equal(extended(in[0]), 1), extended(in[1]), extended(in[0]));
 }
 
-// Runtimes add up the steps of a float range, and so drift.
+/// Without `limit - start`, which may overflow.
+Expr integer_count(Expr start, Expr limit, Expr step) {
+  if (passes::is_all(step.value(), 1)) return limit - start;
+  const auto whole = [&](Expr x) { return ops::binary(B::FloorDiv, x, step); };
+  const auto rest = [&](Expr x) { return minus_size(x - whole(x) * step); };
+  return whole(limit) - whole(start) + cast(less(rest(limit), rest(start)), step.dtype());
+}
+
+// Runtimes add up the steps of a float range, and so drift. They count those of an integer range in floats.
 Expr from_range(const ops::Range& /*op*/, const In& in) {
-  require(is_float(in[0].dtype()), kNoSuchOp);
-  const Expr count = as_int32(unary(U::Ceil, unary(U::Abs, (in[1] - in[0]) / in[2])));
-  return in[0] + cast(range_to(count), in[0].dtype()) * in[2];
+  const DType dtype = in[0].dtype();
+  require(is_float(dtype) || is_index(dtype), kNoSuchOp);
+  const Expr count = is_float(dtype) ? as_int32(unary(U::Ceil, unary(U::Abs, (in[1] - in[0]) / in[2])))
+                                     : integer_count(in[0], in[1], in[2]);
+  return in[0] + cast(range_to(count), dtype) * in[2];
 }
 
 Expr from_matmul(const ops::MatMul& op, const In& in) {
@@ -226,6 +237,13 @@ Expr from_sparse_to_dense(const ops::SparseToDense& /*op*/, const In& in) {
   return emit(ops::ScatterNd{}, {broadcast_to(in[3], in[1]), indices, values});
 }
 
+/// An entry of a slice's bounds or steps, as an int64 that fits in 32 bits.
+Expr bound_at(Expr entries, int64_t index) {
+  const Expr bound = item(as_int64(entries), index);
+  const bool fits = !bound.constant() && (entries.dtype() == DType::Int32 || entries.type().elements);
+  return fits ? bound : larger(smaller(bound, PlainSlice::kFar), -PlainSlice::kFar);
+}
+
 /// The bounds of a slice, gathered axis by axis.
 struct Bounds {
   ops::StridedSlice op;
@@ -237,11 +255,8 @@ struct Bounds {
     const Expr far = select(less(0, step), step.integer(PlainSlice::kFar), -PlainSlice::kFar);
     op.begin_mask |= from ? 0 : int64_t{1} << steps.size();
     op.end_mask |= to ? 0 : int64_t{1} << steps.size();
-    const auto held = [](Expr bound) {
-      return bound.constant() ? larger(smaller(bound, PlainSlice::kFar), -PlainSlice::kFar) : bound;
-    };
-    begin.push_back(from ? held(*from) : larger(0 - far, 0));
-    end.push_back(to ? held(*to) : far);
+    begin.push_back(from ? *from : larger(0 - far, 0));
+    end.push_back(to ? *to : far);
     // XNNPACK reads an end of 0 as "to the end". It leaves longer steps alone, and they give the same nothing.
     const auto is = [](Expr x, int64_t number) { return x.constant() && to_int(*x.constant()) == number; };
     steps.push_back(is(end.back(), 0) && is(step, 1) ? step.integer(2) : step);
@@ -273,7 +288,7 @@ Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain) {
   };
   for (const int64_t i : iota(count)) {
     const auto entry = [&](size_t input, int64_t mask) {
-      return has(mask, i) ? std::nullopt : std::optional(item(as_int64(in[input]), i));
+      return has(mask, i) ? std::nullopt : std::optional(bound_at(in[input], i));
     };
     if (has(op.ellipsis_mask, i)) {
       take_whole(skipped);

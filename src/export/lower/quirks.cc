@@ -7,6 +7,7 @@
 #include "export/lower/rules.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/normalize.h"
 
 namespace thaw::exporting {
 namespace {
@@ -148,6 +149,9 @@ void keep_special_values(Graph& graph, const Target& target) {
           result = result - 0 / (1 - cast(is_nan, result.dtype()));  // Zero, or NaN.
       }
       Rewriter::replace(node, result.value());
+    } else if (looks_for_nan && node.is<ops::Softmax>()) {
+      const Expr marks = reduce(R::Sum, select(unary(U::IsNan, a), a, 0), {node.as<ops::Softmax>()->axis}, true);
+      Rewriter::replace(node, (emit(node.op(), {a}) + marks).value());
     } else if (looks_for_nan && (node.as<ops::Unary>() || node.as<ops::Clamp>()) &&
                a.dtype() == node.output()->dtype()) {
       Rewriter::replace(node, select(unary(U::IsNan, a), a, emit(node.op(), {a})).value());
@@ -155,13 +159,19 @@ void keep_special_values(Graph& graph, const Target& target) {
   });
 }
 
-void skip_nan_in_pools(Graph& graph) {
+void skip_nan_in_searches(Graph& graph) {
   const bool looks_for_nan = deals_with_nan(graph);
   const std::unordered_set<const Value*> raw = raw_values(graph);
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
-    if (!is_kind(node, kMaxPool) || !is_float(node.output()->dtype())) return;
-    if (looks_for_nan || raw.contains(node.output()))
-      Rewriter::replace(node, guarded_pool(*node.as<ops::Pool>(), {rewriter, node.input(0)}).value());
+    const auto* search = node.as<ops::ArgExtreme>();
+    if ((!search && !is_kind(node, kMaxPool)) || !is_float(node.input(0)->dtype())) return;
+    if (!looks_for_nan && !raw.contains(node.input(0))) return;
+    const Expr x(rewriter, node.input(0));
+    if (search) {
+      node.set_input(0, select(unary(U::IsNan, x), search->largest ? -kInfinity : kInfinity, x).value());
+    } else {
+      Rewriter::replace(node, guarded_pool(*node.as<ops::Pool>(), x).value());
+    }
   });
 }
 

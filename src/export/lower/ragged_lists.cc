@@ -28,6 +28,7 @@ Expr entries(Expr starts, Expr shape) {
 Expr header(Expr shape) { return entries(as_int32(shape.ints({-1})), shape); }
 
 Expr product_of(Expr sizes) {
+  require(sizes.type().dim(0).is_number(), "the rank of its list's elements is not known");
   Expr product = sizes.scalar(1);
   for (const int64_t axis : iota(sizes.type().dim(0).number())) product = product * item(sizes, axis);
   return product;
@@ -47,7 +48,7 @@ struct RaggedList {
 
   RaggedList lengthened(Expr wanted) const {
     const Expr lacking = larger(as_int64(reshape(wanted, Ints{})) - length(), 0);
-    return {buffer, emit(ops::Pad{}, {table, reshape(table.ints({0, 1, 0, 0}), {2, 2}) * lacking, table.scalar(-1)})};
+    return {buffer, padded_after(table, 0, lacking, -1)};
   }
 
   /// Row i of `rows` is written at indices[i].

@@ -92,12 +92,6 @@ std::optional<Steps> steps_of(const Masked& state, Expr count, Expr batch, const
   return Steps{reduce(R::Sum, as_int32(taken), {1}), taken};
 }
 
-/// With one blank entry along the axis, if it would have none.
-Expr not_empty(Expr x, int64_t axis) {
-  const Dim size = x.type().dim(axis);
-  return size.is_number() && size != 0 ? x : padded_after(x, axis, larger(1 - dim_of(x, axis), 0));
-}
-
 /// Zero for each vector along the last axis, or NaN if it has one.
 Expr nan_marks(Expr x) { return reduce(R::Sum, emit(ops::Clamp{-1, 1}, {x}) * 0, {-1}, true); }
 

@@ -62,7 +62,8 @@ std::string fault_of(const Node& node, const Target& target, const Reasons& reas
   const auto reason = reasons.find({node.name(), std::string(node.op().name())});
   if (reason != reasons.end() && reason->second != kNoSuchOp) return reason->second;
   const DType dtype = data_dtype(node);
-  return dtype == DType::Float64 || dtype == DType::String ? text("{} for {}", kNoSuchOp, dtype) : kNoSuchOp;
+  const bool is_usual = dtype == DType::Float32 || is_index(dtype) || dtype == DType::Bool;
+  return is_usual ? kNoSuchOp : text("{} for {}", kNoSuchOp, dtype);
 }
 
 }  // namespace

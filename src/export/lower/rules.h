@@ -55,6 +55,8 @@ Rules int8_rules();
 
 /// Those that leave no op with an input that is known to be empty.
 std::vector<Pattern> empty_patterns();
+/// Keeps the ops that fail on an empty axis from meeting one during the run.
+void guard_empty_axes(Graph& graph, const Target& target);
 /// Those that give operands the dtypes for which runtimes have kernels.
 std::vector<Pattern> dtype_patterns();
 
@@ -77,8 +79,8 @@ void find_what_is_left(const Program& program, const Target& target, const Reaso
 
 /// Makes maxima and minima give NaN and infinity where TensorFlow's do.
 void keep_special_values(Graph& graph, const Target& target);
-/// Makes pools skip NaN, where one is to be expected.
-void skip_nan_in_pools(Graph& graph);
+/// Makes pools, ArgMax and ArgMin skip NaN, where one is to be expected.
+void skip_nan_in_searches(Graph& graph);
 /// Writes out what becomes of a float that does not fit the integer to which it is cast.
 void bound_casts_to_integers(Graph& graph, const Target& target);
 /// Keeps a division whose result is rounded or compared from becoming a product with a reciprocal.
@@ -164,13 +166,6 @@ inline Expr round_away(Expr x) {
   const Expr whole = unary(U::Floor, size);
   return unary(U::Sign, x) * select(less(size - whole, 0.5), whole, whole + 1);
 }
-/// Adds `count` zeros after each line along an axis.
-inline Expr padded_after(Expr x, int64_t axis, Expr count) {
-  const int64_t rank = x.type().rank();
-  Ints place(2 * rank);
-  place[2 * axis + 1] = 1;
-  return emit(ops::Pad{}, {x, reshape(x.ints(place), {rank, 2}) * count});
-}
 
 /// The order that takes one axis to another place.
 Ints moving(int64_t from, int64_t to, int64_t rank);
@@ -178,8 +173,14 @@ Ints moving(int64_t from, int64_t to, int64_t rank);
 Expr size_between(Expr x, int64_t begin, int64_t end);
 /// The axes from `first` on are merged into one, and so are those before it.
 Expr as_matrix(Expr x, int64_t first);
+/// Adds `count` fillers after each line along an axis.
+Expr padded_after(Expr x, int64_t axis, Expr count, double filler = 0);
+/// With one blank entry along the axis, if it would have none.
+Expr not_empty(Expr x, int64_t axis);
 /// The first `count` along an axis.
 Expr first_along(Expr x, int64_t axis, Expr count);
+/// As a vector: what a -1 stands for among the int64 sizes that x is reshaped to.
+Expr open_size_of(Expr x, Expr sizes);
 /// The shape that the operands broadcast to.
 Expr broadcast_shape(const Exprs& operands);
 /// broadcast_to, unless x is known to have that shape.

@@ -34,7 +34,7 @@ Expr placed(Expr values, Expr places) { return by_segment(Segments::Sum, values,
 Expr running_count(Expr flags) { return emit(ops::Cumulative{}, {as_int32(flags), flags.integer(0)}); }
 
 Exprs from_unique(const ops::Unique& /*op*/, const In& in) {
-  require(in[0].type().has_rank(1) && is_integer(in[0].dtype()), "the format has no such op for {}", in[0].type());
+  require(in[0].type().has_rank(1) && is_integer(in[0].dtype()), "the format has no such op for {}", in[0].dtype());
   const Expr x = element_size(in[0].dtype()) <= 2 ? as_int32(in[0]) : as_int64(in[0]);
   const Expr count = length_of(x);
   const Expr order = ascending_order(x);

@@ -3,16 +3,35 @@
 #include <bit>
 #include <cmath>
 
+#include "export/canonical_ops.h"
 #include "export/lower/rules.h"
 
 namespace thaw::exporting {
 namespace {
 
 /// Small constants are seldom weights, and often need their precision.
-bool is_weight(const Node& node) {
+bool is_large(const Node& node) {
   constexpr int64_t kFewestElements = 64;
   const auto* constant = node.as<Constant>();
   return constant && constant->value.dtype() == DType::Float32 && constant->value.size() >= kFewestElements;
+}
+
+/// Whether only layers read it. Bounds, positions and anchors would not bear the rounding.
+bool is_only_weight(const Value* value) {
+  constexpr int64_t kCoordinates = 4;
+  return std::ranges::all_of(value->uses(), [&](const Use& use) {
+    const Node& reader = *use.node;
+    if (reader.is<ops::Transpose>()) return is_only_weight(reader.output());
+    if (reader.is<ops::Gather>()) return value->type.rank() > 1 && value->type.dim(-1).number() > kCoordinates;
+    if (reader.is<ops::If, ops::While>()) {
+      const size_t argument = use.input - (reader.is<ops::If>() ? 1 : 0);
+      if (reader.is<ops::While>() && !is_only_weight(reader.output(argument))) return false;
+      return std::ranges::all_of(reader.regions(),
+                                 [&](const auto& region) { return is_only_weight(region->inputs()[argument]); });
+    }
+    const auto* window = reader.as<Rearranged>();
+    return window ? use.input > 0 : reader.is<ops::MatMul, Recurrence, BatchFirstRecurrence, GatewiseLstm>();
+  });
 }
 
 bool is_transpose_of(const Tensor& a, const Tensor& b) {
@@ -41,7 +60,7 @@ void share_tied_weights(Graph& top) {
   std::multimap<Shape, Tensor> written;
   for_each_graph(top, [&](Graph& graph) {
     for (auto position = graph.nodes().begin(); position != graph.nodes().end(); ++position) {
-      if (position->is_erased() || !is_weight(*position)) continue;
+      if (position->is_erased() || !is_large(*position)) continue;
       const Tensor matrix = position->as<Constant>()->value;
       if (matrix.rank() != 2 || matrix.size() < kFewestElements) continue;
       const auto [first, last] = written.equal_range({matrix.shape()[1], matrix.shape()[0]});
@@ -63,7 +82,7 @@ void share_tied_weights(Graph& top) {
 void halve_weights(Graph& graph) {
   constexpr float kLargestHalf = 65504;
   for (auto position = graph.nodes().begin(); position != graph.nodes().end(); ++position) {
-    if (!is_weight(*position)) continue;
+    if (!is_large(*position) || !is_only_weight(position->output())) continue;
     const Tensor& weights = position->as<Constant>()->value;
     if (std::ranges::any_of(weights.values<float>(), [](float x) { return std::fabs(x) > kLargestHalf; })) continue;
     Value* half = Rewriter(graph, position).constant(converted(weights, DType::Float16));

@@ -97,6 +97,14 @@ std::optional<double> terms_of(const Node& node) {
   return most + 1;
 }
 
+/// A sum that stays within one op of the user's file is of positions, such as a ragged tensor's splits.
+bool adds_positions(const Node& node) {
+  const auto is_inside = [&](const Use& use) {
+    return use.node->name() == node.name() && use.node->output_count() > 0;
+  };
+  return is_kind(node, B::Add, B::Sub) && std::ranges::all_of(node.output()->uses(), is_inside);
+}
+
 /// A sum of flags is a count.
 double bound_of_sum(double each, const Node& node) {
   if (const std::optional<double> terms = terms_of(node)) return each * *terms;
@@ -224,6 +232,7 @@ class WideIntegers {
       double most = std::max(most_of(node, widest.most), output->index() > 0 ? kSize : 0);
       // The size of a tensor, or the place of an element.
       if (is_size(output) && widest.most <= kSize) most = kSize;
+      if (adds_positions(node) && !widest.overflow) most = std::min(most, kFull);
       const Bound result{most, most <= kFull ? nullptr : (widest.overflow ? widest.overflow : &node)};
       if (is_mean(node)) refuse_overflow(result);
       raise(output, result);

@@ -87,12 +87,18 @@ Exprs from_window_over_line(const In& in) {
 
 Expr from_conv(const ops::Conv& op, const In& in) {
   const Geometry geometry = known_geometry(in);
+  if (has_open_groups(*in.node)) {
+    // One group is assumed, and the Reshape fails on any other number of channels.
+    Exprs inputs = in;
+    inputs[0] = reshape(in[0], concat({slice(shape_of(in[0]), 0, -1), stack({dim_of(in[1], -2)})}, 0));
+    return emit(ops::Conv{op.window, 1}, inputs);
+  }
   if (!op.window.is_valid_padding()) {
     Exprs inputs = in;
     inputs[0] = padded(in[0], op.window, geometry.kernel, in[0].scalar(0));
     return emit(ops::Conv{unpadded(op.window), geometry.groups}, inputs);
   }
-  require(geometry.groups > 1, "the format has no such op for {}", in[0].type());
+  require(geometry.groups > 1, kNoSuchOp);
   const Expr result = by_groups(in, geometry.groups, [&](Expr x, Expr w) {
     return emit(ops::Conv{op.window, 1}, {x, w});
   });
@@ -176,7 +182,7 @@ Expr pool_in_two_steps(const ops::Pool& op, Expr x) {
 Expr from_pool(const ops::Pool& op, const In& in) {
   const Expr& x = in[0];
   if (op.window.rank() == 3) return pool_in_two_steps(op, x);
-  require(!op.window.is_valid_padding(), "the format has no such op for {}", x.type());
+  require(!op.window.is_valid_padding(), kNoSuchOp);
   const auto pooled = [&](Expr values, double filler) {
     return emit(ops::Pool{op.kind, op.kernel, unpadded(op.window)},
                 {padded(values, op.window, op.kernel, x.scalar(filler))});

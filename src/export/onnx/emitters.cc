@@ -2,6 +2,7 @@
 
 #include "export/canonical_ops.h"
 #include "export/onnx/int8.h"
+#include "passes/match.h"
 
 namespace thaw::exporting::onnx {
 namespace {
@@ -63,9 +64,7 @@ Attributes window_attributes(const Node& node) {
   Attributes attributes{{"kernel_shape", geometry.kernel}, {"strides", geometry.window.strides}};
   if (geometry.is_dilated()) attributes.push_back({"dilations", geometry.window.dilations});
   if (geometry.groups > 1) attributes.push_back({"group", geometry.groups});
-  Ints after = geometry.after;
-  for (int64_t& amount : after) amount = std::max<int64_t>(amount, 0);
-  attributes.push_back(geometry.is_fixed ? Attribute{"pads", ops::joined(geometry.before, after)}
+  attributes.push_back(geometry.is_fixed ? Attribute{"pads", ops::joined(geometry.before, geometry.padding_after())}
                                          : Attribute{"auto_pad", "SAME_UPPER"});
   return attributes;
 }
@@ -93,8 +92,7 @@ void pool(const ops::Pool& op, GraphWriter& w) {
 
 void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
   const size_t bias = op.bias_input();
-  Ints added = w.node().as<Rearranged>()->geometry.after;
-  for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
+  const Ints added = w.node().as<Rearranged>()->geometry.output_padding();
   w.write("ConvTranspose", ops::joined({w.in(0), w.in(1)}, w.all(bias)),
           ops::joined(window_attributes(w.node()), {{"output_padding", added}}));
 }
@@ -175,8 +173,7 @@ void squeeze(const ops::Squeeze& /*op*/, GraphWriter& w) {
 }
 
 void transpose(const ops::Transpose& /*op*/, GraphWriter& w) {
-  Ints order = fixed_ints(w.node().input(1));
-  for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
+  const Ints order = fixed_order(w.node());
   order.empty() ? w.bind(0, w.in(0)) : w.write("Transpose", {w.in(0)}, {{"perm", order}});
 }
 
@@ -308,8 +305,10 @@ bool has_kernel_for_dtype(const Node& node) {
   if (node.is<ops::FindKey>())
     return dtype == DType::String && node.input(1)->constant() && node.input(1)->type.dim(0) != 0;
   if (dtype == DType::String) {
-    return node.op().is_view() || node.is<ops::ShapeOf, ops::Transpose, ops::Concat, ops::Split, ops::Gather,
-                                          ops::GatherNd, ops::Tile, ops::Broadcast, ops::Select>();
+    // It would copy only the first string of each row.
+    if (node.is<ops::Gather>()) return node.input(0)->type.has_rank(1);
+    return node.op().is_view() || node.is<ops::ShapeOf, ops::Transpose, ops::Concat, ops::Split, ops::GatherNd,
+                                          ops::Tile, ops::Broadcast, ops::Select>();
   }
   if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
   if (is_kind(node, B::And, B::Or, B::Xor, U::Not)) return true;
@@ -338,6 +337,8 @@ bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, false)) return *verdict;
   if (!has_operator(node) || !has_common_form(node) || !has_kernel_for_dtype(node)) return false;
   if (is_kind(node, B::Pow)) return is_float(data_dtype(node));  // It would round integers.
+  // ONNX Runtime takes 1 / a * b for b / a.
+  if (is_kind(node, B::Div) && passes::is_all(node.input(0), 1)) return is_float(data_dtype(node));
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
   if (is_kind(node, kResizeNearest)) return repeats_pixels(node);
   if (is_kind(node, B::Mod, B::FloorMod)) return is_kind(node, B::Mod) == is_float(data_dtype(node));

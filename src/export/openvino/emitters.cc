@@ -4,6 +4,7 @@
 #include "export/canonical_ops.h"
 #include "export/openvino/int8.h"
 #include "export/openvino/windows.h"
+#include "passes/match.h"
 
 namespace thaw::exporting::openvino {
 namespace {
@@ -192,9 +193,7 @@ void squeeze(const ops::Squeeze& /*op*/, GraphWriter& w) {
 }
 
 void transpose(const ops::Transpose& /*op*/, GraphWriter& w) {
-  Ints order = fixed_ints(w.node().input(1));
-  for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
-  w.write({"Transpose"}, {w.in(0), w.ints(order)});
+  w.write({"Transpose"}, {w.in(0), w.ints(fixed_order(w.node()))});
 }
 
 void pad(const ops::Pad& op, GraphWriter& w) {
@@ -263,9 +262,11 @@ void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write({"GatherND
 void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) { w.write({"ScatterNDUpdate", 4}, w.all()); }
 
 void scatter_elements(const ScatterElements& op, GraphWriter& w) {
-  constexpr std::array kReductions{"sum", "", "", "prod", "max", "min"};
+  using enum ops::SegmentReduce::Kind;
+  const std::map<ops::SegmentReduce::Kind, std::string> names{
+      {Sum, "sum"}, {Product, "prod"}, {Max, "max"}, {Min, "min"}};
   w.write({"ScatterElementsUpdate", 12}, ops::joined(w.all(), {w.integer(0)}),
-          {{"reduction", kReductions.at(static_cast<size_t>(op.kind))}, {"use_init_val", true}});
+          {{"reduction", names.at(op.kind)}, {"use_init_val", true}});
 }
 
 void layer_norm(const LayerNorm& op, GraphWriter& w) {
@@ -296,6 +297,11 @@ void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) {
   w.write({"Transpose"}, {w.add({"NonZero", 3}, w.all(), {{"output_type", "i64"}}), w.ints({1, 0})});
 }
 
+bool is_power_of_two(const Value* value) {
+  int exponent = 0;
+  return std::frexp(passes::scalar_of(value).value_or(0), &exponent) == 0.5 && exponent > 0;
+}
+
 bool has_operator(const Node& node) {
   if (const auto* op = node.as<ops::Unary>()) return kUnaryLayers.contains(op->kind);
   if (const auto* op = node.as<ops::Binary>()) return kBinaryLayers.contains(op->kind);
@@ -320,6 +326,9 @@ int64_t most_axes(const Node& node) {
   return node.is<ops::Unary, ops::Binary>() && is_integer(data_dtype(node)) ? 6 : kMostWrittenAxes;
 }
 
+// A pool ends the run without a word, and leaves the last run's results.
+bool fails_when_empty(const Node& node) { return node.is<ops::Pool, ops::TopK>(); }
+
 bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, false)) return *verdict;
   if (!has_operator(node) || !has_common_form(node) || axes_in(node) > most_axes(node)) return false;
@@ -329,7 +338,9 @@ bool takes(const Node& node) {
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
   if (is_kind(node, kResizeNearest)) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
   if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);  // It drops the fraction.
-  if (node.is<ops::MatMul>() || is_kind(node, B::Mod)) return data_dtype(node) == DType::Float32;
+  if (node.is<ops::MatMul>()) return data_dtype(node) == DType::Float32;
+  // It subtracts a rounded product.
+  if (is_kind(node, B::Mod)) return data_dtype(node) == DType::Float32 && is_power_of_two(node.input(1));
   if (const auto* op = node.as<ops::Clamp>())
     return *op == ops::Clamp{0} || (std::isfinite(op->low) && std::isfinite(op->high));
   return true;

@@ -9,11 +9,9 @@ namespace thaw::exporting::openvino {
 namespace {
 
 Attributes window_attributes(const Geometry& geometry) {
-  Ints after = geometry.after;
-  for (int64_t& amount : after) amount = std::max<int64_t>(amount, 0);
   return {{"strides", geometry.window.strides},
           {"pads_begin", geometry.before},
-          {"pads_end", after},
+          {"pads_end", geometry.padding_after()},
           {"auto_pad", geometry.is_fixed ? "explicit" : "same_upper"}};
 }
 
@@ -49,8 +47,7 @@ void convolve(GraphWriter& w, Kind plain, Kind grouped, Attributes attributes, s
 void conv(const ops::Conv& /*op*/, GraphWriter& w) { convolve(w, {"Convolution"}, {"GroupConvolution"}, {}, 2); }
 
 void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
-  Ints added = w.node().as<Rearranged>()->geometry.after;
-  for (int64_t& amount : added) amount = std::max<int64_t>(-amount, 0);
+  const Ints added = w.node().as<Rearranged>()->geometry.output_padding();
   convolve(w, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, {{"output_padding", added}},
            op.bias_input());
 }
@@ -61,22 +58,7 @@ void pool(const ops::Pool& op, GraphWriter& w) {
       ops::joined(window_attributes(geometry), {{"kernel", geometry.kernel}, {"rounding_type", "floor"}});
   const bool is_max = op.kind == ops::Pool::Kind::Max;
   if (!is_max) attributes.emplace_back("exclude-pad", true);
-  const Kind kind{is_max ? "MaxPool" : "AvgPool"};
-  if (w.type(0).dim(0).is_number()) {
-    w.write(kind, w.all(), attributes);
-    return;
-  }
-  // An empty batch would end the run without a word, and leave the last run's results. So it gets one blank picture.
-  const auto sizes = [&](Kind step, const Ports& inputs, const Attributes& more = {}) {
-    return w.add_many(step, inputs, more, {{DType::Int64}})[0];
-  };
-  const Port shape = w.shape_of(w.in(0));
-  const Port batch = sizes({"Slice", 8}, {shape, w.ints({0}), w.ints({1}), w.ints({1})});
-  const Port rest = sizes({"Slice", 8}, {shape, w.ints({1}), w.ints({w.type(0).rank()}), w.ints({1})});
-  const Port lacking = sizes({"Subtract"}, {w.ints({1}), sizes({"Minimum"}, {batch, w.ints({1})})});
-  const Port blank = w.broadcast(w.constant(scalar_tensor(0.0F)), 0, sizes({"Concat"}, {lacking, rest}, {{"axis", 0}}));
-  const Port pooled = w.add(kind, {w.add({"Concat"}, {w.in(0), blank}, {{"axis", 0}})}, attributes);
-  w.write({"Slice", 8}, {pooled, w.ints({0}), batch, w.ints({1})});
+  w.write({is_max ? "MaxPool" : "AvgPool"}, w.all(), attributes);
 }
 
 void resize(const ops::Resize& op, GraphWriter& w) {

@@ -101,5 +101,6 @@ class GraphWriter {
 const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
 int64_t most_axes(const Node& node);
+bool fails_when_empty(const Node& node);
 
 }  // namespace thaw::exporting::openvino

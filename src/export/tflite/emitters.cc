@@ -195,9 +195,7 @@ void squeeze(const ops::Squeeze& /*op*/, GraphWriter& w) {
 }
 
 void transpose(const ops::Transpose& /*op*/, GraphWriter& w) {
-  Ints order = fixed_ints(w.node().input(1));
-  for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
-  w.write(Builtin::Transpose, {w.in(0), w.ints(order)});
+  w.write(Builtin::Transpose, {w.in(0), w.ints(fixed_order(w.node()))});
 }
 
 void concat(const ops::Concat& /*op*/, GraphWriter& w) {
@@ -337,12 +335,21 @@ bool has_operator(const Node& node) {
 bool has_kernel_for_dtype(const Node& node) {
   const DType dtype = data_dtype(node);
   if (is_kind(node, B::And, B::Or, U::Not)) return dtype == DType::Bool;
-  if (is_kind(node, B::Pow)) return dtype == DType::Float32;  // Integers would not wrap around.
+  if (is_kind(node, B::Pow)) return dtype == DType::Float32;     // Integers would not wrap around.
+  if (is_kind(node, B::FloorDiv)) return dtype == DType::Int32;  // It refuses to divide a float by 0.
   if (is_kind(node, B::Xor)) return dtype == DType::Int32;
   if (dtype == DType::Float32 || node.op().is_view() || node.is<ops::Cast, ops::ShapeOf>()) return true;
   if (!is_index(dtype) || node.is<ops::MatMul, ops::Clamp>() || is_kind(node, U::Abs, kResizeNearest)) return false;
   if (const auto* op = node.as<PlainSegments>()) return dtype == DType::Int32 || op->kind == PlainSegments::Kind::Sum;
-  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme>() || is_kind(node, B::Div, B::FloorDiv));
+  return dtype == DType::Int32 || !(node.is<ops::ArgExtreme>() || is_kind(node, B::Div));
+}
+
+/// XNNPACK's average is wrong for some strided windows of 7 rows or more that are taller than the picture.
+bool may_misplace_rows(const Node& pool) {
+  const auto& op = *pool.as<ops::Pool>();
+  const Dim height = pool.input(0)->type.dim(1);
+  return op.kind != kMaxPool && op.window.same && op.window.strides[0] > 1 &&
+         op.kernel[0] > (height.is_number() ? height.number() : 6);
 }
 
 bool takes_window(const Node& node) {
@@ -352,7 +359,7 @@ bool takes_window(const Node& node) {
   for (const int64_t axis : iota(rank)) {
     if (geometry->reach(axis) > INT32_MAX) return false;
   }
-  if (node.as<ops::Pool>()) return rank == 2 && !geometry->is_dilated();
+  if (node.as<ops::Pool>()) return rank == 2 && !geometry->is_dilated() && !may_misplace_rows(node);
   if (const auto* op = node.as<ops::ConvTranspose>())
     return rank >= 2 && !op->growth && op->groups == 1 && !geometry->is_dilated();
   return rank == 2 || (rank == 3 && geometry->groups == 1);
@@ -381,6 +388,12 @@ int64_t most_axes(const Node& node) {
   const bool is_delegated = node.is<ops::Unary, ops::Binary, ops::Clamp, ops::PRelu, ops::Cast, ops::Transpose,
                                     ops::Concat, ops::Split, ops::Reduce, ops::Softmax>();
   return is_delegated ? 6 : 8;
+}
+
+// For an empty batch, XNNPACK leaves the height and width of a result as they were.
+bool fails_when_empty(const Node& node) {
+  if (!node.is<ops::Conv, ops::ConvTranspose, ops::Pool, ops::Resize>()) return node.is<ops::Softmax>();
+  return std::ranges::count(ops::part(*node.output()->type.partial_shape(), 1), -1) > 0;
 }
 
 bool takes(const Node& node) {

@@ -107,7 +107,6 @@ Version version_for_dtype_and_rank(const Usage& use) {
     case Div: return where(broadcasts_many_axes, {2, 203});
     case Maximum:
     case Minimum: return where(broadcasts_many_axes, {3, 203});
-    case FloorDiv: return where(use.is(DType::Float32), {2});
     case Cast: return version_of_cast(use);
     case Dequantize:
       return use.is(DType::Float16) ? Version{3, 115} : where(use.data().quantization.scales.size() > 1, {5, 207});

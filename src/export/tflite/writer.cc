@@ -181,6 +181,8 @@ Files to_tflite(Program program, const Options& options) {
          .saturates_casts = true,
          .drops_nan = true,
          .most_axes = most_axes,
+         // A guard would part an integer layer from its levels.
+         .fails_when_empty = options.int8 ? Target{}.fails_when_empty : fails_when_empty,
          .recurrent_layer = Target::RecurrentLayer::GatewiseLstm},
         options);
   File file;

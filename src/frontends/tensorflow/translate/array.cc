@@ -89,7 +89,8 @@ Results roll(Context& c) {
   for (int64_t i = 0; i < count.number(); ++i) {
     const Expr axis = gather(axes, x.integer(i));
     const Expr size = gather(shape_of(x), axis);
-    x = emit(ops::Gather{}, {x, binary(FloorMod, range_to(size) - gather(shifts, x.integer(i)), size), axis});
+    x = emit(ops::Gather{},
+             {x, binary(FloorMod, range_to(size) - gather(shifts, x.integer(i)), binary(Maximum, size, 1)), axis});
   }
   return x;
 }
