@@ -109,7 +109,7 @@ def divide(d, x):
     divisor = d.partner(x)
     divisor = np.where(np.isin(divisor, (0, -1)), 2, divisor).astype(divisor.dtype)
     if x.dtype.is_floating:
-        return d.pick(raw.FloorMod, raw.Mod)(x=x, y=d.operand(divisor))
+        return d.pick(raw.FloorMod, raw.Mod)(x=x * d.pick(1, 2**20), y=d.operand(divisor))
     return d.pick(raw.FloorDiv, raw.FloorMod, raw.TruncateDiv, raw.TruncateMod)(x=x, y=d.operand(divisor))
 
 
@@ -130,7 +130,9 @@ def compare(d, x):
 
 @exact
 def select(d, x):
-    return tf.where(d.operand(d.partner(tf.cast(x, tf.bool))), x, d.like(x, d.pick([], dims(x))))
+    flags = d.operand(d.partner(tf.cast(x, tf.bool)))
+    holds = d.pick(flags, ~flags, flags & d.like(flags), d.operand(d.values(dims(flags), "float32")) > 0)
+    return tf.where(holds, x, d.like(x, d.pick([], dims(x))))
 
 
 @exact
@@ -165,12 +167,20 @@ def accumulate(d, x):
 
 
 @exact
+def count_up(d, x):
+    """From anywhere in the range of int32."""
+    step, start = d.pick(1, 1, 3, -2, 2**29), d.values([], "int32")
+    limit = np.clip(int(start) + step * d.int(0, 5) + d.int(0, 2) * np.sign(step), -(2**31), 2**31 - 1)
+    return tf.range(*(d.operand(number, "int32") for number in (start, limit, step))) + tf.size(x)
+
+
+@exact
 def reshape(d, x):
     sizes = d.mixed(*dims(x), *[1] * d.int(0, 1))
     if sizes and d.chance(0.6):
         sizes[d.int(0, len(sizes) - 1)] = -1
     return d.pick(
-        lambda: tf.reshape(x, np.int32(sizes)),
+        lambda: tf.reshape(x, d.operand(sizes, "int32")),
         lambda: tf.reshape(x, [tf.shape(x)[0], -1]),
         lambda: tf.expand_dims(x, d.pick(0, -1, [0], [[-1]])),
         lambda: tf.squeeze(x, [dims(x).index(1)]),
@@ -198,6 +208,7 @@ def cut(d, x):
         lambda: x[tuple(slice(bound(), bound(), d.pick(1, 1, -1, 2)) for _ in sizes)],
         lambda: x[..., d.operand(d.int(-sizes[-1], sizes[-1] - 1), "int32"), None],
         lambda: tf.slice(x, d.operand(starts, "int32"), [d.pick(-1, size - size // 2) for size in sizes]),
+        lambda: tf.roll(x, d.operand(d.int(-5, 5), "int32"), axis),
         lambda: d.pick(*tf.split(x, [starts[axis], -1], axis)),
         lambda: d.pick(*tf.unstack(x, axis=axis)),
     )()
@@ -379,6 +390,18 @@ def window(d, x):
     return d.pick(
         lambda: tf.nn.convolution(x, kernel, stride, padding),
         lambda: d.pick(tf.nn.max_pool, tf.nn.avg_pool)(x, size, stride, padding),
+    )()
+
+
+@rounding
+def wide_window(d, x):
+    """A window that may be larger than the picture, or the channels."""
+    x = tf.tanh(tf.cast(real(tf.tile(with_rank(x, 4), [1, d.int(1, 3), d.int(1, 3), 1])), tf.float32))
+    size, strides = [d.int(1, 9), d.int(1, 9)], [d.int(1, 3), d.int(1, 3)]
+    return d.pick(
+        lambda: d.pick(tf.nn.max_pool2d, tf.nn.avg_pool2d)(x, size, strides, "SAME"),
+        lambda: tf.nn.conv2d(x, d.normal([*size, dims(x)[-1], 2]), strides, "SAME"),
+        lambda: tf.nn.lrn(x, d.int(0, 3), d.pick(1.0, 2.5), d.pick(0.0, 1e-4, 0.5), d.pick(0.0, 0.5, 0.75)),
     )()
 
 

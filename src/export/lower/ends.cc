@@ -92,6 +92,15 @@ void assume_ranks(Program& program) {
           join(unknown, ", "));
 }
 
+void assume_channels(Program& program) {
+  for (const Node& node : program.graph->nodes()) {
+    if (!has_open_groups(node) || !node.input(1)->type.dim(-2).is_number()) continue;
+    const Dim open = node.input(0)->type.dim(-1);
+    for (Value* input : program.graph->inputs())
+      std::ranges::replace(*input->type.dims, open, node.input(1)->type.dim(-2));
+  }
+}
+
 void make_ends_channels_first(Program& program) {
   const Ints to_first = ops::to_channels_first(4);
   const Ints to_last = ops::to_channels_last(4);
@@ -108,7 +117,6 @@ void make_ends_channels_first(Program& program) {
     arguments.push_back((is_transposed ? transpose(argument, to_last) : argument).value());
   }
   Values results = builder.emit_copy(*program.graph, arguments);
-  rewrite(*program.graph, {});  // Its types now follow the ranks that were assumed.
   for (size_t i = 0; i < results.size(); ++i) {
     builder.set_provenance(results[i]->producer().provenance());
     if (program.graph->outputs()[i]->type.has_rank(4) && !is_transposed_by(results[i]->producer(), to_first))

@@ -135,6 +135,8 @@ void lower(Program& program, const Target& target, const Options& options) {
   rewrite(*program.graph, ops::joined({{"assume_broadcastable", assume_broadcastable}}, passes::control_patterns()));
   const std::set<std::string> integer_convolutions = unwrap_integer_convolutions(*program.graph);
   assume_ranks(program);
+  rewrite(*program.graph, {});  // Its types now follow the ranks that were assumed.
+  assume_channels(program);
   if (options.channels_first) make_ends_channels_first(program);
   // With more known, more folds.
   rewrite(*program.graph, ops::joined(empty_patterns(), passes::all_patterns()));

@@ -96,6 +96,8 @@ void find_seeded_draws(Graph& graph, Obstacles& obstacles);
 void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles);
 /// Gives a rank to each input that has none but whose readers leave no doubt. Refuses the others.
 void assume_ranks(Program& program);
+/// Gives an input whose channels are open those of the convolution that reads it, which is taken to have one group.
+void assume_channels(Program& program);
 /// Keeps each tensor list in tensors. It leaves those whose elements may differ in rank.
 void lower_lists(Program& program);
 /// Computes with real and imaginary parts, unless an input or an output is complex.

@@ -211,8 +211,16 @@ class WideIntegers {
       case B::Mod:
       case B::FloorMod: return b;
       case B::And: return is_mask(node.input(0)) ? a : (is_mask(node.input(1)) ? b : each);
+      case B::Minimum:
+      case B::Maximum: return bound_of_clip(node).value_or(each);
       default: return each;
     }
+  }
+
+  /// For Minimum(Maximum(x, low), high), and the other way round.
+  std::optional<double> bound_of_clip(const Node& node) {
+    const Value* inner = passes::inputs_of(node.input(0), is_kind(node, B::Minimum) ? B::Maximum : B::Minimum).second;
+    return inner ? std::optional(std::max(bound(inner).most, bound(node.input(1)).most)) : std::nullopt;
   }
 
   static bool is_mask(const Value* value) {

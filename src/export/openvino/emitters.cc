@@ -255,11 +255,27 @@ void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) { w.write({"Unsq
 
 void tile(const ops::Tile& /*op*/, GraphWriter& w) { w.write({"Tile"}, w.all()); }
 
-void plain_slice(const PlainSlice& /*op*/, GraphWriter& w) { w.write({"Slice", 8}, w.all()); }
+// Only as an int32 does the far bound stand for "no bound". OpenVINO would else take sizes to reach 2^31, and its
+// estimates of later sizes would overflow.
+void plain_slice(const PlainSlice& /*op*/, GraphWriter& w) {
+  const auto narrowed = [&](size_t input) {
+    if (const Tensor* bounds = w.node().input(input)->constant()) return w.constant(converted(*bounds, DType::Int32));
+    return w.add_many({"Convert"}, {w.in(input)}, {{"destination_type", "i32"}},
+                      {w.type(input).with_dtype(DType::Int32)})[0];
+  };
+  w.write({"Slice", 8}, {w.in(0), narrowed(1), narrowed(2), narrowed(3)});
+}
 
 void gather_nd(const ops::GatherNd& /*op*/, GraphWriter& w) { w.write({"GatherND", 8}, w.all(), {{"batch_dims", 0}}); }
 
-void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) { w.write({"ScatterNDUpdate", 4}, w.all()); }
+// OpenVINO follows sizes through a scatter, may find a constant after it has folded them, and then fails on that. It
+// does not follow them through a BitwiseAnd.
+void scatter_nd(const ops::ScatterNd& /*op*/, GraphWriter& w) {
+  Ports inputs = w.all();
+  if (const DType dtype = w.result().dtype; is_index(dtype) && !w.node().input(2)->constant())
+    inputs[2] = w.add({"BitwiseAnd", 13}, {inputs[2], w.constant(converted(scalar_tensor(-1), dtype))});
+  w.write({"ScatterNDUpdate", 4}, inputs);
+}
 
 void scatter_elements(const ScatterElements& op, GraphWriter& w) {
   using enum ops::SegmentReduce::Kind;
@@ -321,9 +337,9 @@ const Emitters<GraphWriter>& emitters() {
   return kEmitters;
 }
 
-// With more, its kernels for integers misplace elements.
+// With more, its elementwise kernels misplace elements.
 int64_t most_axes(const Node& node) {
-  return node.is<ops::Unary, ops::Binary>() && is_integer(data_dtype(node)) ? 6 : kMostWrittenAxes;
+  return node.is<ops::Unary, ops::Binary, ops::Select, ops::Clamp, ops::PRelu>() ? 6 : kMostWrittenAxes;
 }
 
 // A pool ends the run without a word, and leaves the last run's results.

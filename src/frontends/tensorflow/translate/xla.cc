@@ -285,7 +285,8 @@ Results scatter_windows(Context& c) {
   const Expr mapped = x.ints(listed(axes.scatter_dims_to_operand_dims()));
   const Expr strides =
       emit(ops::Cumulative{.product = true, .exclusive = true, .reverse = true}, {shape, x.integer(0)});
-  const Expr fits = binary(Equal, corners, clamped(corners, gather(window, mapped), gather(shape, mapped)));
+  const Expr inside = clamped(corners, gather(window, mapped), gather(shape, mapped));
+  const Expr fits = binary(Equal, corners, inside);
   Expr positions = select(reduce(ops::Reduce::Kind::Min, fits, {-1}),
                           reduce(ops::Reduce::Kind::Sum, corners * gather(strides, mapped), {-1}), size_of(x));
   for (const int64_t axis : spanned)
