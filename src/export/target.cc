@@ -1,6 +1,7 @@
 #include "export/target.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "export/canonical_ops.h"
 #include "io/harmless.h"
@@ -48,6 +49,11 @@ Ints fixed_order(const Node& transpose) {
   Ints order = fixed_ints(transpose.input(1));
   for (int64_t& axis : order) axis = normalize_axis(axis, std::ssize(order));
   return order;
+}
+
+bool is_power_of_two(const Value* value) {
+  int exponent = 0;
+  return std::frexp(passes::scalar_of(value).value_or(0), &exponent) == 0.5;
 }
 
 Ints distinct_axes(const Ints& axes, int64_t rank) {

@@ -25,19 +25,23 @@ struct Target {
   bool casts_are_loose = false;
   /// Where a float that is too large for int32 or int64, or NaN, becomes the highest integer and not the lowest.
   bool saturates_casts = false;
+  /// Where arithmetic may give the largest float for an infinity.
+  bool saturates_floats = false;
   /// Where it computes int64 in 32 bits, and divides integers in float32.
   bool narrows_integers = false;
   /// Where a sum or a product of integers along an axis is rounded, or saturates.
   bool reduces_integers_in_floats = false;
   /// Where the remainder of floats is not exact.
   bool rounds_remainders = false;
-  /// Where a division by a constant becomes a product, which rounds otherwise.
+  /// Where a division becomes a product, which rounds otherwise.
   bool multiplies_by_reciprocals = false;
   /// Where its activations, Maximum and Minimum may turn a NaN into a number.
   bool drops_nan = false;
   /// The most axes that its kernel for this node takes.
   int64_t (*most_axes)(const Node&) = [](const Node&) { return kMostWrittenAxes; };
-  /// Whether it goes wrong on a window over an empty batch, a softmax of empty rows, or a TopK of no elements.
+  /// The most axes of a tensor whose sizes are not all known, unless it is only reshaped and transposed.
+  int64_t most_open_axes = kMostWrittenAxes;
+  /// Whether it goes wrong on a pool over an empty batch, a softmax of empty rows, or a TopK of no elements.
   bool (*fails_when_empty)(const Node&) = [](const Node&) { return false; };
   /// Whether its runtime computes ops on constants once, while it loads.
   bool folds_constants = false;
@@ -68,6 +72,8 @@ Ints fixed_ints(const Value* value);
 int64_t fixed_axis(const Value* value, int64_t rank);
 Ints fixed_order(const Node& transpose);
 
+/// Whether it is a constant scalar, by which a division is exact.
+bool is_power_of_two(const Value* value);
 /// Sorted, in [0, rank), and each once.
 Ints distinct_axes(const Ints& axes, int64_t rank);
 /// The axes that a Squeeze drops.

@@ -105,9 +105,12 @@ void ListResize::evaluate(Inputs in, Outputs out) {
   out[0] = std::move(list).wrapped();
 }
 
-OutputTypes ListGet::infer(const Operands& in) {
+OutputTypes ListGet::infer(const Operands& in) const {
   const ListType& list = list_type(in[0]);
-  const Type element = Type::of(list.dtype, refined(list.element_shape, hinted(in, 2)));
+  // Without a rank of its own, a list has nothing but the hint to go by.
+  const bool takes_hint = checks_hint || list.blank || !list.element_shape;
+  const Type element =
+      Type::of(list.dtype, takes_hint ? refined(list.element_shape, hinted(in, 2)) : list.element_shape);
   if (!element.has_rank() || !in[1].has_rank()) return {{list.dtype}};
   return {{list.dtype, joined(*in[1].dims, *element.dims)}};
 }

@@ -55,9 +55,12 @@ struct ListResize : ListOp {
 /// (list, indices, hint): one element for a scalar index, or for a vector of them those elements, stacked.
 struct ListGet : ListOp {
   static constexpr std::string_view kName = "ListGet";
+  /// Otherwise the hint is only for an element that was never written.
+  bool checks_hint = true;
 
-  static OutputTypes infer(const Operands& in);
+  OutputTypes infer(const Operands& in) const;
   static void evaluate(Inputs in, Outputs out);
+  bool operator==(const ListGet&) const = default;
 };
 
 /// (list, index, element)

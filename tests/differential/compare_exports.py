@@ -29,6 +29,8 @@ from op_steps import DTYPES, EXACT, ROUNDING, OpDraw
 CHECK_EXPORTS = TESTS / "export/check_exports.py"
 FORMATS = ("onnx", "xml", "tflite")
 NETWORK_EVERY = 4
+# How each runtime refuses a picture of open size that is smaller than a window, as the manual says that it does.
+PICTURE_REFUSALS = {"onnx": "Invalid input shape", "xml": "Can't set the input tensor", "tflite": "failed to reshape"}
 # What a step raises on a tensor that it does not suit.
 UNSUITED = (ValueError, TypeError, IndexError, ZeroDivisionError, tf.errors.OpError)
 
@@ -66,6 +68,17 @@ def write_ops_case(seed, folder):
     return True
 
 
+def loses_all_pixels(folder):
+    """Whether a window is larger than its picture, for which TensorFlow gives an empty result."""
+    graph_def = v1.GraphDef.FromString((folder / "model.pb").read_bytes())
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(compare.channels_last_twin(graph_def), name="")
+    windows = [op.outputs[0].name for op in graph.get_operations() if op.node_def.attr["padding"].s == b"VALID"]
+    feeds = [casekit.read_tensors(folder / run["inputs"]) for run in casekit.read_case(folder)["runs"]]
+    runs = run_graph(graph.as_graph_def(), feeds, windows) if windows else []
+    return any(0 in picture.shape[1:] for _, pictures in runs for picture in pictures.values())
+
+
 def write_network_case(seed, folder):
     folder.mkdir(exist_ok=True)
     return compare.write_case(replace(compare.Recipe.random(seed), openness=seed % 2), folder)
@@ -84,11 +97,17 @@ def check(root, extension, options):
     """Whether no case is wrong."""
     command = [options.consumers, "-B", CHECK_EXPORTS, "--thaw", options.thaw, "--format", extension, root]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    right, refused = map(int, re.search(r"(\d+) right, (\d+) refused", done.stdout).groups())
+    too_small = wrong = 0
     for name, reason in re.findall(r"^wrong [^/]*/(\w+): (.*)", done.stdout, re.MULTILINE):
+        if PICTURE_REFUSALS[extension] in reason and loses_all_pixels(root / name):
+            too_small += 1
+            continue
+        wrong += 1
         shutil.copytree(root / name, options.failures / extension / name, dirs_exist_ok=True)
         print(f"FAIL {extension}: {casekit.read_case(root / name)['about']} {reason}")
-    print(f"{extension}: {done.stdout.rpartition(': ')[2].strip()}", flush=True)
-    return done.returncode == 0
+    print(f"{extension}: {right} right, {refused} refused, {too_small} with a picture too small to run, {wrong} wrong")
+    return wrong == 0
 
 
 def main():

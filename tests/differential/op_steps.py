@@ -114,6 +114,13 @@ def divide(d, x):
 
 
 @exact
+def whole_quotient(d, x):
+    """A product with the reciprocal falls short of many of these."""
+    divisor = d.operand(d.ints(d.partner(x).shape, 1, 99), "float32")
+    return tf.floor(tf.cast(real(x), tf.float32) * divisor / divisor)
+
+
+@exact
 def bitwise(d, x):
     if d.chance(0.5):
         counts = d.ints(d.partner(x).shape, -1, 9 if x.dtype == tf.int64 else 35, x.dtype.name)

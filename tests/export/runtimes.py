@@ -80,7 +80,13 @@ def tflite_runtime():
 
         usual = start(OpResolverType.AUTO)
 
+        def is_empty_batch_of_any_size(name, feed):
+            return feed.ndim >= 3 and not feed.size and -1 in inputs[name]["shape_signature"][1:-1]
+
         def run(feeds):
+            # XNNPACK's windows lose the height and width of such a batch, so the manual says to turn it off.
+            if any(is_empty_batch_of_any_size(name, feeds[name]) for name in inputs):
+                return run_on(start(OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES), feeds)
             try:
                 return run_on(usual, feeds)
             except RuntimeError as error:

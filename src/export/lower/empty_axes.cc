@@ -1,7 +1,7 @@
 // Axes that may turn out to be empty during the run, at the ops that a runtime then gets wrong.
 //
-// An empty batch gets a blank picture before a window, and loses it again after it. That second step then sinks through
-// the ops that treat each picture alone and cancels the next window's first step, so a network pays for two copies.
+// An empty batch gets a blank picture before a pool, and loses it again after it. That second step then sinks through
+// the ops that treat each picture alone and cancels the next pool's first step, so a network pays for two copies.
 
 #include "export/lower/rules.h"
 #include "ops/blocks.h"
@@ -38,7 +38,9 @@ struct TrimBatch {
   bool operator==(const TrimBatch&) const = default;
 };
 
-Expr batch_of(Expr x) { return slice(shape_of(x), 0, 1); }
+Expr batch_of(Expr x) {
+  return x.value()->made_by<TrimBatch>() ? x.with(x.value()->producer().input(1)) : slice(shape_of(x), 0, 1);
+}
 
 bool has_axis_zero(const Value* axes, int64_t rank) {
   return !axes->constant() || std::ranges::count(distinct_axes(fixed_ints(axes), rank), 0) > 0;

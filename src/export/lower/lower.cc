@@ -150,7 +150,6 @@ void lower(Program& program, const Target& target, const Options& options) {
   skip_nan_in_searches(graph);
   keep_special_values(graph, target);
   bound_casts_to_integers(graph, target);
-  if (target.multiplies_by_reciprocals) keep_decisive_divisions(graph);
   Obstacles obstacles;
   find_seeded_draws(graph, obstacles);
   if (target.narrows_integers) find_wide_arithmetic(graph, obstacles);
@@ -158,6 +157,7 @@ void lower(Program& program, const Target& target, const Options& options) {
   obstacles.refuse_if_any(target.name);
 
   guard_empty_axes(graph, target);
+  if (target.multiplies_by_reciprocals) correct_decisive_divisions(graph);
   if (target.reduces_integers_in_floats) make_integer_reductions_exact(graph, target);
   if (target.casts_are_loose) make_casts_exact(graph);
   decompose_all(graph, target);  // What those have added.

@@ -77,8 +77,14 @@ Expr from_gather_nd(const ops::GatherNd& /*op*/, const In& in) {
   return stretched(in[0], concat({slice(shape_of(in[1]), 0, -1), shape_of(in[0])}, 0));
 }
 
+Expr padded_with_computed_value(const In& in) {
+  const Expr is_own = less(0, emit(ops::Pad{}, {broadcast_to(in[0].with(scalar_tensor(1)), shape_of(in[0])), in[1]}));
+  return select(is_own, emit(ops::Pad{}, {in[0], in[1]}), reshape(in[2], Ints{}));
+}
+
 // Mirrored padding gathers along each axis.
 Expr from_pad(const ops::Pad& op, const In& in) {
+  if (in.size() > 2 && !in[2].constant()) return padded_with_computed_value(in);
   require(op.mode != ops::Pad::Mode::Constant, kNoSuchOp);
   const double edge = op.mode == ops::Pad::Mode::Symmetric ? 1 : 0;
   Expr x = in[0];

@@ -68,6 +68,15 @@ Expr guarded_extreme(const ops::Reduce& op, Expr x, Expr axes) {
   return select(is_empty, op.kind == R::Max ? -kInfinity : kInfinity, result);
 }
 
+/// For arithmetic on a logarithm, which is where an infinity mostly comes from.
+void put_infinities_back(Node& node, Rewriter& rewriter) {
+  constexpr float kHighest = std::numeric_limits<float>::max();
+  const auto is_logarithm = [](const Value* input) { return is_kind(input->producer(), U::Log); };
+  if (!is_kind(node, B::Add, B::Sub, B::Mul) || std::ranges::none_of(node.inputs(), is_logarithm)) return;
+  const Expr x = emit(node.op(), inputs_of(node, rewriter));
+  Rewriter::replace(node, select(equal(x, kHighest), kInfinity, select(equal(x, -kHighest), -kInfinity, x)).value());
+}
+
 /// A cast of floats to int32 or int64, in which NaN and all else that does not fit become the lowest integer.
 Expr truncated(Expr x, DType to, const Target& target) {
   if (!target.saturates_casts) return cast(x, to);
@@ -97,33 +106,17 @@ Expr float_to_integer(Expr x, DType to, const Target& target) {
   return cast(smaller(larger(whole, lowest), lowest + count - 1), to);
 }
 
-/// Whether the last bit of a value may soon decide a result.
-bool is_decisive(const Value* value, int steps_left = 4) {
-  return steps_left > 0 && std::ranges::any_of(value->uses(), [&](const Use& use) {
-           const Node& node = *use.node;
-           if (node.output_count() != 1) return false;
-           if (is_kind(node, U::Floor, U::Ceil, U::Round, U::Sign, B::FloorMod, B::Mod)) return true;
-           if (node.is<ops::Cast, ops::Binary>() && !is_float(node.output()->dtype())) return true;
-           const bool hands_on = node.op().moves(use.input) ||
-                                 is_kind(node, B::Add, B::Sub, B::Maximum, B::Minimum, kMaxPool) ||
-                                 node.is<ops::Clamp>();
-           return hands_on && is_decisive(node.output(), steps_left - 1);
-         });
-}
-
 Expr wrapped(Expr x, DType to) {
   const int64_t count = int64_t{1} << (8 * element_size(to));
   const int64_t offset = to == DType::Int8 || to == DType::Int16 ? count / 2 : 0;
   return ops::binary(B::And, as_int32(x) + offset, count - 1) - offset;
 }
 
-/// Veltkamp's splitting keeps the leading bits, rounded to the nearest.
 Expr rounded(Expr x, DType to) {
   constexpr double kHuge = 1e33;
   const bool is_brain = to == DType::BFloat16;
   const Expr size = unary(U::Abs, x);
-  const Expr spread = unfused(x * (is_brain ? 0x1p16 + 1 : 0x1p13 + 1));
-  const Expr leading = spread - (spread - x);
+  const Expr leading = without_last_bits(x, is_brain ? 16 : 13);
   if (is_brain) return select(less(size, kHuge), leading, x);
   const Expr finite = select(less(size, 0x1p-14), unary(U::Round, x * 0x1p24) * 0x1p-24, leading);
   return select(less(size, 65520), finite, x * kInfinity);
@@ -134,6 +127,7 @@ Expr rounded(Expr x, DType to) {
 void keep_special_values(Graph& graph, const Target& target) {
   // A guard on every activation would slow every network, so only a model that mentions NaN gets them.
   const bool looks_for_nan = target.drops_nan && deals_with_nan(graph);
+  if (target.saturates_floats) for_each_node(graph, put_infinities_back);
 
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (node.output_count() != 1 || node.inputs().empty() || !is_float(node.output()->dtype())) return;
@@ -180,16 +174,6 @@ void bound_casts_to_integers(Graph& graph, const Target& target) {
     const auto* op = node.as<ops::Cast>();
     if (op && is_integer(op->to) && is_float(node.input(0)->dtype()))
       Rewriter::replace(node, float_to_integer({rewriter, node.input(0)}, op->to, target).value());
-  });
-}
-
-void keep_decisive_divisions(Graph& graph) {
-  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
-    if (!is_kind(node, B::Div, B::FloorDiv) || node.output()->dtype() != DType::Float32 || !node.input(1)->constant())
-      return;
-    if (is_kind(node, B::Div) && !is_decisive(node.output())) return;
-    const Exprs in = inputs_of(node, rewriter);
-    node.set_input(1, larger(in[1], smaller(in[0], in[1])).value());  // The same number, but no longer a constant.
   });
 }
 

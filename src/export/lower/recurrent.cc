@@ -119,7 +119,9 @@ class Layer {
   Layer(const RecurrentCell& cell, const LoopBody& body, Expr inputs, Expr count, const Steps& steps)
       : cell_(cell), body_(body), count_(count), steps_(steps) {
     const Expr batch = dim_of(inputs, 1);
-    inputs = not_empty(first_along(inputs, 0, count), 0);
+    // Where lengths end the sequences, the count comes from them, and a cut would make a fixed shape open.
+    const bool has_lengths = !steps.taken && masked(body.graph.outputs()[*body.argument(cell.states[0])]).condition;
+    inputs = not_empty(has_lengths ? inputs : first_along(inputs, 0, count), 0);
     if (steps.taken) {
       // The steps that are taken move to the front, in their order.
       const Expr order = emit_all(ops::TopK{}, {not_empty(as_float(*steps.taken), 1), as_int32(larger(count, 1))})[1];

@@ -43,6 +43,16 @@ const Value* axes_of(const Node& node) {
   return has_axes ? node.input(1) : nullptr;
 }
 
+bool only_rearranges(const Node& node) { return node.op().is_view() || node.is<ops::Transpose, ops::ShapeOf>(); }
+
+bool has_too_many_open_axes(const Node& node, const Target& target) {
+  return std::ranges::any_of(ops::joined(node.inputs(), node.outputs()), [&](const Value* value) {
+    const Type& type = value->type;
+    return type.rank() > target.most_open_axes && !type.shape() &&
+           !(only_rearranges(node) && only_rearranges(value->producer()));
+  });
+}
+
 std::string fault_of(const Node& node, const Target& target, const Reasons& reasons) {
   if (const auto* refusal = node.as<ops::Refusal>()) return refusal->error.what();
   for (const Value* value : ops::joined(node.inputs(), node.outputs())) {
@@ -54,6 +64,8 @@ std::string fault_of(const Node& node, const Target& target, const Reasons& reas
   if (depth_in_conditions(node) > kDeepestCondition) return "its condition holds loops within loops' conditions";
   if (node.as<Constant>() || !have_ranks(node.inputs())) return {};  // The node that lost the rank is listed.
   if (!have_ranks(node.outputs())) return "the rank of its result is not known";
+  if (has_too_many_open_axes(node, target))
+    return text("the runtime takes at most {} axes where sizes are open", target.most_open_axes);
   if (const Value* axes = axes_of(node); axes && !axes->constant()) return "its axes are computed during the run";
   if (node.as<ops::StridedSlice>() && !node.input(3)->type.shape()) return "the number of its indices is not known";
   if (node.is<ops::If, ops::While, ops::StridedSlice>() || target.takes(node)) return {};

@@ -83,8 +83,8 @@ void keep_special_values(Graph& graph, const Target& target);
 void skip_nan_in_searches(Graph& graph);
 /// Writes out what becomes of a float that does not fit the integer to which it is cast.
 void bound_casts_to_integers(Graph& graph, const Target& target);
-/// Keeps a division whose result is rounded or compared from becoming a product with a reciprocal.
-void keep_decisive_divisions(Graph& graph);
+/// Corrects the last bit of each quotient that is rounded or compared, for a runtime that multiplies by reciprocals.
+void correct_decisive_divisions(Graph& graph);
 /// Writes out the wrapping and rounding of casts to narrower types.
 void make_casts_exact(Graph& graph);
 /// These keep large integers away from the ops that the runtime computes in floats: reductions, and the others.
@@ -161,6 +161,11 @@ inline Expr along(Expr vector, int64_t axis, int64_t rank) {
   Ints shape(rank, 1);
   shape[axis] = -1;
   return reshape(vector, shape);
+}
+/// Veltkamp's splitting: a float32 rounded to so many bits fewer.
+inline Expr without_last_bits(Expr x, int bits) {
+  const Expr spread = unfused(x * ((1 << bits) + 1));
+  return spread - (spread - x);
 }
 /// Ties go away from zero.
 inline Expr round_away(Expr x) {

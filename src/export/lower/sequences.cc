@@ -62,8 +62,8 @@ bool has_layer_for(const RecurrentNeeds& needs, const Target& target) {
     case Target::RecurrentLayer::BatchFirst:
       return needs.has_fixed_weights && !(needs.is_masked && needs.reads_last_cell_state);
     case Target::RecurrentLayer::GatewiseLstm:
-      // Its states are variables, for which TFLite sets memory aside once.
-      return needs.cell == Cell::Lstm && needs.has_fixed_weights && needs.has_fixed_batch &&
+      // Its states are variables, for which TFLite sets memory aside once. With a mask, a loop is faster.
+      return needs.cell == Cell::Lstm && needs.has_fixed_weights && needs.has_fixed_batch && !needs.is_masked &&
              !needs.reads_last_cell_state;
   }
   return false;

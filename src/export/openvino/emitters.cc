@@ -313,11 +313,6 @@ void non_zero(const ops::NonZero& /*op*/, GraphWriter& w) {
   w.write({"Transpose"}, {w.add({"NonZero", 3}, w.all(), {{"output_type", "i64"}}), w.ints({1, 0})});
 }
 
-bool is_power_of_two(const Value* value) {
-  int exponent = 0;
-  return std::frexp(passes::scalar_of(value).value_or(0), &exponent) == 0.5 && exponent > 0;
-}
-
 bool has_operator(const Node& node) {
   if (const auto* op = node.as<ops::Unary>()) return kUnaryLayers.contains(op->kind);
   if (const auto* op = node.as<ops::Binary>()) return kBinaryLayers.contains(op->kind);
@@ -337,26 +332,24 @@ const Emitters<GraphWriter>& emitters() {
   return kEmitters;
 }
 
-// With more, its elementwise kernels misplace elements.
-int64_t most_axes(const Node& node) {
-  return node.is<ops::Unary, ops::Binary, ops::Select, ops::Clamp, ops::PRelu>() ? 6 : kMostWrittenAxes;
-}
-
 // A pool ends the run without a word, and leaves the last run's results.
 bool fails_when_empty(const Node& node) { return node.is<ops::Pool, ops::TopK>(); }
 
 bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, false)) return *verdict;
-  if (!has_operator(node) || !has_common_form(node) || axes_in(node) > most_axes(node)) return false;
+  if (!has_operator(node) || !has_common_form(node)) return false;
   if (is_kind(node, B::Greater, B::GreaterEqual) && is_float(data_dtype(node))) return false;  // True for NaN.
   if (node.is<ops::Reshape>()) return !open_axis_beside_empty(node);  // It would make the -1 a 0.
   if (is_kind(node, B::Pow)) return is_float(data_dtype(node));       // It would round integers.
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
   if (is_kind(node, kResizeNearest)) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
-  if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);  // It drops the fraction.
+  if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);       // It drops the fraction.
+  if (node.is<ops::Pad>()) return node.inputs().size() == 2 || node.input(2)->constant();  // It may pad with 0.
   if (node.is<ops::MatMul>()) return data_dtype(node) == DType::Float32;
   // It subtracts a rounded product.
-  if (is_kind(node, B::Mod)) return data_dtype(node) == DType::Float32 && is_power_of_two(node.input(1));
+  if (is_kind(node, B::Mod))
+    return data_dtype(node) == DType::Float32 && is_power_of_two(node.input(1)) &&
+           passes::scalar_of(node.input(1)) >= 1;
   if (const auto* op = node.as<ops::Clamp>())
     return *op == ops::Clamp{0} || (std::isfinite(op->low) && std::isfinite(op->high));
   return true;

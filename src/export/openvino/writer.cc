@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "export/openvino/least_sizes.h"
 #include "ops/control.h"
 #include "ops/elementwise.h"
 #include "ops/rules.h"
@@ -111,13 +112,16 @@ Ports GraphWriter::write(Kind kind, const Ports& inputs, const Attributes& attri
   return ports;
 }
 
-Port GraphWriter::add_parameter(const Type& type, const std::string& name) {
+Port GraphWriter::add_parameter(const Type& type) {
   const Attributes attributes{{"shape", *type.partial_shape()}, {"element_type", name_of(type.dtype)}};
-  const Port port = add_many({"Parameter"}, {}, attributes, {type})[0];
-  if (!name.empty()) {
-    layers_.last_child().attribute("name") = name.c_str();
-    add_name(port, name);
-  }
+  return add_many({"Parameter"}, {}, attributes, {type})[0];
+}
+
+Port GraphWriter::add_input(const Type& type, const std::string& name, const Graph& graph) {
+  const Port port = add_parameter(type);
+  layers_.last_child().attribute("name") = name.c_str();
+  layers_.last_child().child("data").attribute("shape") = declared_shape(type, graph).c_str();
+  add_name(port, name);
   return port;
 }
 
@@ -198,7 +202,7 @@ void GraphWriter::write_if() {
     Ports arguments(region.inputs().size());
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (region.inputs()[i]->uses().empty()) continue;
-      arguments[i] = body.add_parameter(region.inputs()[i]->type, "");
+      arguments[i] = body.add_parameter(region.inputs()[i]->type);
       map_port(map, "input", i + 1, arguments[i].layer);
     }
     size_t port = node_->inputs().size();
@@ -231,7 +235,7 @@ void GraphWriter::write_while() {
   GraphWriter body(file_, layer.append_child("body"));
   Ports arguments;
   for (size_t i = 0; i < first.size(); ++i) {
-    arguments.push_back(body.add_parameter(node_->output(i)->type, ""));
+    arguments.push_back(body.add_parameter(node_->output(i)->type));
     map_port(map, "input", i + 2, arguments[i].layer);
   }
   const Ports next = body.write_graph(region, arguments);
@@ -265,7 +269,8 @@ Files to_openvino(Program program, const Options& options) {
          .rounds_remainders = true,
          .multiplies_by_reciprocals = true,
          .drops_nan = true,
-         .most_axes = most_axes,
+         // With more, its elementwise kernels skip elements.
+         .most_open_axes = 6,
          .fails_when_empty = fails_when_empty,
          .folds_constants = true,
          .scatters_elements = true,
@@ -278,7 +283,7 @@ Files to_openvino(Program program, const Options& options) {
   GraphWriter writer(file, add_element(document, "net", {{"name", "model"}, {"version", 11}}));
   Ports arguments;
   for (const Value* input : program.graph->inputs())
-    arguments.push_back(writer.add_parameter(input->type, program.inputs[arguments.size()]));
+    arguments.push_back(writer.add_input(input->type, program.inputs[arguments.size()], *program.graph));
   const Ports results = writer.write_graph(*program.graph, arguments);
   for (size_t i = 0; i < results.size(); ++i) {
     add_name(results[i], program.outputs[i]);

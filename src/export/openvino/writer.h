@@ -50,7 +50,9 @@ class GraphWriter {
   GraphWriter(File& file, pugi::xml_node parent)
       : file_(file), layers_(parent.append_child("layers")), edges_(parent.append_child("edges")) {}
 
-  Port add_parameter(const Type& type, const std::string& name);
+  Port add_parameter(const Type& type);
+  /// A parameter of the network itself, which is this graph.
+  Port add_input(const Type& type, const std::string& name, const Graph& graph);
   /// Returns the layer's id.
   int add_result(const Port& port);
   /// Writes the nodes of a graph that reads `arguments`, and returns its results.
@@ -100,7 +102,6 @@ class GraphWriter {
 
 const Emitters<GraphWriter>& emitters();
 bool takes(const Node& node);
-int64_t most_axes(const Node& node);
 bool fails_when_empty(const Node& node);
 
 }  // namespace thaw::exporting::openvino

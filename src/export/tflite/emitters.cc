@@ -390,11 +390,9 @@ int64_t most_axes(const Node& node) {
   return is_delegated ? 6 : 8;
 }
 
-// For an empty batch, XNNPACK leaves the height and width of a result as they were.
-bool fails_when_empty(const Node& node) {
-  if (!node.is<ops::Conv, ops::ConvTranspose, ops::Pool, ops::Resize>()) return node.is<ops::Softmax>();
-  return std::ranges::count(ops::part(*node.output()->type.partial_shape(), 1), -1) > 0;
-}
+// XNNPACK's windows fail on an empty batch too, but a guard makes sizes dynamic, for which older releases give XNNPACK
+// up.
+bool fails_when_empty(const Node& node) { return node.is<ops::Softmax>(); }
 
 bool takes(const Node& node) {
   if (const std::optional<bool> verdict = takes_int8_op(node, true)) return *verdict;

@@ -179,6 +179,7 @@ Files to_tflite(Program program, const Options& options) {
          .takes = takes,
          .holds = holds,
          .saturates_casts = true,
+         .saturates_floats = true,
          .drops_nan = true,
          .most_axes = most_axes,
          // A guard would part an integer layer from its levels.

@@ -39,7 +39,8 @@ Results push_back(Context& c) {
 
 Results pop_back(Context& c) {
   const Expr last = length_of(c.input(0)) - 1;
-  return Exprs{emit(ops::ListResize{}, {c.input(0), last}), emit(ops::ListGet{}, {c.input(0), last, c.input(1)})};
+  return Exprs{emit(ops::ListResize{}, {c.input(0), last}),
+               emit(ops::ListGet{.checks_hint = false}, {c.input(0), last, c.input(1)})};
 }
 
 /// TensorFlow gives the shape that the list was declared with, and thaw keeps only one that fits its elements. That is

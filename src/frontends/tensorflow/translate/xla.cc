@@ -288,7 +288,7 @@ Results scatter_windows(Context& c) {
   const Expr inside = clamped(corners, gather(window, mapped), gather(shape, mapped));
   const Expr fits = binary(Equal, corners, inside);
   Expr positions = select(reduce(ops::Reduce::Kind::Min, fits, {-1}),
-                          reduce(ops::Reduce::Kind::Sum, corners * gather(strides, mapped), {-1}), size_of(x));
+                          reduce(ops::Reduce::Kind::Sum, inside * gather(strides, mapped), {-1}), size_of(x));
   for (const int64_t axis : spanned)
     positions = expand_dims(positions, -1) + range_to(extents[axis]) * item(strides, axis);
 
