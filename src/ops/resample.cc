@@ -203,18 +203,23 @@ void ScaleAndTranslate::evaluate(Inputs in, Outputs out) const {
     const float centre = (position + 0.5F) * step - step * in[3].data<float>()[axis];
     require(step > 0 && std::isfinite(centre), "the scale must be positive, and the translation finite");
     const auto size = static_cast<float>(input);
-    if (centre < 0 || centre > size) return {};
     const float stretch = antialias ? std::max(step, 1.0F) : 1.0F;
     const float reach = radius_of(filter) * stretch;
     const auto inside = [&](float index) {
       return std::min(static_cast<int64_t>(std::clamp(index, 0.0F, size)), input - 1);
     };
+    const bool is_in_picture = centre >= 0 && centre <= size;
+    const int64_t first = is_in_picture ? inside(std::ceil(centre - reach - 0.5F)) : 0;
+    const int64_t last = is_in_picture ? inside(std::floor(centre + reach - 0.5F)) : -1;
     Taps taps;
-    const int64_t last = inside(std::floor(centre + reach - 0.5F));
-    for (int64_t source = inside(std::ceil(centre - reach - 0.5F)); source <= last; ++source) {
+    for (int64_t source = first; source <= last; ++source) {
       taps.push_back({source, weight_of(filter, std::fabs((source + 0.5F - centre) * (1 / stretch)))});
     }
-    return normalized(taps);
+    taps = normalized(taps);
+    // TensorFlow gives every pixel as many taps, and a weight of 0 turns an infinity into NaN.
+    const int64_t end = inside(static_cast<float>(first) + 2 * std::ceil(reach));
+    for (int64_t source = first + std::ssize(taps); source <= end; ++source) taps.push_back({source, 0});
+    return taps;
   });
 }
 

@@ -15,7 +15,8 @@ import casekit
 import numpy as np
 import onnx
 from ai_edge_litert import schema_py_generated as tflite
-from graphs import filled, ints, op
+from ai_edge_litert.interpreter import Interpreter
+from graphs import filled, ints, loop, op
 from runtimes import RUNTIMES
 
 CASES = Path(__file__).parent.parent / "conformance" / "cases"
@@ -27,6 +28,18 @@ LOADERS = {extension: runtime() for extension, runtime in RUNTIMES.items()}
 def placeholder(name, shape, dtype="DT_FLOAT"):
     sizes = " ".join(f"dim {{ size: {size} }}" for size in shape)
     return op(name, "Placeholder", dtype=dtype, shape=f"shape {{ {sizes} }}")
+
+
+def openvino_layers(file):
+    """The kinds of layer that the CPU plugin runs."""
+    import openvino
+
+    model = openvino.Core().compile_model(str(file), "CPU").get_runtime_model()
+    return {layer.get_rt_info()["layerType"].astype(str) for layer in model.get_ops()}
+
+
+def tflite_operators(file):
+    return {code.builtinCode for code in tflite.ModelT.InitFromPackedBuf(file.read_bytes()).operatorCodes}
 
 
 class Convert(unittest.TestCase):
@@ -176,6 +189,90 @@ class Convert(unittest.TestCase):
             written = set(self.onnx_ops(folder / casekit.read_case(folder)["model"]))
             self.assertLessEqual(layers, written, case)
             self.assertNotIn("Loop", written, case)
+
+    def test_openvino_runs_recurrent_layers_whole(self):
+        for model, *options in (
+            ("ops/keras3_bidirectional/saved_model",),
+            ("keras/rnn_masking_k3zip/model.keras", "--output", "gru"),
+        ):
+            kinds = openvino_layers(self.convert(CASES / model, "model.xml", *options))
+            self.assertIn("RNNSeq", kinds, model)
+            self.assertNotIn("TensorIterator", kinds, model)
+
+    def test_the_lstm_of_tflite_starts_afresh_in_each_run(self):
+        folder = CASES / "keras/lstm_k3zip"
+        ((name, steps),) = casekit.read_tensors(folder / "in0.npz").items()
+        options = ["--output", "lstm_3"]
+        expected = self.run_in_thaw(folder / "model.keras", name, steps, *options)
+        shape = f"{name}={','.join(map(str, steps.shape))}"
+        file = self.convert(folder / "model.keras", "model.tflite", "--shape", shape, *options)
+        self.assertIn(tflite.BuiltinOperator.UNIDIRECTIONAL_SEQUENCE_LSTM, tflite_operators(file))
+        interpreter = Interpreter(model_path=str(file))
+        interpreter.allocate_tensors()
+        for _ in range(2):
+            interpreter.set_tensor(interpreter.get_input_details()[0]["index"], steps)
+            interpreter.invoke()
+            result = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+            np.testing.assert_allclose(result, expected, atol=1e-5)
+
+    def test_openvino_refuses_int64_whose_high_bits_count(self):
+        a, b = (placeholder(name, [2], "DT_INT64") for name in "ab")
+        squares = loop("a", op("loop/goes_on", "Less", "loop/merge", "b"), op("loop/step", "Square", "loop/now"))
+        for cause, nodes in {
+            "Mul": op("wide", "Mul", "a", "b") + op("y", "Greater", "wide", "a"),
+            "AddV2": op("wide", "AddV2", "a", "b") + op("y", "Cast", "wide", DstT="DT_FLOAT"),
+            "Const": ints("wide", 2**32 + 5) + op("y", "Less", "a", "wide"),
+            "Square": squares + op("y", "Cast", "loop/exit", DstT="DT_INT32"),
+        }.items():
+            message = self.thaw("convert", self.graph(a, b, nodes), self.folder / "y.xml", "--output", "y", status=1)
+            self.assertIn(f"{cause}: the runtime computes int64 in 32 bits", message)
+        low_bits = self.graph(a, b, op("wide", "Mul", "a", "b"), op("y", "Cast", "wide", DstT="DT_INT32"))
+        run = LOADERS["xml"](self.convert(low_bits, "y.xml"))
+        self.assertEqual(run({"a": np.int64([70000, 3]), "b": np.int64([70000, 5])})["y"].tolist(), [605032704, 15])
+
+    def test_a_refusal_names_an_op_inside_a_loop_as_the_file_does(self):
+        step = op("loop/step", "MatrixInverse", "loop/now")
+        goes_on = ints("axes", [0, 1]) + op("sum", "Sum", "loop/merge", "axes") + filled("one", [], 1.0)
+        nodes = loop("x", goes_on + op("loop/goes_on", "Less", "sum", "one"), step)
+        message = self.thaw("convert", self.graph(placeholder("x", [2, 2]), nodes), self.folder / "y.onnx", status=1)
+        self.assertIn("MatrixInverse: the format has no such op (node 'loop/step')", message)
+
+    def test_a_seed_is_refused_unless_it_is_a_dropouts(self):
+        noise = ints("shape", [4]) + op("noise", "RandomUniform", "shape", dtype="DT_FLOAT", seed=1)
+        noisy = self.graph(placeholder("x", [4]), noise, op("y", "AddV2", "x", "noise"))
+        self.assertIn("RandomUniform: it has a seed", self.thaw("convert", noisy, self.folder / "y.onnx", status=1))
+        mask = self.graph(placeholder("rate", []), noise, op("y", "GreaterEqual", "noise", "rate"))
+        self.assertTrue(LOADERS["onnx"](self.convert(mask, "y.onnx"))({"rate": np.array(0, "float32")})["y"].all())
+
+    def test_runtimes_refuse_pictures_that_a_convolution_cannot_take(self):
+        conv = op("y", "Conv2D", "x", "w", strides=[1] * 4, padding="VALID")
+        model = self.graph(placeholder("x", [-1] * 4), filled("w", [3, 3, 2, 4], 0.5), conv)
+        for extension, load in LOADERS.items():
+            run = load(self.convert(model, f"y.{extension}"))
+            self.assertEqual(run({"x": np.ones([1, 3, 4, 2], "float32")})["y"].tolist(), [[[[9] * 4] * 2]])
+            for small_or_grouped in ([1, 2, 4, 2], [1, 3, 4, 4]):
+                with self.assertRaisesRegex(Exception, "(?i)shape|dimension", msg=extension):
+                    run({"x": np.ones(small_or_grouped, "float32")})
+
+    def test_half_weights_leave_bounds_and_results_alone(self):
+        bounds = (1000 + np.arange(100) / 8).tolist()
+        search = filled("bounds", [1, 100], *bounds) + op("y", "UpperBound", "bounds", "x", out_type="DT_INT32")
+        model = self.graph(placeholder("x", [1, 1]), search)
+        for extension, load in LOADERS.items():
+            run = load(self.convert(model, f"y.{extension}", "--weights", "f16", "--output", "y", "--output", "bounds"))
+            results = run({"x": np.float32([[1000.13]])})
+            self.assertEqual((results["y"].item(), results["bounds"].tolist()), (2, [bounds]), extension)
+
+    def test_onnx_gathers_whole_rows_of_strings(self):
+        model = self.graph(placeholder("x", [2, 2], "DT_STRING"), ints("rows", [1, 0]), op("y", "Gather", "x", "rows"))
+        result = LOADERS["onnx"](self.convert(model, "y.onnx"))({"x": np.array([["a", "b"], ["c", "d"]])})["y"]
+        self.assertEqual(result.tolist(), [[b"c", b"d"], [b"a", b"b"]])
+
+    def test_the_model_is_never_overwritten(self):
+        source = self.folder / "model.bin"
+        source.write_bytes(UPSCALER.read_bytes())
+        self.assertIn("would overwrite", self.thaw("convert", source, self.folder / "model.xml", status=1))
+        self.assertEqual(source.read_bytes(), UPSCALER.read_bytes())
 
     def test_a_tied_weight_is_written_once(self):
         numbers = np.random.default_rng(0).integers(0, 99, (300, 40)).astype("float32")

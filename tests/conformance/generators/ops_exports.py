@@ -236,5 +236,106 @@ def extremes_keep_infinities(g):
     )
 
 
+@graph_case
+def lists_of_open_vectors(g):
+    """Vectors of open length in lists, and a pop whose hint is not the shape of the written element."""
+    x, count = g.input([(3, 5)], "x"), g.given("count", np.int32(2), np.int32(3))
+    sized = tf.TensorArray(tf.float32, count).write(0, x).write(1, -x)
+    blank = ops.TensorListReserve(element_shape=[-1], num_elements=1, element_dtype=tf.float32)
+    single = ops.TensorListSetItem(input_handle=blank, index=0, item=x)
+    g.out(
+        read=sized.read(1),
+        grown=tf.TensorArray(tf.float32, 0, dynamic_size=True).write(count, x).read(count),
+        popped=ops.TensorListPopBack(input_handle=single, element_shape=[7], element_dtype=tf.float32)[1],
+    )
+
+
+@graph_case
+def large_integers_stay_exact(g):
+    """Selects, ranges, slices, reciprocals and counts of integers that float32 does not hold."""
+    ids, x = g.whole([(4, 6)], 2**30, HIGHEST, "ids"), g.input([(4, 6)], "x")
+    start, step = g.given("start", np.int32(LOWEST + 1)), g.given("step", np.int32(2**30 - 1))
+    sizes = g.given("sizes", np.int32([4097, 4099]))
+    g.out(
+        chosen=tf.where(x > 0, ids, 0),
+        counted=tf.range(start, HIGHEST, step),
+        last=ids[::LOWEST],
+        reciprocal=ops.Div(x=1, y=ids % 3 + 1) * ids,
+        elements=tf.reduce_prod(tf.shape(x) * sizes),
+    )
+
+
+@graph_case
+def quotients_and_remainders(g):
+    """Quotients that a product with the reciprocal falls short of, and remainders of large ones."""
+    g.special = True
+    whole = g.given("whole", np.arange(1, 120, dtype="float32"))
+    x, by = g.given("x", np.float32([1, 1e8, -7.5, 3, 2, 1e30])), g.given("by", np.float32([0.1, 3, 2, np.inf, 0, 7]))
+    picture = g.input([1, (41, 47), 1, 1], "picture")
+    g.out(
+        floored=[tf.floor(whole * whole / whole), (whole * whole * 7) // whole],
+        rests=[ops.Mod(x=x, y=by), x % by],
+        by_zero=x // (by * 0),
+        resized=ops.ResizeNearestNeighbor(images=picture, size=g.given("size", np.int32([82, 1]), np.int32([94, 1]))),
+    )
+
+
+@graph_case
+def axes_empty_in_one_run(g):
+    """Open sizes that are 0 in the second run, through pools, a softmax, a TopK, a roll and a fed reshape."""
+    pictures, rows = g.input([(2, 0), 6, 6, 3], "pictures"), g.input([3, (4, 0)], "rows")
+    pooled = tf.nn.max_pool2d(pictures, 2, 2, "SAME")
+    deeper = tf.nn.avg_pool2d(tf.nn.relu(tf.nn.conv2d(pooled, g.kernel(3, 3, 3, 3), 1, "SAME") + pooled), 2, 1, "VALID")
+    results = [
+        pooled,
+        deeper,
+        tf.nn.softmax(rows),
+        *tf.math.top_k(rows, g.given("k", np.int32(2), np.int32(0))),
+        tf.roll(rows, 1, 1),
+        tf.reshape(rows, g.given("sizes", np.int32([4, -1]), np.int32([0, -1]))),
+    ]
+    numbers = [tf.reshape(tf.cast(result, tf.float32), [-1]) for result in results]
+    g.out(numbers=tf.concat([*numbers, [1, 2]], 0), shapes=tf.concat([tf.shape(result) for result in results], 0))
+
+
+@graph_case
+def unusual_windows(g):
+    """An average taller than its picture, LRN with odd constants, and padding with a fed value."""
+    x, spikes = g.input([1, 5, 6, 4], "x"), g.given("spikes", np.float32([[[[1e4, 0.1, 0.2, 0.1, 0.3, 0.2]]]]))
+    filler = g.given("filler", np.float32(-2.5), np.float32(4))
+    blocks = tf.nn.depth_to_space(tf.reshape(g.input([(2, 4), (4, 2)], "open"), [1, 1, 2, 4]), 2)
+    g.out(
+        tall=tf.nn.avg_pool2d(x, 7, 2, "SAME"),
+        normalized=[tf.nn.lrn(x, 1, 2.0, 0.0), tf.nn.lrn(spikes, 1)],
+        padded=tf.pad(blocks, [[0, 0], [1, 0], [0, 1], [0, 0]], constant_values=filler),
+    )
+
+
+@graph_case
+def special_values_in_formulas(g):
+    """Infinities and NaN in resizes, searches, and functions that a format builds from others."""
+    g.special = True
+    pixels = g.normal([1, 9, 9, 1])
+    pixels[0, 4, 4] = np.inf
+    picture, x = g.given("picture", pixels), g.given("x", np.float32([[np.nan, 1, 89, -89, 1e20]]))
+    ends = g.given("ends", np.float32([np.inf, -np.inf]))
+    g.out(
+        resized=[tf.image.resize(picture, [4, 6], method, antialias=True) for method in ("area", "bilinear")],
+        buckets=ops.Bucketize(input=x, boundaries=[0.0, 2.0]),
+        best=[tf.argmax(x, 1), tf.argmin(x, 1)],
+        hyperbolic=[tf.sinh(x[:, :4]), tf.cosh(x[:, :4]), tf.asinh(x)],
+        angles=tf.atan2(ends[:, None], ends),
+    )
+
+
+@graph_case
+def int64_segments_and_clips(g):
+    """Sums of int64 rows by segment, and a product of values that a clip keeps small."""
+    ids = g.whole([(5, 7)], 0, 2, "ids")
+    flags = tf.cast(g.input([(5, 7), 2], "x") > 0, tf.int64)
+    clipped = tf.clip_by_value(g.whole([(5, 7)], -50, 50, "wide", "int64"), -9, 9)
+    g.out(sums=tf.math.unsorted_segment_sum(flags, ids, 4), large=clipped * clipped > 20)
+
+
 if __name__ == "__main__":
     main(__doc__)
