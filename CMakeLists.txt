@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(thaw VERSION 0.1.0 DESCRIPTION "Runs TensorFlow models without TensorFlow" LANGUAGES NONE)
+project(thaw VERSION 0.2.0 DESCRIPTION "Runs TensorFlow models without TensorFlow" LANGUAGES NONE)
 
 # pip builds the extension and nothing else.
 if(SKBUILD)
@@ -10,6 +10,7 @@ option(THAW_INSTALL "Build the shared library, and install it with the command" 
 option(THAW_EXTENSION "Build the Python package's extension" OFF)
 option(THAW_SERVER "Build thaw-serve, which needs gRPC" OFF)
 option(THAW_WERROR "Treat compiler warnings as errors" OFF)
+option(THAW_UNITY "Compile the files of each folder as one, which is quicker from cold" OFF)
 set(THAW_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
 
 include(cmake/missing.cmake)

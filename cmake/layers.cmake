@@ -33,11 +33,13 @@ endfunction()
 
 # thaw_unite(TARGET sources...)
 #
-# Under a sanitizer, the files of a folder are compiled as one, in a third of the time. So they cannot share a name,
-# even in an unnamed namespace.
+# With THAW_UNITY or a sanitizer, the files of a folder are compiled as one, in a third of the time. So they cannot
+# share a name, even in an unnamed namespace.
 function(thaw_unite target)
-  if(THAW_SANITIZE)
+  if(THAW_UNITY OR THAW_SANITIZE)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    # GCC takes the included files for headers, in which an unnamed namespace would be a mistake.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
     foreach(source ${ARGN})
       cmake_path(GET source PARENT_PATH folder)
       cmake_path(GET folder FILENAME group)

@@ -51,6 +51,12 @@ endforeach()
 add_test(NAME damage COMMAND ${THAW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/conformance/check_damage.py --count 500
                              --seconds 120 --thaw $<TARGET_FILE:thaw_command> ${folders})
 
+# Looking for leaks takes a run of the command longer than its work does. The other tests still look.
+if(THAW_SANITIZE MATCHES address)
+  set_tests_properties(damage keras_on_cpu keras_on_reference ops_on_cpu ops_on_reference
+                       PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+endif()
+
 set(THAW_CORPUS "" CACHE PATH "A folder with further cases, in nets/, wild/ and keras_wild/")
 if(THAW_SERVER)
   add_subdirectory(server)

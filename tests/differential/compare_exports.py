@@ -69,11 +69,11 @@ def write_ops_case(seed, folder):
 
 
 def loses_all_pixels(folder):
-    """Whether a window is larger than its picture, for which TensorFlow gives an empty result."""
+    """Whether a picture is too small for its window, or has no pixels, so that TensorFlow gives an empty result."""
     graph_def = v1.GraphDef.FromString((folder / "model.pb").read_bytes())
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(compare.channels_last_twin(graph_def), name="")
-    windows = [op.outputs[0].name for op in graph.get_operations() if op.node_def.attr["padding"].s == b"VALID"]
+    windows = [op.outputs[0].name for op in graph.get_operations() if "padding" in op.node_def.attr]
     feeds = [casekit.read_tensors(folder / run["inputs"]) for run in casekit.read_case(folder)["runs"]]
     runs = run_graph(graph.as_graph_def(), feeds, windows) if windows else []
     return any(0 in picture.shape[1:] for _, pictures in runs for picture in pictures.values())

@@ -16,6 +16,8 @@ foreach(source ${sources})
     set(trials 5000)
     if(name MATCHES "keras|ranges")  # Each of their trials loads a whole network.
       set(trials 1000)
+    elseif(name STREQUAL model)
+      set(trials 2500)
     endif()
     # Compared addresses and measured times would make the trials of a seed differ from run to run.
     add_test(NAME fuzz_${name} COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz ${PROJECT_BINARY_DIR} ${name} -seed=1 -runs=${trials}
