@@ -21,12 +21,12 @@ HWY_INLINE Vector combine(Vector a, Vector b) {
 }
 
 template <Combination Kind>
-struct Scaled {
-  float scale;
+struct Divided {
+  float divisor;
 
   static HWY_INLINE Vector begin(Vector value) { return value; }
   static HWY_INLINE Vector add(Vector total, Vector value) { return combine<Kind>(total, value); }
-  HWY_INLINE Vector finish(Vector total) const { return total * splat(scale); }
+  HWY_INLINE Vector finish(Vector total) const { return divisor == 1 ? total : total / splat(divisor); }
 };
 
 struct LargestNumber {
@@ -104,11 +104,11 @@ HWY_INLINE void normalize_around(Vector mean, const float* input, int64_t size, 
 
 }  // namespace
 
-void combine_lines(Combination combination, const Lines& lines, float scale, float* output) {
+void combine_lines(Combination combination, const Lines& lines, float divisor, float* output) {
   switch (combination) {
-    case Combination::Sum: return combine_across(lines, Scaled<Combination::Sum>{scale}, output);
-    case Combination::Max: return combine_across(lines, Scaled<Combination::Max>{scale}, output);
-    case Combination::Min: return combine_across(lines, Scaled<Combination::Min>{scale}, output);
+    case Combination::Sum: return combine_across(lines, Divided<Combination::Sum>{divisor}, output);
+    case Combination::Max: return combine_across(lines, Divided<Combination::Max>{divisor}, output);
+    case Combination::Min: return combine_across(lines, Divided<Combination::Min>{divisor}, output);
   }
 }
 
@@ -116,11 +116,11 @@ void largest_of_lines(const Lines& lines, float start, float* output) {
   combine_across(lines, LargestNumber{start}, output);
 }
 
-void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output) {
+void combine_within_lines(Combination combination, const Lines& lines, float divisor, float* output) {
   auto* fold_one = fold_line<Combination::Sum>;
   if (combination == Combination::Max) fold_one = fold_line<Combination::Max>;
   if (combination == Combination::Min) fold_one = fold_line<Combination::Min>;
-  for (int64_t i = 0; i < lines.count; ++i) output[i] = scale * fold_one(lines.data + i * lines.stride, lines.size);
+  for (int64_t i = 0; i < lines.count; ++i) output[i] = fold_one(lines.data + i * lines.stride, lines.size) / divisor;
 }
 
 void scale_lines(const Lines& lines, const float* scale, const float* shift, fusion::Bounds bounds, float* output,
@@ -189,16 +189,16 @@ HWY_EXPORT(normalize_line);
 HWY_EXPORT(rms_normalize_line);
 HWY_EXPORT(interpolate_pixels);
 
-void combine_lines(Combination combination, const Lines& lines, float scale, float* output) {
-  HWY_DYNAMIC_DISPATCH(combine_lines)(combination, lines, scale, output);
+void combine_lines(Combination combination, const Lines& lines, float divisor, float* output) {
+  HWY_DYNAMIC_DISPATCH(combine_lines)(combination, lines, divisor, output);
 }
 
 void largest_of_lines(const Lines& lines, float start, float* output) {
   HWY_DYNAMIC_DISPATCH(largest_of_lines)(lines, start, output);
 }
 
-void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output) {
-  HWY_DYNAMIC_DISPATCH(combine_within_lines)(combination, lines, scale, output);
+void combine_within_lines(Combination combination, const Lines& lines, float divisor, float* output) {
+  HWY_DYNAMIC_DISPATCH(combine_within_lines)(combination, lines, divisor, output);
 }
 
 void scale_lines(const Lines& lines, const float* scale, const float* shift, fusion::Bounds bounds, float* output,

@@ -18,14 +18,15 @@ struct Lines {
   int64_t size;
 };
 
-/// output[i] = scale * (the combination of element i of every line)
-void combine_lines(Combination combination, const Lines& lines, float scale, float* output);
+/// output[i] = (the combination of element i of every line) / divisor. With a reciprocal, the mean of 41 ones
+/// would be less than 1.
+void combine_lines(Combination combination, const Lines& lines, float divisor, float* output);
 
 /// output[i] = the largest of `start` and element i of every line. NaN is skipped.
 void largest_of_lines(const Lines& lines, float start, float* output);
 
-/// output[i] = scale * (the combination of all elements of line i)
-void combine_within_lines(Combination combination, const Lines& lines, float scale, float* output);
+/// output[i] = (the combination of all elements of line i) / divisor
+void combine_within_lines(Combination combination, const Lines& lines, float divisor, float* output);
 
 /// Writes clamp(line * scale + shift) for each line, `stride` apart. `scale` is a line too, and `shift` is one or null.
 void scale_lines(const Lines& lines, const float* scale, const float* shift, fusion::Bounds bounds, float* output,

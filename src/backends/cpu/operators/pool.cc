@@ -67,7 +67,7 @@ void Pooling::run(const float* input, float* output, Workers& workers) const {
   };
   const auto finish = [&](const float* first, int64_t count, int64_t covered, float* result) {
     const Lines pixels{first, count, channels, channels};
-    if (average) return combine_lines(Combination::Sum, pixels, 1 / static_cast<float>(covered), result);
+    if (average) return combine_lines(Combination::Sum, pixels, static_cast<float>(covered), result);
     largest_of_lines(pixels, covered < windows.taps() ? start_at_edge : start, result);
   };
   pool_rows(*this, input, output, workers, combine, finish);

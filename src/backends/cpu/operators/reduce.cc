@@ -9,7 +9,7 @@ namespace thaw::cpu {
 void Reduction::run(const float* input, float* output, Workers& workers) const {
   if (inner == 1) {
     return workers.for_ranges(outer, size / 4 + 20, [&](int64_t begin, int64_t end, int) {
-      combine_within_lines(combination, {input + begin * size, end - begin, size, size}, scale, output + begin);
+      combine_within_lines(combination, {input + begin * size, end - begin, size, size}, divisor, output + begin);
     });
   }
   // Stretches of lines are combined first. Memory is then read in order, threads have work even where the result is
@@ -22,7 +22,7 @@ void Reduction::run(const float* input, float* output, Workers& workers) const {
       const int64_t first = index % stretches * kStretch;
       const Lines lines{input + (index / stretches * size + first) * inner, std::min(kStretch, size - first), inner,
                         inner};
-      combine_lines(combination, lines, stretches == 1 ? scale : 1, partial + index * inner);
+      combine_lines(combination, lines, stretches == 1 ? divisor : 1, partial + index * inner);
     }
   });
   for (int64_t index = 0; index < outer && stretches > 1; ++index) {
@@ -34,7 +34,7 @@ void Reduction::run(const float* input, float* output, Workers& workers) const {
                       lines + first / kStretch * inner);
       }
     }
-    combine_lines(combination, {lines, count, inner, inner}, scale, output + index * inner);
+    combine_lines(combination, {lines, count, inner, inner}, divisor, output + index * inner);
   }
 }
 

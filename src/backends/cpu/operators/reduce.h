@@ -12,7 +12,7 @@ struct Reduction {
   int64_t outer = 1;
   int64_t size = 1;
   int64_t inner = 1;
-  float scale = 1;
+  float divisor = 1;
 
   void run(const float* input, float* output, Workers& workers) const;
 };

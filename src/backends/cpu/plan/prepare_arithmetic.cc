@@ -73,6 +73,7 @@ KernelPtr prepare(const ops::Reduce& op, const Request& request) {
   const int64_t rank = std::ssize(x);
   const std::vector<bool> reduced = ops::axis_mask(to_ints(request.inputs[1].value), rank);
   std::vector<Reduction> passes;
+  int64_t count = 1;
   for (int64_t axis = 0, outer = 1; axis < rank;) {
     const int64_t first = axis;
     while (axis < rank && reduced[axis]) ++axis;
@@ -81,10 +82,11 @@ KernelPtr prepare(const ops::Reduce& op, const Request& request) {
       continue;
     }
     const int64_t size = element_count(x, first, axis);
-    passes.push_back({combination, outer, size, element_count(x, axis, rank),
-                      op.kind == Kind::Mean ? 1 / static_cast<float>(size) : 1});
+    passes.push_back({combination, outer, size, element_count(x, axis, rank)});
+    count *= size;
   }
   if (passes.empty()) return nullptr;
+  if (op.kind == Kind::Mean) passes.back().divisor = static_cast<float>(count);
   return request.kernel([passes, between = std::array<runtime::Buffer, 2>()](Inputs in, Outputs out,
                                                                              Workers& workers) mutable {
     const auto* from = in[0].data<float>();
