@@ -64,6 +64,7 @@ struct GatewiseLstm {
   static OutputTypes infer(const Operands& in) {
     return {{DType::Float32, Dims{in[0].dim(0), in[0].dim(1), in[1].dim(0)}}};
   }
+  bool operator==(const GatewiseLstm&) const = default;
 };
 
 }  // namespace thaw::exporting

@@ -43,6 +43,8 @@ struct Target {
   int64_t most_open_axes = kMostWrittenAxes;
   /// Whether it goes wrong on a pool over an empty batch, a softmax of empty rows, or a TopK of no elements.
   bool (*fails_when_empty)(const Node&) = [](const Node&) { return false; };
+  /// Where a division is merged into a product beside it, which rounds otherwise.
+  bool fuses_divisions = false;
   /// Whether its runtime computes ops on constants once, while it loads.
   bool folds_constants = false;
   /// Whether it has ScatterElements.
@@ -50,11 +52,11 @@ struct Target {
   /// Which ops of export/layer_ops.h it has.
   bool has_layer_norm = false;
   enum class RecurrentLayer : std::uint8_t { WithLengths, BatchFirst, GatewiseLstm };
-  RecurrentLayer recurrent_layer = RecurrentLayer::WithLengths;
+  RecurrentLayer recurrent_layer{};
 };
 
-/// Rewrites the program into nodes that the target takes, every value of which has a known rank.
-void lower(Program& program, const Target& target, const Options& options);
+/// Rewrites the program into nodes that the target takes, every value of which has a known rank. Returns warnings.
+std::vector<std::string> lower(Program& program, const Target& target, const Options& options);
 
 /// Hands out each name once, as text that every format can hold.
 class Names {

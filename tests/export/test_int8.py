@@ -17,6 +17,7 @@ from support import CommandTest, constant, placeholder
 
 LOADERS = {extension: runtime() for extension, runtime in RUNTIMES.items()}
 INT8 = ["--precision", "int8", "--ranges", "ranges.json"]
+HALVED = op("pooled", "MaxPool", "wide", ksize=[1, 2, 2, 1], strides=[1, 2, 2, 1], padding="SAME")
 
 
 def onnx_layers(file):
@@ -153,6 +154,20 @@ class Int8Files(CommandTest):
         samples = pictures(64).reshape(-1, 1, 1, 768)
         self.prepare(graph, samples)
         self.assert_close({"x": samples[:1]}, 0.05)
+
+    def test_a_dense_layer_after_a_pool_of_an_open_batch(self):
+        graph = placeholder("x", [-1, 16, 16, 3]) + conv("wide", "x", 3, 3, 3, 32) + HALVED
+        graph += ints("pixels", [1, 2], dtype="DT_INT32") + op("mean", "Mean", "pooled", "pixels")
+        self.prepare(graph + dense("y", "mean", 32, 16), pictures(16))
+        self.assert_close({"x": pictures(2)}, 0.1)
+
+    def test_a_branch_that_reads_pooled_levels(self):
+        graph = placeholder("x", [1, 16, 16, 3]) + conv("wide", "x", 3, 3, 3, 32) + HALVED
+        graph += ints("axes", [0, 1, 2, 3]) + op("sum", "Sum", "x", "axes") + constant("far", -1e9)
+        graph += op("flag", "Greater", "sum", "far") + op("switch", "Switch", "pooled", "flag")
+        graph += op("then", "Tanh", "switch:1") + op("else", "Neg", "switch") + op("y", "Merge", "then", "else")
+        self.prepare(graph, pictures(16))
+        self.assert_close({"x": pictures(1)}, 0.1)
 
     def assert_close(self, feeds, most):
         np.savez(self.folder / "in.npz", **feeds)

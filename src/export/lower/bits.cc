@@ -68,7 +68,7 @@ Expr power(Expr base, Expr exponents) {
 }
 
 /// Sizes fit in 32 bits, which is all that some runtimes divide.
-bool is_size(Expr x) {
+bool fits_int32(Expr x) {
   if (x.constant())
     return std::ranges::all_of(to_ints(*x.constant()), [](int64_t n) { return n == static_cast<int32_t>(n); });
   return x.type().elements.has_value();
@@ -82,7 +82,7 @@ Exprs from_integer_binary(const In& in) {
   const bool divides = is_kind(*in.node, B::Div, B::FloorDiv);
   if (op->kind == B::Div && passes::is_all(a.value(), 1))
     return {a * b * cast(both(less(-2, as_int64(b)), less(as_int64(b), 2)), b.dtype())};
-  if (a.dtype() == DType::Int64 && divides && is_size(a) && is_size(b))
+  if (a.dtype() == DType::Int64 && divides && fits_int32(a) && fits_int32(b))
     return {as_int64(emit(*op, {as_int32(a), as_int32(b)}))};
   if (is_kind(*in.node, B::LeftShift, B::RightShift)) return {shifted(op->kind, a, b)};
   // int64 holds every uint32, and sums and products wrap around alike.

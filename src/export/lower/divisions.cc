@@ -1,22 +1,36 @@
-// A product with a reciprocal makes 41 / 41 less than 1, which matters where the quotient is floored or compared.
+// A product with a reciprocal makes 41 / 41 less than 1, which matters where the quotient is rounded, compared or
+// sorted.
 
 #include "export/lower/rules.h"
+#include "ops/gather.h"
+#include "ops/matmul.h"
 #include "passes/match.h"
 
 namespace thaw::exporting {
 namespace {
 
-/// Whether the last bit of a value may soon decide a result.
-bool is_decisive(const Value* value, int steps_left = 6) {
-  return steps_left > 0 && std::ranges::any_of(value->uses(), [&](const Use& use) {
-           const Node& node = *use.node;
-           if (node.output_count() != 1) return false;
-           if (is_kind(node, U::Floor, U::Ceil, U::Round, B::FloorMod, B::Mod)) return true;
-           if (node.is<ops::Cast, ops::Binary>() && !is_float(node.output()->dtype())) return true;
-           const bool hands_on = node.op().moves(use.input) || node.is<ops::Clamp>() ||
-                                 is_kind(node, B::Add, B::Sub, B::Mul, B::Maximum, B::Minimum, U::Abs, kMaxPool);
-           return hands_on && is_decisive(node.output(), steps_left - 1);
-         });
+/// Whether an exact number mostly stays exact.
+bool hands_on(const Use& use) {
+  const Node& node = *use.node;
+  return node.op().moves(use.input) ||
+         node.is<ops::Clamp, ops::PRelu, ops::GatherNd, ops::ScatterNd, ScatterElements>() ||
+         is_kind(node, B::Add, B::Sub, B::Mul, B::Div, B::Maximum, B::Minimum, U::Abs, U::Neg, U::Sqrt, R::Max, R::Min,
+                 kMaxPool);
+}
+
+/// Whether the last bit of a value may soon decide a result. That is assumed of one that enters or leaves a region.
+bool is_decisive(const Value* value, const Graph& top, int steps_left = 6) {
+  const auto decides = [&](const Use& use) {
+    const Node& node = *use.node;
+    if (node.output_count() == 0) return std::ranges::count(top.outputs(), value) == 0;
+    if (!node.regions().empty() || is_kind(node, U::Floor, U::Ceil, U::Round, B::FloorMod, B::Mod)) return true;
+    if (node.is<ops::TopK, ops::ArgExtreme>()) return true;
+    if (node.is<ops::Cast, ops::Binary>() && !is_float(node.output()->dtype())) return true;
+    return hands_on(use) && std::ranges::any_of(node.outputs(), [&](const Value* result) {
+             return is_float(result->dtype()) && is_decisive(result, top, steps_left - 1);
+           });
+  };
+  return steps_left > 0 && std::ranges::any_of(value->uses(), decides);
 }
 
 /// The remainder is exact, since each factor is split in halves whose products float32 holds.
@@ -33,13 +47,26 @@ Expr corrected_quotient(Expr a, Expr b) {
   return ops::select(both(unary(U::IsFinite, corrected), unary(U::IsFinite, a / b)), corrected, a / b);
 }
 
+/// For the inputs of a Div.
+Expr exact_quotient_of(const Exprs& in, const Target& target) {
+  const bool is_reciprocal = passes::is_all(in[0].value(), 1);
+  if (is_power_of_two(in[1].value())) return in[0] / in[1];
+  if (target.multiplies_by_reciprocals && !is_reciprocal) return corrected_quotient(in[0], in[1]);
+  // A Maximum that changes nothing stands between the two ops.
+  if (target.fuses_divisions && is_reciprocal) return larger(in[0] / in[1], -kInfinity);
+  if (target.fuses_divisions && in[0].value()->made_by<ops::MatMul>()) return larger(in[0], -kInfinity) / in[1];
+  return in[0] / in[1];
+}
+
 }  // namespace
 
-void correct_decisive_divisions(Graph& graph) {
-  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
-    if (!is_kind(node, B::Div) || node.output()->dtype() != DType::Float32) return;
-    if (is_power_of_two(node.input(1)) || passes::is_all(node.input(0), 1) || !is_decisive(node.output())) return;
-    passes::replace(node, corrected_quotient({rewriter, node.input(0)}, {rewriter, node.input(1)}));
+void keep_decisive_quotients(Graph& graph, const Target& target) {
+  for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
+    if (!is_kind(node, B::Div, R::Mean) || node.output()->dtype() != DType::Float32) return;
+    if (!is_decisive(node.output(), graph)) return;
+    Exprs in = inputs_of(node, rewriter);
+    if (const auto* mean = node.as<ops::Reduce>()) in = sum_and_count(*mean, in[0], in[1]);
+    passes::replace(node, exact_quotient_of(in, target));
   });
 }
 

@@ -101,7 +101,8 @@ bool skip_empty_input(Node& node, Rewriter& rewriter) {
     return Rewriter::replace(
         node, {rewriter.constant(Tensor(DType::Int32, {0})), rewriter.constant(Tensor(DType::Float32, {0}))});
   }
-  if (node.inputs().empty() || node.output_count() == 0 || !is_empty(node.input(0)->type)) return false;
+  if (node.inputs().empty() || node.output_count() == 0) return false;
+  if (!is_empty(node.input(0)->type) && !(node.is<ops::MatMul>() && is_empty(node.input(1)->type))) return false;
   if (node.is<ops::NonZero>())
     return Rewriter::replace(node, rewriter.constant(Tensor(DType::Int64, {0, node.input(0)->type.rank()})));
   const std::optional<Expr> filler = result_of_nothing(node, rewriter);

@@ -5,6 +5,7 @@
 
 #include "export/lower/rules.h"
 #include "ops/blocks.h"
+#include "ops/int8.h"
 #include "ops/normalize.h"
 #include "ops/shape.h"
 #include "passes/match.h"
@@ -62,7 +63,8 @@ std::vector<size_t> batched_inputs(const Node& node) {
   if (maps_pictures(node)) return {0};
   const Type& result = node.output()->type;
   const bool joins = node.is<ops::Concat>() && !has_axis_zero(node.input(0), result.rank());
-  if (!joins && !passes::is_elementwise(node)) return {};
+  // Levels are no tensor of their own in every format, and could not be cut.
+  if (!joins && (!passes::is_elementwise(node) || node.is<ops::QuantizeLinear>())) return {};
   std::vector<size_t> batched;
   for (size_t i = joins ? 1 : 0; i < node.inputs().size(); ++i) {
     const Type& type = node.input(i)->type;
@@ -93,6 +95,33 @@ bool sink_trim(Node& node, Rewriter& rewriter) {
   return std::ranges::any_of(batched, is_trimmed) && run_on_filled_batch(node, rewriter, batched);
 }
 
+/// Values for the open sizes of the inputs. A size that they decide is safe, since the file declares their least.
+SymbolValues large_input_sizes(const Graph& graph) {
+  constexpr int64_t kLarge = 1 << 12;
+  SymbolValues values;
+  for (const Value* input : graph.inputs()) {
+    for (const Dim& size : *input->type.dims) values.bind(size, kLarge);
+  }
+  return values;
+}
+
+/// Along an axis whose size depends on data, a picture is made large enough, and the result empty if it was not.
+bool pool_whole_pictures(Node& node, Rewriter& rewriter, const SymbolValues& known) {
+  const auto& op = *node.as<ops::Pool>();
+  Expr x(rewriter, node.input(0));
+  std::map<int64_t, Expr> lacking;
+  for (const int64_t axis : iota(op.window.rank())) {
+    if (node.input(0)->type.dim(axis + 1).evaluate(known)) continue;
+    const int64_t least = op.window.same ? 1 : op.kernel[axis] - op.window.before[axis] - op.window.after[axis];
+    const Expr count = larger(std::max<int64_t>(least, 1) - dim_of(x, axis + 1), 0);
+    x = padded_after(x, axis + 1, lacking.emplace(axis + 1, count).first->second);
+  }
+  if (lacking.empty()) return false;
+  x = first_along(emit(op, {not_empty(x, 0)}), 0, dim_of(x, 0));
+  for (const auto& [axis, count] : lacking) x = first_along(x, axis, dim_of(x, axis) * (1 - smaller(count, 1)));
+  return passes::replace(node, x);
+}
+
 /// Empty rows become no rows.
 Expr guarded_softmax(const Op& op, Expr x) {
   const Expr width = dim_of(x, -1);
@@ -111,7 +140,7 @@ Exprs guarded_top_k(const Op& op, Expr x, Expr count) {
 /// For sizes of which nothing is known, so that a -1 may stand beside a 0.
 Expr guarded_reshape(Expr x, Expr sizes) { return reshape(x, select(less(sizes, 0), open_size_of(x, sizes), sizes)); }
 
-void guard(Node& node, Rewriter& rewriter, const Target& target) {
+void guard(Node& node, Rewriter& rewriter, const Target& target, const SymbolValues& known) {
   const Exprs in = inputs_of(node, rewriter);
   if (node.is<ops::Reshape>() && !in[1].constant() && !in[1].type().elements && node.output()->type.rank() > 1)
     passes::replace(node, guarded_reshape(in[0], as_int64(in[1])));
@@ -121,7 +150,7 @@ void guard(Node& node, Rewriter& rewriter, const Target& target) {
       Rewriter::replace(node, values_of(guarded_top_k(node.op(), in[0], in[1])));
   } else if (node.is<ops::Softmax>()) {
     if (!in[0].type().dim(-1).is_number()) passes::replace(node, guarded_softmax(node.op(), in[0]));
-  } else if (!in[0].type().dim(0).is_number()) {
+  } else if (!pool_whole_pictures(node, rewriter, known) && !in[0].type().dim(0).is_number()) {
     run_on_filled_batch(node, rewriter, {0});
   }
 }
@@ -129,7 +158,8 @@ void guard(Node& node, Rewriter& rewriter, const Target& target) {
 }  // namespace
 
 void guard_empty_axes(Graph& graph, const Target& target) {
-  for_each_node(graph, [&](Node& node, Rewriter& rewriter) { guard(node, rewriter, target); });
+  const SymbolValues known = large_input_sizes(graph);
+  for_each_node(graph, [&](Node& node, Rewriter& rewriter) { guard(node, rewriter, target, known); });
   rewrite(graph, std::vector<Pattern>{{"sink_trim", sink_trim}});
   for_each_node(graph, [](Node& node, Rewriter& rewriter) {
     const Exprs in = inputs_of(node, rewriter);

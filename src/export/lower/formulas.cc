@@ -79,6 +79,13 @@ Expr open_size_of(Expr x, Expr sizes) {
   return as_int64(as_int32(product(larger(shape_of(x), least))) / as_int32(product(larger(sizes, 1))));
 }
 
+Exprs sum_and_count(const ops::Reduce& mean, Expr x, Expr axes) {
+  const Expr sizes = gather(shape_of(x), x.ints(distinct_axes(fixed_ints(axes.value()), x.type().rank())));
+  const Expr count = reduce(R::Prod, sizes, {0});
+  return {emit(ops::Reduce{R::Sum, mean.keep_dims}, {x, axes}),
+          cast(is_float(x.dtype()) ? count : larger(count, 1), x.dtype())};
+}
+
 Expr broadcast_shape(const Exprs& operands) {
   const Expr widest = std::ranges::max(operands, {}, [](const Expr& x) { return x.type().rank(); });
   const auto adds_nothing = [&](const Expr& x) { return x.type().has_rank(0) || same_shape(x.type(), widest.type()); };

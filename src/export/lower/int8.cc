@@ -110,7 +110,7 @@ std::set<std::string> unwrap_integer_convolutions(Graph& graph) {
   // The halves of a separable convolution have one name, and so have the calls of a shared one.
   const auto rename = [&](Node& node, Rewriter& rewriter) {
     if (!node.is<ops::Conv>() || !names.contains(node.name())) return false;
-    rewriter.set_provenance(node.name() + "/float32");
+    rewriter.set_provenance({node.name() + "/float32", node.provenance().op});
     return Rewriter::replace(node, rewriter.emit(node.op(), node.inputs()));
   };
   if (!names.empty()) quick_rewrite(graph, std::array<Pattern, 1>{{{"rename_float_convolution", rename}}});

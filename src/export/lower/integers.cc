@@ -8,6 +8,8 @@ namespace {
 
 using ops::select;
 
+constexpr int64_t kExactInFloats = 1 << 24;
+
 /// A running sum stays in integers.
 Expr exact_sum(Expr x, const Ints& axes) {
   for (const int64_t axis : axes) {
@@ -17,13 +19,18 @@ Expr exact_sum(Expr x, const Ints& axes) {
   return x;
 }
 
+/// For numbers and results that float32 holds. The runtime's reductions of integers also spoil the op that follows.
+Expr reduced_in_floats(R kind, Expr x, const Ints& axes) {
+  return cast(emit(ops::Clamp{-kExactInFloats, kExactInFloats}, {reduce(kind, as_float(x), axes, true)}), x.dtype());
+}
+
 /// The high 16 bits decide, and then the low ones. float32 holds either.
 Expr exact_extreme(R kind, Expr x, const Ints& axes) {
   constexpr double kBase = 1 << 16;
   const Expr low = ops::binary(B::And, x, kBase - 1);
   const Expr high = (x - low) / kBase;
-  const Expr best_high = reduce(kind, high, axes, true);
-  const Expr best_low = reduce(kind, select(equal(high, best_high), low, kind == R::Max ? -1 : kBase), axes, true);
+  const Expr best_high = reduced_in_floats(kind, high, axes);
+  const Expr best_low = reduced_in_floats(kind, select(equal(high, best_high), low, kind == R::Max ? -1 : kBase), axes);
   // The bounds are for the extreme of nothing. A Select would round the result.
   if (kind == R::Max) return larger(best_high, -kBase / 2) * kBase + larger(best_low, 0);
   return smaller(best_high, kBase / 2 - 1) * kBase + smaller(best_low, kBase - 1);
@@ -49,8 +56,19 @@ Expr exact_product(Expr x, int64_t axis) {
   return gather(last, x.ints({0}), axis);
 }
 
+Expr reduced_flags(R kind, Expr flags, const Ints& axes) {
+  const std::optional<Shape> shape = flags.type().shape();
+  if (kind == R::Sum && (!shape || element_count(*shape) > kExactInFloats)) return exact_sum(flags, axes);
+  const Expr result = reduced_in_floats(kind, flags, axes);
+  if (kind < R::Max || shape) return result;
+  // The extreme of nothing.
+  return kind == R::Max ? select(less(result, 0), INT32_MIN, result) : select(less(1, result), INT32_MAX, result);
+}
+
 Expr exact_reduction(const ops::Reduce& op, Expr x, const Ints& axes) {
-  if (op.kind == R::Prod) {
+  if (is_flag(x.value())) {
+    x = reduced_flags(op.kind, x, axes);
+  } else if (op.kind == R::Prod) {
     for (const int64_t axis : axes) x = exact_product(x, axis);
   } else {
     x = op.kind == R::Sum ? exact_sum(x, axes) : cast(exact_extreme(op.kind, as_int32(x), axes), x.dtype());
@@ -67,8 +85,9 @@ Expr exact_quotient(Expr a, Expr b) {
 
 /// Whether the numbers are flags or small constants, which are left to the runtime's own ops.
 bool is_small(const Value* value) {
-  if (!value->constant()) return value->made_by<ops::Cast>() && value->producer().input(0)->dtype() == DType::Bool;
-  return std::ranges::all_of(to_ints(*value->constant()), [](int64_t n) { return -(1 << 24) <= n && n <= 1 << 24; });
+  if (!value->constant()) return is_flag(value);
+  return std::ranges::all_of(to_ints(*value->constant()),
+                             [](int64_t n) { return -kExactInFloats <= n && n <= kExactInFloats; });
 }
 
 bool compares_integers(const Value* condition) {
@@ -80,8 +99,10 @@ bool compares_integers(const Value* condition) {
 void make_integer_reductions_exact(Graph& graph, const Target& target) {
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     const auto* op = node.as<ops::Reduce>();
-    if (!op || !is_index(node.output()->dtype()) || is_small(node.input(0))) return;
-    if (!target.narrows_integers && op->kind >= R::Max) return;
+    if (!op || !is_index(node.output()->dtype())) return;
+    // Where int64 is whole, the arithmetic is in float64.
+    const bool is_modest = is_flag(node.input(0)) || node.input(0)->type.elements;
+    if (!target.narrows_integers && (op->kind >= R::Max || is_modest)) return;
     const Ints axes = distinct_axes(fixed_ints(node.input(1)), node.input(0)->type.rank());
     Rewriter::replace(node, exact_reduction(*op, {rewriter, node.input(0)}, axes).value());
   });

@@ -126,7 +126,7 @@ Reasons decompose_all(Graph& graph, const Target& target) {
 
 }  // namespace
 
-void lower(Program& program, const Target& target, const Options& options) {
+std::vector<std::string> lower(Program& program, const Target& target, const Options& options) {
   for (const std::string& name : ops::joined(program.inputs, program.outputs)) {
     require(io::harmless(name) == name, "the name '{}' is not text, so a converted file could not keep it",
             io::harmless(name));
@@ -152,12 +152,13 @@ void lower(Program& program, const Target& target, const Options& options) {
   bound_casts_to_integers(graph, target);
   Obstacles obstacles;
   find_seeded_draws(graph, obstacles);
-  if (target.narrows_integers) find_wide_arithmetic(graph, obstacles);
+  std::vector<std::string> warnings;
+  if (target.narrows_integers) warnings = find_wide_arithmetic(graph, obstacles);
   find_what_is_left(program, target, decompose_all(graph, target), obstacles);
   obstacles.refuse_if_any(target.name);
 
   guard_empty_axes(graph, target);
-  if (target.multiplies_by_reciprocals) correct_decisive_divisions(graph);
+  keep_decisive_quotients(graph, target);
   if (target.reduces_integers_in_floats) make_integer_reductions_exact(graph, target);
   if (target.casts_are_loose) make_casts_exact(graph);
   decompose_all(graph, target);  // What those have added.
@@ -166,6 +167,7 @@ void lower(Program& program, const Target& target, const Options& options) {
   if (options.int8) finish_int8(graph, integer_convolutions);
   if (!options.int8 && target.folds_constants) share_tied_weights(graph);
   if (options.half_weights) for_each_graph(graph, halve_weights);
+  return warnings;
 }
 
 }  // namespace thaw::exporting

@@ -3,6 +3,7 @@
 #include "ops/random.h"
 
 #include "export/lower/rules.h"
+#include "ops/shape.h"
 
 namespace thaw::exporting {
 namespace {
@@ -36,10 +37,12 @@ Expr from_random(const ops::Random& op, const In& in) {
 
 /// Whether the numbers only decide what a dropout keeps: they are compared with a rate, or added to one and floored.
 bool only_masks(const Value* numbers) {
-  return std::ranges::all_of(numbers->uses(), [](const Use& use) {
+  const auto floors = [](const Use& use) { return is_kind(*use.node, U::Floor); };
+  return std::ranges::all_of(numbers->uses(), [&](const Use& use) {
     const Node& reader = *use.node;
-    if (is_kind(reader, B::Less, B::LessEqual, B::Greater, B::GreaterEqual, U::Floor)) return true;
-    return is_kind(reader, B::Add, B::Mul) && only_masks(reader.output());
+    if (reader.op().is_view()) return only_masks(reader.output());
+    if (is_kind(reader, B::Add)) return std::ranges::all_of(reader.output()->uses(), floors);
+    return reader.is<ops::ShapeOf>() || is_kind(reader, B::Less, B::LessEqual, B::Greater, B::GreaterEqual);
   });
 }
 

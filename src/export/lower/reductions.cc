@@ -16,10 +16,8 @@ using Segments = ops::SegmentReduce::Kind;
 Expr from_reduce(const ops::Reduce& op, const In& in) {
   if (in[1].type().shape() == Shape{0}) return in[0];
   require(op.kind == R::Mean, "the format has no such op for {}", in[0].dtype());
-  const Expr sum = emit(ops::Reduce{R::Sum, op.keep_dims}, in);
-  const Ints axes = distinct_axes(fixed_ints(in[1].value()), in[0].type().rank());
-  const Expr count = reduce(R::Prod, gather(shape_of(in[0]), sum.ints(axes)), {0});
-  return sum / cast(is_float(sum.dtype()) ? count : larger(count, 1), sum.dtype());
+  const Exprs parts = sum_and_count(op, in[0], in[1]);
+  return parts[0] / parts[1];
 }
 
 Expr from_cumulative(const ops::Cumulative& op, const In& in) {

@@ -83,8 +83,8 @@ void keep_special_values(Graph& graph, const Target& target);
 void skip_nan_in_searches(Graph& graph);
 /// Writes out what becomes of a float that does not fit the integer to which it is cast.
 void bound_casts_to_integers(Graph& graph, const Target& target);
-/// Corrects the last bit of each quotient that is rounded or compared, for a runtime that multiplies by reciprocals.
-void correct_decisive_divisions(Graph& graph);
+/// Keeps the last bit of each quotient and mean that is rounded or compared.
+void keep_decisive_quotients(Graph& graph, const Target& target);
 /// Writes out the wrapping and rounding of casts to narrower types.
 void make_casts_exact(Graph& graph);
 /// These keep large integers away from the ops that the runtime computes in floats: reductions, and the others.
@@ -92,8 +92,8 @@ void make_integer_reductions_exact(Graph& graph, const Target& target);
 void make_integer_steps_exact(Graph& graph);
 /// Lists the random ops whose seed would be lost. A dropout's does not count, since it is off in inference.
 void find_seeded_draws(Graph& graph, Obstacles& obstacles);
-/// Lists the int64 arithmetic that may need more than 32 bits.
-void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles);
+/// Lists the int64 arithmetic that is likely to need more than 32 bits, and warns of that which may.
+std::vector<std::string> find_wide_arithmetic(const Graph& graph, Obstacles& obstacles);
 /// Gives a rank to each input that has none but whose readers leave no doubt. Refuses the others.
 void assume_ranks(Program& program);
 /// Gives an input whose channels are open those of the convolution that reads it, which is taken to have one group.
@@ -119,6 +119,11 @@ void halve_weights(Graph& graph);
 Expr slice_per_axis(const ops::StridedSlice& op, const Exprs& in, bool plain);
 /// Such a slice as slices of three axes.
 Expr slice_axis_by_axis(const ops::StridedSlice& op, const Exprs& in);
+
+/// Whether it is a boolean that was cast to a number.
+inline bool is_flag(const Value* value) {
+  return value->made_by<ops::Cast>() && value->producer().input(0)->dtype() == DType::Bool;
+}
 
 // Words for the formulas.
 constexpr const char* kNoSuchOp = "the format has no such op";
@@ -188,6 +193,8 @@ Expr not_empty(Expr x, int64_t axis);
 Expr first_along(Expr x, int64_t axis, Expr count);
 /// As a vector: what a -1 stands for among the int64 sizes that x is reshaped to.
 Expr open_size_of(Expr x, Expr sizes);
+/// The two whose quotient a mean is. Both have x's dtype.
+Exprs sum_and_count(const ops::Reduce& mean, Expr x, Expr axes);
 /// The shape that the operands broadcast to.
 Expr broadcast_shape(const Exprs& operands);
 /// broadcast_to, unless x is known to have that shape.

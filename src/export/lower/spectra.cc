@@ -37,8 +37,10 @@ Complex roots_of_unity(Expr rows, Expr columns, Expr points, DType dtype, bool i
     return {part(0), part(kTurn / 4)};
   }
   const Expr products = expand_dims(range_to(as_int32(rows)), 1) * range_to(as_int32(columns));
-  const Expr angles = cast(ops::binary(B::FloorMod, products, as_int32(points)), dtype) * turn / cast(points, dtype);
-  return {unary(U::Cos, angles), unary(U::Sin, angles)};
+  const Expr steps = ops::binary(B::FloorMod, products, as_int32(points));
+  const Expr angles = cast(steps, dtype) * turn / cast(points, dtype);
+  const Expr is_real = ops::binary(B::Or, equal(steps, 0), equal(steps * 2, as_int32(points)));
+  return {unary(U::Cos, angles), select(is_real, 0, unary(U::Sin, angles))};
 }
 
 Exprs each(Exprs parts, const std::function<Expr(Expr)>& change) {

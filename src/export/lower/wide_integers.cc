@@ -1,5 +1,5 @@
-// Finds the int64 arithmetic that a runtime gets wrong if it keeps int64 in 32 bits. The inputs are taken to fit. The
-// low bits of a sum or a product are right even where it does not, so one counts only where its high bits are needed.
+// Finds the int64 arithmetic that a runtime gets wrong if it keeps int64 in 32 bits. The low bits of a sum or a product
+// are right even where it does not fit, so one counts only where its high bits are needed.
 
 #include <cmath>
 #include <unordered_map>
@@ -21,8 +21,18 @@ using Segments = ops::SegmentReduce::Kind;
 using Combine = ops::ScatterNd::Combine;
 
 constexpr double kFull = 0x1p31;
-/// What a size, a position or a count is taken to be. The product of two is one again, and fits.
-constexpr double kSize = 0x1p15;
+
+/// How large the numbers are taken to be that only a run knows.
+struct Assumptions {
+  /// Those of an int64 input.
+  double input;
+  /// A float that is cast to int64.
+  double real;
+  /// An open size, and so a position, a count or a number of steps.
+  double size;
+  /// The maximum or minimum of an empty segment, which is an end of int64.
+  double empty_segment;
+};
 
 /// How large the numbers of an int64 tensor may be.
 struct Bound {
@@ -30,8 +40,6 @@ struct Bound {
   /// Where they left 32 bits. Null if they fit.
   const Node* overflow = nullptr;
 };
-
-bool is_size(const Value* value) { return value->type.elements && !value->constant(); }
 
 double largest_in(const Tensor& constant) {
   double most = 0;
@@ -86,54 +94,53 @@ bool needs_low_bits_only(const Node& node) {
          multiplies_many(node) || (sums_many(node) && !is_mean(node));
 }
 
-/// How many elements may meet in one result. Absent where that is not known.
-std::optional<double> terms_of(const Node& node) {
-  double most = 1;
-  for (const Value* operand : operands_of(node)) {
-    const std::optional<Shape> shape = operand->type.shape();
-    if (!shape) return std::nullopt;
-    most = std::max(most, static_cast<double>(element_count(*shape)));
-  }
-  return most + 1;
-}
-
-/// A sum that stays within one op of the user's file is of positions, such as a ragged tensor's splits.
-bool adds_positions(const Node& node) {
-  const auto is_inside = [&](const Use& use) {
-    return use.node->name() == node.name() && use.node->output_count() > 0;
-  };
-  return is_kind(node, B::Add, B::Sub) && std::ranges::all_of(node.output()->uses(), is_inside);
-}
-
-/// A sum of flags is a count.
-double bound_of_sum(double each, const Node& node) {
-  if (const std::optional<double> terms = terms_of(node)) return each * *terms;
-  return each <= 1 ? kSize : each * kFull;
-}
+/// The nodes whose results may not fit, though their high bits are needed.
+struct Overflows {
+  std::vector<const Node*> within;
+  std::vector<const Node*> at_outputs;
+};
 
 class WideIntegers {
  public:
-  explicit WideIntegers(Obstacles& obstacles) : obstacles_(obstacles) {}
+  explicit WideIntegers(const Assumptions& assumed) : assumed_(assumed) {}
 
-  void check(const Graph& graph) {
-    for (const Value* input : graph.inputs()) bounds_[input] = {kFull};
+  Overflows find(const Graph& graph) && {
+    for (const Value* input : graph.inputs()) bounds_[input] = {assumed_.input};
     follow(graph);
-    for (const Value* output : graph.outputs()) refuse_overflow(bound(output));
+    for (const Value* output : graph.outputs()) {
+      if (const Node* overflow = bound(output).overflow) found_.at_outputs.push_back(overflow);
+    }
+    return std::move(found_);
   }
 
  private:
   Bound bound(const Value* value) {
     const DType dtype = value->dtype();
     if (dtype == DType::Int64) return bounds_[value];
-    if (dtype == DType::Bool) return {1};
-    if (!is_integer(dtype)) return {kFull};
+    if (dtype == DType::Bool || is_flag(value)) return {1};
+    if (!is_integer(dtype)) return {assumed_.real};
     if (value->constant()) return {std::min(largest_in(*value->constant()), kFull)};
-    if (value->made_by<ops::Cast>() && value->producer().input(0)->dtype() == DType::Bool) return {1};
-    return {is_size(value) ? kSize : std::min(std::exp2(8 * element_size(dtype)), kFull)};
+    return {value->type.elements ? assumed_.size : std::min(std::exp2(8 * element_size(dtype)), kFull)};
   }
 
-  void refuse_overflow(const Bound& bound) {
-    if (bound.overflow) obstacles_.add(*bound.overflow, "the runtime computes int64 in 32 bits");
+  /// How many elements an op may combine, or choose among.
+  double terms_of(const Node& node) const {
+    double most = 1;
+    for (const Value* input : node.inputs()) {
+      const std::optional<Shape> shape = input->type.shape();
+      most = std::max(most, shape ? static_cast<double>(element_count(*shape)) : assumed_.size);
+    }
+    return most;
+  }
+
+  /// For a value whose high bits are needed. Its overflow is then dealt with.
+  Bound needed_whole(const Bound& bound) {
+    if (bound.overflow) found_.within.push_back(bound.overflow);
+    return {std::min(bound.most, kFull)};
+  }
+
+  static Bound made_by(const Node& node, double most, const Bound& operand) {
+    return {most, most <= kFull ? nullptr : (operand.overflow ? operand.overflow : &node)};
   }
 
   /// Whether that changes the value's bound.
@@ -164,23 +171,24 @@ class WideIntegers {
     }
   }
 
-  /// A value that still grows in the second step is taken to overflow, unless it counts the steps.
+  /// What a loop's value may reach. One that still grows in the second step, and not by additions, has no bound.
+  Bound bound_after_steps(const Node& loop, size_t index, bool is_first) {
+    const Value* now = loop.region(ops::While::kBody).inputs()[index];
+    const Value* next = loop.region(ops::While::kBody).outputs()[index];
+    const auto [minuend, subtrahend] = passes::inputs_of(next, B::Sub);
+    if (const Value* step = minuend == now ? subtrahend : passes::partner_of(next, B::Add, now))
+      return made_by(next->producer(), bound(loop.input(index)).most + bound(step).most * assumed_.size, bound(step));
+    const bool grows = !is_first && bound(next).most > bound(now).most;
+    return grows ? made_by(next->producer(), kInfinity, bound(next)) : bound(next);
+  }
+
   void follow_loop(const Node& loop) {
     const Graph& body = loop.region(ops::While::kBody);
     hand_on(loop.inputs(), body.inputs());
     for (bool has_grown = true, is_first = true; std::exchange(has_grown, false); is_first = false) {
       follow(body);
-      for (size_t i = 0; i < body.inputs().size(); ++i) {
-        const Value* now = body.inputs()[i];
-        const Value* next = body.outputs()[i];
-        Bound grown = bound(next);
-        if (passes::without_added(next, 1) == now || passes::without_added(next, -1) == now) {
-          grown = {kSize};
-        } else if (!is_first && !grown.overflow && grown.most > bound(now).most) {
-          grown = {kInfinity, &next->producer()};
-        }
-        has_grown = raise(now, grown) || has_grown;
-      }
+      for (size_t i = 0; i < body.inputs().size(); ++i)
+        has_grown = raise(body.inputs()[i], bound_after_steps(loop, i, is_first)) || has_grown;
     }
     const Graph& condition = loop.region(ops::While::kCondition);
     hand_on(body.inputs(), condition.inputs());
@@ -191,11 +199,15 @@ class WideIntegers {
   /// `each` bounds all the operands.
   double most_of(const Node& node, double each) {
     if (const auto* constant = node.as<Constant>()) return largest_in(constant->value);
-    if (node.is<ops::ShapeOf, ops::NonZero, ops::ArgExtreme, ops::SearchSorted, ops::FindKey>()) return kSize;
-    if (node.is<ops::Bincount>()) return bound_of_sum(std::max(bound(node.input(2)).most, 1.0), node);
-    if (sums_many(node)) return bound_of_sum(each, node);
-    if (multiplies_many(node)) return std::pow(each, terms_of(node).value_or(kFull));
-    if (node.is<ops::MatMul, ops::Einsum>()) return bound_of_sum(each * each, node);
+    if (node.is<ops::ShapeOf, ops::NonZero, ops::ArgExtreme, ops::SearchSorted, ops::FindKey>()) return terms_of(node);
+    if (node.is<ops::Bincount>()) return std::max(bound(node.input(2)).most, 1.0) * terms_of(node);
+    // The sizes of one tensor multiply to a size.
+    if (is_kind(node, R::Prod) && node.input(0)->type.elements) return each;
+    if (const auto* op = node.as<ops::SegmentReduce>(); op && !op->sorted && op->kind >= Segments::Max)
+      return std::max(each, assumed_.empty_segment);
+    if (sums_many(node)) return each * (terms_of(node) + (node.is<ops::ScatterNd>() ? 1 : 0));
+    if (multiplies_many(node)) return std::pow(each, terms_of(node));
+    if (node.is<ops::MatMul, ops::Einsum>()) return each * each * terms_of(node);
     if (is_kind(node, U::Square)) return each * each;
     if (is_kind(node, U::Neg, U::Abs)) return each + 1;
     if (!node.is<ops::Binary>()) return each;
@@ -230,29 +242,43 @@ class WideIntegers {
   void follow_op(const Node& node) {
     Bound widest;
     for (const Value* operand : operands_of(node)) {
-      const Bound own = bound(operand);
-      if (!needs_low_bits_only(node)) refuse_overflow(own);
+      const Bound own = needs_low_bits_only(node) ? bound(operand) : needed_whole(bound(operand));
       // Other dtypes, such as a table's keys, bound nothing unless they are cast.
       if (own.most > widest.most && (operand->dtype() == DType::Int64 || node.is<ops::Cast>())) widest = own;
     }
     for (const Value* output : node.outputs()) {
       if (output->dtype() != DType::Int64) continue;
-      double most = std::max(most_of(node, widest.most), output->index() > 0 ? kSize : 0);
-      // The size of a tensor, or the place of an element.
-      if (is_size(output) && widest.most <= kSize) most = kSize;
-      if (adds_positions(node) && !widest.overflow) most = std::min(most, kFull);
-      const Bound result{most, most <= kFull ? nullptr : (widest.overflow ? widest.overflow : &node)};
-      if (is_mean(node)) refuse_overflow(result);
-      raise(output, result);
+      // Later results are positions.
+      const double most = std::max(most_of(node, widest.most), output->index() > 0 ? terms_of(node) : 0);
+      const Bound result = made_by(node, most, widest);
+      raise(output, is_mean(node) ? needed_whole(result) : result);
     }
   }
 
-  Obstacles& obstacles_;
+  Assumptions assumed_;
+  Overflows found_;
   std::unordered_map<const Value*, Bound> bounds_;
 };
 
 }  // namespace
 
-void find_wide_arithmetic(const Graph& graph, Obstacles& obstacles) { WideIntegers(obstacles).check(graph); }
+// Ids, masks and lengths are often int64 and small. So what overflows only for large ones just gets a warning, unless
+// it is the model's result.
+std::vector<std::string> find_wide_arithmetic(const Graph& graph, Obstacles& obstacles) {
+  constexpr double kUsualInput = 0x1p16 - 1;
+  constexpr double kUsualSize = 0x1p15;
+  constexpr double kLargeSize = 0x1p24;
+  const Overflows usual = WideIntegers({kUsualInput, kUsualInput, kUsualSize, 0}).find(graph);
+  const Overflows with_large_inputs = WideIntegers({kFull, kFull, kUsualSize, kInfinity}).find(graph);
+  for (const Node* node : ops::joined(usual.within, with_large_inputs.at_outputs))
+    obstacles.add(*node, "the runtime computes int64 in 32 bits. Use int32 if that holds the result");
+
+  const Overflows at_worst = WideIntegers({kFull, kInfinity, kLargeSize, kInfinity}).find(graph);
+  const std::vector<const Node*> doubtful = ops::joined(at_worst.within, at_worst.at_outputs);
+  if (doubtful.empty()) return {};
+  return {
+      text("the runtime computes int64 in 32 bits, so the file is right only while the result of node '{}' fits those",
+           doubtful[0]->name())};
+}
 
 }  // namespace thaw::exporting

@@ -53,6 +53,21 @@ Strings integer_convolution_inputs(GraphWriter& w) {
           dequantized(w, weights.integer_bias(), weights.sum_scales(), 0)};
 }
 
+// ONNX Runtime aborts where a region reads levels that were only moved or pooled. A Max that changes nothing ends that.
+Strings region_inputs(GraphWriter& w) {
+  Strings inputs = w.all();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Node* source = &w.node().input(i)->producer();
+    const auto pools = [](const Node& node) {
+      return node.is<Rearranged>() && node.as<Rearranged>()->op.is<ops::Pool>();
+    };
+    while (source->op().moves(0) || pools(*source)) source = &source->input(0)->producer();
+    if (source->is<ops::DequantizeLinear>())
+      inputs[i] = w.add("Max", {inputs[i], w.constant(scalar_tensor(-std::numeric_limits<float>::infinity()))});
+  }
+  return inputs;
+}
+
 // ONNX Runtime quantizes any layer that reads a DequantizeLinear. A Max that changes nothing hides that.
 Strings float_layer_inputs(GraphWriter& w) {
   Strings inputs = w.all();

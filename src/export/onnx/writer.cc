@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "export/onnx/int8.h"
 #include "export/onnx/model.pb.h"
 #include "ops/control.h"
 #include "ops/rules.h"
@@ -100,10 +101,11 @@ void GraphWriter::finish_region(const Strings& results, const std::vector<Type>&
 void GraphWriter::write_if() {
   std::vector<Type> types;
   for (const Value* output : node_->outputs()) types.push_back(output->type);
+  const Strings arguments = ops::part(region_inputs(*this), 1);
   const auto write_branch = [&](size_t index) {
     proto::Graph graph;
     GraphWriter branch(file_, graph);
-    branch.finish_region(branch.write_graph(node_->region(index), all(1)), types);
+    branch.finish_region(branch.write_graph(node_->region(index), arguments), types);
     return graph;
   };
   proto::Graph then_branch = write_branch(0);
@@ -115,7 +117,7 @@ void GraphWriter::write_if() {
 void GraphWriter::write_while() {
   const Graph& condition = node_->region(ops::While::kCondition);
   const Graph& region = node_->region(ops::While::kBody);
-  const Strings first = all();
+  const Strings first = region_inputs(*this);
   proto::Graph body_graph;
   GraphWriter body(file_, body_graph);
   const auto add_input = [&](const Type& type) {
@@ -224,9 +226,11 @@ Files to_onnx(Program program, const Options& options) {
          .takes = takes,
          .holds = holds,
          .reduces_integers_in_floats = true,
+         .fuses_divisions = true,
          .folds_constants = true,
          .scatters_elements = true,
-         .has_layer_norm = true},
+         .has_layer_norm = true,
+         .recurrent_layer = Target::RecurrentLayer::WithLengths},
         options);
   const Graph& source = *program.graph;
   File file;

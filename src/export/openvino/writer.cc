@@ -259,24 +259,24 @@ void GraphWriter::write_while() {
 
 Files to_openvino(Program program, const Options& options) {
   using namespace openvino;
-  lower(program,
-        {.name = "OpenVINO IR",
-         .takes = takes,
-         .holds = holds,
-         .casts_are_loose = true,
-         .narrows_integers = true,
-         .reduces_integers_in_floats = true,
-         .rounds_remainders = true,
-         .multiplies_by_reciprocals = true,
-         .drops_nan = true,
-         // With more, its elementwise kernels skip elements.
-         .most_open_axes = 6,
-         .fails_when_empty = fails_when_empty,
-         .folds_constants = true,
-         .scatters_elements = true,
-         .has_layer_norm = true,
-         .recurrent_layer = Target::RecurrentLayer::BatchFirst},
-        options);
+  const std::vector<std::string> warnings = lower(program,
+                                                  {.name = "OpenVINO IR",
+                                                   .takes = takes,
+                                                   .holds = holds,
+                                                   .casts_are_loose = true,
+                                                   .narrows_integers = true,
+                                                   .reduces_integers_in_floats = true,
+                                                   .rounds_remainders = true,
+                                                   .multiplies_by_reciprocals = true,
+                                                   .drops_nan = true,
+                                                   // With more, its elementwise kernels skip elements.
+                                                   .most_open_axes = 6,
+                                                   .fails_when_empty = fails_when_empty,
+                                                   .folds_constants = true,
+                                                   .scatters_elements = true,
+                                                   .has_layer_norm = true,
+                                                   .recurrent_layer = Target::RecurrentLayer::BatchFirst},
+                                                  options);
   File file;
   for (const std::string& name : program.inputs) file.names.reserve(name);
   pugi::xml_document document;
@@ -291,7 +291,7 @@ Files to_openvino(Program program, const Options& options) {
   }
   Sink sink;
   document.save(sink);
-  return {sink.bytes, file.weights};
+  return {sink.bytes, file.weights, warnings};
 }
 
 }  // namespace thaw::exporting

@@ -337,5 +337,19 @@ def int64_segments_and_clips(g):
     g.out(sums=tf.math.unsorted_segment_sum(flags, ids, 4), large=clipped * clipped > 20)
 
 
+@graph_case
+def counts_and_means_stay_whole(g):
+    """Counts that arithmetic follows, and quotients that are floored after a product, a mean, a split or a branch."""
+    x, flag = g.input([12, 3, (4, 5)], "x"), g.given("flag", True, False)
+    whole = g.given("whole", np.arange(1, 121, dtype="float32"))
+    quotient, counts = whole * 3 / whole, tf.reduce_sum(tf.cast(x > 0, tf.int32), -1)
+    g.out(counts=[counts + 128, tf.reduce_max(tf.cast(x > 1, tf.int32), -1) + 2**30])
+    g.out_flat(
+        full=tf.reduce_mean(tf.cast(whole[:41] > 0, tf.float32)) >= 1,
+        floored=[tf.floor(tf.split(quotient, 2)[1]), tf.cond(flag, lambda: tf.floor(quotient), lambda: whole)],
+        products=tf.floor(whole[:, None] @ np.float32([[41, 82]]) / g.given("divisor", np.float32(41))),
+    )
+
+
 if __name__ == "__main__":
     main(__doc__)
