@@ -24,7 +24,8 @@ from common import ORACLE, run_graph, tf, v1, write_graph
 
 import casekit
 import compare
-from op_steps import DTYPES, EXACT, ROUNDING, OpDraw
+from op_draw import DTYPES, OpDraw
+from op_steps import EXACT, ROUNDING
 
 CHECK_EXPORTS = TESTS / "export/check_exports.py"
 FORMATS = ("onnx", "xml", "tflite")

@@ -150,6 +150,11 @@ int32_t GraphWriter::narrowed(size_t input) {
   return add(Builtin::Cast, {in(input)}, type(input).with_dtype(DType::Int32));
 }
 
+int32_t GraphWriter::shape_of(size_t input) {
+  return add(Builtin::Shape, {in(input)}, index_vector(type(input).rank()),
+             schema::ShapeOptionsT{.output_type = schema::TensorType::Int32});
+}
+
 int32_t GraphWriter::add(Builtin code, const Indices& inputs, const Type& type, const OptionTable& options) {
   const bool is_levels = is_integer() && type.dtype == DType::Float32;
   const int32_t output =

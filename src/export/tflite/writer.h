@@ -28,6 +28,8 @@ struct OptionTable {
 };
 
 schema::TensorType code_of(DType dtype);
+inline int32_t narrow(int64_t value) { return static_cast<int32_t>(value); }
+inline Type index_vector(int64_t size) { return {DType::Int32, Dims{size}}; }
 
 /// A tensor's levels stand for (level - zero_point) * scale, with one scale or one for each position along the axis.
 struct Scales {
@@ -89,6 +91,8 @@ class GraphWriter {
   Indices all(size_t first = 0);
   /// An input that holds sizes or positions, as int32.
   int32_t narrowed(size_t input);
+  /// An input's shape, as int32.
+  int32_t shape_of(size_t input);
   int32_t constant(const Tensor& tensor);
   int32_t quantized_constant(const Tensor& levels, Scales scales);
   /// The tensor that holds this value. That of a DequantizeLinear is written only once it is asked for.

@@ -1,0 +1,84 @@
+"""What lies at the limits of the runtimes: it is right, or thaw or the runtime refuses it."""
+
+import unittest
+
+import numpy as np
+from converting import LOADERS, ConvertTest, placeholder
+from graphs import filled, ints, loop, op
+
+ONE = "shape { dim { size: 1 } }"
+
+
+class Limits(ConvertTest):
+    def test_random_integers_fill_their_range_and_stay_in_it(self):
+        def draw(low, high, **seed):
+            limits = ints("low", low) + ints("high", high) + op("shape", "Placeholder", dtype="DT_INT32", shape=ONE)
+            (self.folder / "r.pbtxt").write_text(limits + op("y", "RandomUniformInt", "shape", "low", "high", **seed))
+            return self.folder / "r.pbtxt"
+
+        for low, high in ((-3, 5), (2**60 + 1, 2**60 + 9), (0, 2**40), (-(2**63), 2**63 - 1)):
+            run = LOADERS["onnx"](self.convert(draw(low, high), "r.onnx"))
+            numbers = run({"shape": np.int32([4000])})["y"].tolist()
+            self.assertEqual({(number - low) * 8 // (high - low) for number in numbers}, set(range(8)))
+            self.assertEqual(len(set(numbers)) > 3990, high - low > 8)
+        self.assertIn("seed", self.thaw("convert", draw(0, 9, seed=1), self.folder / "seeded.onnx", status=1))
+
+    def test_a_seed_is_refused_unless_it_is_a_dropouts(self):
+        noise = ints("shape", [4]) + op("noise", "RandomUniform", "shape", dtype="DT_FLOAT", seed=1)
+        noisy = self.graph(placeholder("x", [4]), noise, op("y", "AddV2", "x", "noise"))
+        self.assertIn("RandomUniform: it has a seed", self.thaw("convert", noisy, self.folder / "y.onnx", status=1))
+        scaled = filled("ten", [], 10.0) + op("tens", "Mul", "noise", "ten") + op("y", "Floor", "tens")
+        self.assertIn("has a seed", self.thaw("convert", self.graph(noise, scaled), self.folder / "y.onnx", status=1))
+        mask = self.graph(placeholder("rate", []), noise, op("y", "GreaterEqual", "noise", "rate"))
+        self.assertTrue(LOADERS["onnx"](self.convert(mask, "y.onnx"))({"rate": np.array(0, "float32")})["y"].all())
+
+    def test_openvino_refuses_int64_whose_high_bits_count(self):
+        a, b = (placeholder(name, [2], "DT_INT64") for name in "ab")
+        squares = loop("a", op("loop/goes_on", "Less", "loop/merge", "b"), op("loop/step", "Square", "loop/now"))
+        for cause, nodes in {
+            "Mul": op("wide", "Mul", "a", "b") + op("y", "Greater", "wide", "a"),
+            "AddV2": op("y", "AddV2", "a", "b"),
+            "Const": ints("wide", 2**32 + 5) + op("y", "Less", "a", "wide"),
+            "Square": squares + op("y", "Cast", "loop/exit", DstT="DT_INT32"),
+        }.items():
+            message = self.thaw("convert", self.graph(a, b, nodes), self.folder / "y.xml", "--output", "y", status=1)
+            self.assertIn(f"{cause}: the runtime computes int64 in 32 bits", message)
+        total = self.graph(a, b, op("wide", "AddV2", "a", "b"), op("y", "Cast", "wide", DstT="DT_FLOAT"))
+        self.assertIn("only while the result of node 'wide' fits", self.thaw("convert", total, self.folder / "y.xml"))
+        low_bits = self.graph(a, b, op("wide", "Mul", "a", "b"), op("y", "Cast", "wide", DstT="DT_INT32"))
+        run = LOADERS["xml"](self.convert(low_bits, "y.xml"))
+        self.assertEqual(run({"a": np.int64([70000, 3]), "b": np.int64([70000, 5])})["y"].tolist(), [605032704, 15])
+
+    def test_runtimes_refuse_pictures_that_a_convolution_cannot_take(self):
+        conv = op("y", "Conv2D", "x", "w", strides=[1] * 4, padding="VALID")
+        model = self.graph(placeholder("x", [-1] * 4), filled("w", [3, 3, 2, 4], 0.5), conv)
+        for extension, load in LOADERS.items():
+            run = load(self.convert(model, f"y.{extension}"))
+            self.assertEqual(run({"x": np.ones([1, 3, 4, 2], "float32")})["y"].tolist(), [[[[9] * 4] * 2]])
+            for small_or_grouped in ([1, 2, 4, 2], [1, 3, 4, 4]):
+                with self.assertRaisesRegex(Exception, "(?i)shape|dimension", msg=extension):
+                    run({"x": np.ones(small_or_grouped, "float32")})
+
+    def test_openvino_pools_a_picture_whose_height_turns_out_to_be_0(self):
+        rows = placeholder("rows", [-1], "DT_INT32") + op("kept", "Where", "rows") + ints("one", 1) + ints("all", [-1])
+        rows += op("flat", "Reshape", "kept", "all") + op("cut", "GatherV2", "x", "flat", "one")
+        pool = op("y", "MaxPool", "cut", ksize=[1, 2, 2, 1], strides=[1, 2, 2, 1], padding="SAME")
+        run = LOADERS["xml"](self.convert(self.graph(placeholder("x", [1, 2, 2, 1]), rows, pool), "y.xml"))
+        x = np.arange(4, dtype="float32").reshape(1, 2, 2, 1)
+        self.assertEqual(run({"x": x, "rows": np.int32([1, 0])})["y"].tolist(), [[[[1]]]])
+        self.assertEqual(run({"x": x, "rows": np.int32([0, 0])})["y"].shape, (1, 0, 1, 1))
+
+    def test_a_product_with_an_empty_constant_is_zeros(self):
+        model = self.graph(placeholder("x", [-1, -1]), filled("w", [0, 3]), op("y", "MatMul", "x", "w"))
+        for extension, load in LOADERS.items():
+            result = load(self.convert(model, f"y.{extension}"))({"x": np.zeros([2, 0], "float32")})["y"]
+            self.assertEqual(result.tolist(), [[0] * 3] * 2, extension)
+
+    def test_onnx_gathers_whole_rows_of_strings(self):
+        model = self.graph(placeholder("x", [2, 2], "DT_STRING"), ints("rows", [1, 0]), op("y", "Gather", "x", "rows"))
+        result = LOADERS["onnx"](self.convert(model, "y.onnx"))({"x": np.array([["a", "b"], ["c", "d"]])})["y"]
+        self.assertEqual(result.tolist(), [[b"c", b"d"], [b"a", b"b"]])
+
+
+if __name__ == "__main__":
+    unittest.main()
