@@ -29,6 +29,7 @@ class Obstacles {
  public:
   void add(const Node& node, const std::string& reason);
   void add_input(const std::string& name, const std::string& reason);
+  void add_all(const Obstacles& others) { by_node_.insert(others.by_node_.begin(), others.by_node_.end()); }
   /// Throws one Inexpressible that lists them all, if there are any.
   void refuse_if_any(std::string_view format) const;
 

@@ -31,7 +31,11 @@ CHECK_EXPORTS = TESTS / "export/check_exports.py"
 FORMATS = ("onnx", "xml", "tflite")
 NETWORK_EVERY = 4
 # How each runtime refuses a picture of open size that is smaller than a window, as the manual says that it does.
-PICTURE_REFUSALS = {"onnx": "Invalid input shape", "xml": "Can't set the input tensor", "tflite": "failed to reshape"}
+PICTURE_REFUSALS = {
+    "onnx": "Invalid input shape|cannot be reshaped",
+    "xml": "Can't set the input tensor",
+    "tflite": "failed to reshape|Invalid begin",
+}
 # What a step raises on a tensor that it does not suit.
 UNSUITED = (ValueError, TypeError, IndexError, ZeroDivisionError, tf.errors.OpError)
 
@@ -101,7 +105,7 @@ def check(root, extension, options):
     right, refused = map(int, re.search(r"(\d+) right, (\d+) refused", done.stdout).groups())
     too_small = wrong = 0
     for name, reason in re.findall(r"^wrong [^/]*/(\w+): (.*)", done.stdout, re.MULTILINE):
-        if PICTURE_REFUSALS[extension] in reason and loses_all_pixels(root / name):
+        if re.search(PICTURE_REFUSALS[extension], reason) and loses_all_pixels(root / name):
             too_small += 1
             continue
         wrong += 1

@@ -57,6 +57,8 @@ class OpDraw(Draw):
         return [axis - self.pick(0, len(x.shape)) for axis in range(len(x.shape)) if self.chance(0.5)]
 
     def indices(self, shape, limit, dtypes=("int32", "int64")):
+        if limit == 0 and 0 not in shape:
+            raise ValueError("every index is out of range")
         return self.operand(self.ints(shape, 0, max(limit - 1, 0), self.pick(*dtypes)))
 
     def coordinates(self, x, batch):

@@ -3,6 +3,7 @@
 import unittest
 
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 from converting import LOADERS, ConvertTest, placeholder
 from graphs import filled, ints, loop, op
 
@@ -58,6 +59,22 @@ class Limits(ConvertTest):
             for small_or_grouped in ([1, 2, 4, 2], [1, 3, 4, 4]):
                 with self.assertRaisesRegex(Exception, "(?i)shape|dimension", msg=extension):
                     run({"x": np.ones(small_or_grouped, "float32")})
+
+    def test_runtimes_refuse_a_picture_that_is_smaller_than_a_pool(self):
+        pool = op("y", "MaxPool", "x", ksize=[1, 2, 3, 1], strides=[1, 2, 2, 1], padding="VALID")
+        for extension, load in LOADERS.items():
+            run = load(self.convert(self.graph(placeholder("x", [1, -1, -1, 1]), pool), f"y.{extension}"))
+            self.assertEqual(run({"x": np.ones([1, 2, 3, 1], "float32")})["y"].tolist(), [[[[1]]]])
+            for small in ([1, 1, 3, 1], [1, 2, 2, 1]):
+                with self.assertRaisesRegex(Exception, "(?i)shape|slice", msg=extension):
+                    run({"x": np.ones(small, "float32")})
+
+    def test_tflite_starts_at_the_least_size_that_runs(self):
+        conv = op("y", "Conv2D", "x", "w", strides=[1] * 4, padding="VALID")
+        model = self.graph(placeholder("x", [-1, -1, -1, 2]), filled("w", [3, 5, 2, 4], 0.5), conv)
+        interpreter = Interpreter(model_path=str(self.convert(model, "y.tflite")))
+        interpreter.allocate_tensors()
+        self.assertEqual(interpreter.get_input_details()[0]["shape"].tolist(), [1, 3, 5, 2])
 
     def test_openvino_pools_a_picture_whose_height_turns_out_to_be_0(self):
         rows = placeholder("rows", [-1], "DT_INT32") + op("kept", "Where", "rows") + ints("one", 1) + ints("all", [-1])

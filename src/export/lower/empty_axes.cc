@@ -95,7 +95,7 @@ bool sink_trim(Node& node, Rewriter& rewriter) {
   return std::ranges::any_of(batched, is_trimmed) && run_on_filled_batch(node, rewriter, batched);
 }
 
-/// Values for the open sizes of the inputs. A size that they decide is safe, since the file declares their least.
+/// Values for the open sizes of the inputs. A size that they decide is safe, as least_sizes.h says.
 SymbolValues large_input_sizes(const Graph& graph) {
   constexpr int64_t kLarge = 1 << 12;
   SymbolValues values;
@@ -144,13 +144,17 @@ void guard(Node& node, Rewriter& rewriter, const Target& target, const SymbolVal
   const Exprs in = inputs_of(node, rewriter);
   if (node.is<ops::Reshape>() && !in[1].constant() && !in[1].type().elements && node.output()->type.rank() > 1)
     passes::replace(node, guarded_reshape(in[0], as_int64(in[1])));
-  if (node.is_erased() || !target.fails_when_empty(node)) return;
+  if (node.is_erased()) return;
+  const auto* pool = node.as<ops::Pool>();
+  if (pool && (!pool->window.same || target.fails_when_empty(node)) && pool_whole_pictures(node, rewriter, known))
+    return;
+  if (!target.fails_when_empty(node)) return;
   if (node.is<ops::TopK>()) {
     if (passes::scalar_of(node.input(1)).value_or(0) == 0)
       Rewriter::replace(node, values_of(guarded_top_k(node.op(), in[0], in[1])));
   } else if (node.is<ops::Softmax>()) {
     if (!in[0].type().dim(-1).is_number()) passes::replace(node, guarded_softmax(node.op(), in[0]));
-  } else if (!pool_whole_pictures(node, rewriter, known) && !in[0].type().dim(0).is_number()) {
+  } else if (!in[0].type().dim(0).is_number()) {
     run_on_filled_batch(node, rewriter, {0});
   }
 }

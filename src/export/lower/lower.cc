@@ -152,9 +152,11 @@ std::vector<std::string> lower(Program& program, const Target& target, const Opt
   bound_casts_to_integers(graph, target);
   Obstacles obstacles;
   find_seeded_draws(graph, obstacles);
+  Obstacles overflows;
   std::vector<std::string> warnings;
-  if (target.narrows_integers) warnings = find_wide_arithmetic(graph, obstacles);
+  if (target.narrows_integers) warnings = find_wide_arithmetic(graph, overflows);
   find_what_is_left(program, target, decompose_all(graph, target), obstacles);
+  obstacles.add_all(overflows);  // An op that the format lacks is refused for that.
   obstacles.refuse_if_any(target.name);
 
   guard_empty_axes(graph, target);

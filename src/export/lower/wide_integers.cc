@@ -84,6 +84,15 @@ bool is_mean(const Node& node) {
   return is_kind(node, R::Mean) || (segments && segments->kind == Segments::Mean);
 }
 
+/// Integers that one op of the user's file widens for itself are indices, lengths or the like.
+bool widens_positions(const Node& node) {
+  const auto is_inside = [&](const Use& use) {
+    return use.node->name() == node.name() && use.node->output_count() > 0;
+  };
+  return node.is<ops::Cast>() && is_integer(node.input(0)->dtype()) && !node.input(0)->constant() &&
+         std::ranges::any_of(node.output()->uses(), is_inside);
+}
+
 /// Whether the low 32 bits of the result come from the low 32 bits of the operands alone.
 bool needs_low_bits_only(const Node& node) {
   if (const auto* op = node.as<ops::Cast>()) return is_integer(op->to);
@@ -200,6 +209,7 @@ class WideIntegers {
   double most_of(const Node& node, double each) {
     if (const auto* constant = node.as<Constant>()) return largest_in(constant->value);
     if (node.is<ops::ShapeOf, ops::NonZero, ops::ArgExtreme, ops::SearchSorted, ops::FindKey>()) return terms_of(node);
+    if (widens_positions(node)) return std::min(each, assumed_.size);
     if (node.is<ops::Bincount>()) return std::max(bound(node.input(2)).most, 1.0) * terms_of(node);
     // The sizes of one tensor multiply to a size.
     if (is_kind(node, R::Prod) && node.input(0)->type.elements) return each;

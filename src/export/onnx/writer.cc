@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "export/least_sizes.h"
 #include "export/onnx/int8.h"
 #include "export/onnx/model.pb.h"
 #include "ops/control.h"
@@ -239,7 +240,15 @@ Files to_onnx(Program program, const Options& options) {
 
   proto::Graph graph;
   GraphWriter writer(file, graph);
-  writer.finish("model", writer.write_graph(source, program.inputs), program.outputs);
+  Strings arguments = program.inputs;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::optional<Ints> least = least_sizes_for_pools(source.inputs()[i]->type, source);
+    if (!least) continue;
+    // It copies nothing, and fails on a smaller picture.
+    const std::string sizes = writer.add("Max", {writer.add("Shape", {arguments[i]}), writer.ints(*least)});
+    arguments[i] = writer.add("Reshape", {arguments[i], sizes}, {{"allowzero", 1}});
+  }
+  writer.finish("model", writer.write_graph(source, arguments), program.outputs);
   Dims symbols;
   for (size_t i = 0; i < program.inputs.size(); ++i)
     describe_value(*graph.add_input(), program.inputs[i], source.inputs()[i]->type, &symbols);

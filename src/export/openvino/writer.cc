@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "export/openvino/least_sizes.h"
+#include "export/least_sizes.h"
 #include "ops/control.h"
 #include "ops/elementwise.h"
 #include "ops/rules.h"
@@ -53,6 +53,15 @@ void add_name(const Port& port, const std::string& name) {
   if (!names.empty()) names += ',';
   for (const char letter : name) names += letter == ',' ? "\\," : std::string(1, letter);
   element.attribute("names") = names.c_str();
+}
+
+/// As in "-1,7..,7..,3".
+std::string declared_shape(const Type& input, const Graph& graph) {
+  const Shape shape = *input.partial_shape();
+  std::vector<std::string> sizes;
+  for (const int64_t least : least_sizes(input, graph))
+    sizes.push_back(least > 0 ? text("{}..", least) : text("{}", shape[sizes.size()]));
+  return join(sizes, ",");
 }
 
 struct Sink final : pugi::xml_writer {

@@ -55,11 +55,14 @@ class Serializer {
         builder_, builder_.CreateVector(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
   }
 
-  // A size that varies is 1 in the shape, and -1 in the shape's signature.
+  // A size that varies is the least that runs in the shape, and -1 in the shape's signature.
   Offset<schema::Tensor> tensor(const TensorEntry& entry) {
     const Indices signature(entry.shape.begin(), entry.shape.end());
     Indices shape = signature;
-    std::ranges::replace(shape, -1, 1);
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] < 0)
+        shape[axis] = narrow(std::max<int64_t>(entry.least_sizes.empty() ? 1 : entry.least_sizes[axis], 1));
+    }
     const auto& [scales, zero_point, axis] = entry.quantization;
     const Ints zero_points(scales.size(), zero_point);
     const Offset<schema::Quantization> quantization =

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "export/least_sizes.h"
 #include "export/tflite/int8.h"
 
 namespace thaw::exporting {
@@ -49,6 +50,11 @@ void GraphWriter::add_inputs(const Graph& graph, Role role) {
       continue;
     }
     subgraph_.inputs.push_back(add_tensor(input->type));
+    if (const auto least = role == Role::Main ? least_sizes_for_pools(input->type, graph) : std::nullopt) {
+      // Nothing reads this slice, which fails on a smaller picture and leaves every size static.
+      add(Builtin::Slice, {subgraph_.inputs.back(), ints(*least), ints(Ints(least->size()))},
+          Type::of(input->dtype(), Shape(least->size())));
+    }
     const bool may_not_fit = role == Role::Branch && !input->type.shape() && !input->uses().empty();
     indices_[input] = may_not_fit ? copy(subgraph_.inputs.back(), input->type, true) : subgraph_.inputs.back();
   }
@@ -196,7 +202,10 @@ Files to_tflite(Program program, const Options& options) {
   for (const std::string& name : program.outputs) file.names.reserve(name);
   const auto role = options.int8_ends ? GraphWriter::Role::MainWithInt8Ends : GraphWriter::Role::Main;
   Subgraph& top = file.subgraphs[GraphWriter::write_subgraph(file, *program.graph, role)];
-  for (size_t i = 0; i < top.inputs.size(); ++i) top.tensors[top.inputs[i]].name = program.inputs[i];
+  for (size_t i = 0; i < top.inputs.size(); ++i) {
+    top.tensors[top.inputs[i]].name = program.inputs[i];
+    top.tensors[top.inputs[i]].least_sizes = least_sizes(program.graph->inputs()[i]->type, *program.graph);
+  }
   for (size_t i = 0; i < top.outputs.size(); ++i) top.tensors[top.outputs[i]].name = program.outputs[i];
   return {serialize(file), {}, options.int8_ends ? floats_left_in(top) : std::vector<std::string>()};
 }

@@ -46,6 +46,8 @@ struct TensorEntry {
   /// Empty where it is not quantized.
   Scales quantization;
   bool is_variable = false;
+  /// For an input, as least_sizes.h gives them.
+  Ints least_sizes;
 };
 
 struct Operator {

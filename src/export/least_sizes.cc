@@ -1,0 +1,53 @@
+#include "export/least_sizes.h"
+
+#include <algorithm>
+
+#include "export/dispatch.h"
+
+namespace thaw::exporting {
+namespace {
+
+const ops::Pool* pool_in(const Node& node) {
+  return node.is<Rearranged>() ? node.as<Rearranged>()->op.as<ops::Pool>() : nullptr;
+}
+
+/// Whether the window has no room when the symbol is this size.
+bool is_too_small(const Node& window, const Dim& symbol, int64_t size) {
+  SymbolValues values;
+  values.bind(symbol, size);
+  const Ints& order = window.as<Rearranged>()->data_order;
+  return std::ranges::any_of(iota(std::ssize(order)), [&](int64_t axis) {
+    const bool is_spatial = order[axis] != 0 && order[axis] != std::ssize(order) - 1;
+    return is_spatial && window.output()->type.dim(axis).evaluate(values).value_or(1) < 1;
+  });
+}
+
+int64_t least_size(const Dim& symbol, const Graph& graph) {
+  constexpr int64_t kLargestTried = 1 << 16;
+  int64_t least = 0;
+  for (const Node& node : graph.nodes()) {
+    // Only a pool fails on a picture without pixels.
+    if (!node.is<Rearranged>() || (!pool_in(node) && !is_too_small(node, symbol, 1))) continue;
+    while (least < kLargestTried && is_too_small(node, symbol, least)) ++least;
+  }
+  return least < kLargestTried ? least : 0;
+}
+
+}  // namespace
+
+Ints least_sizes(const Type& input, const Graph& graph) {
+  Ints sizes;
+  for (const Dim& size : *input.dims) sizes.push_back(size.is_number() ? 0 : least_size(size, graph));
+  return sizes;
+}
+
+std::optional<Ints> least_sizes_for_pools(const Type& input, const Graph& graph) {
+  const auto needs_more = [&](const Node& node) {
+    return pool_in(node) && std::ranges::any_of(*input.dims, [&](const Dim& size) {
+             return !size.is_number() && is_too_small(node, size, 1);
+           });
+  };
+  return std::ranges::any_of(graph.nodes(), needs_more) ? std::optional(least_sizes(input, graph)) : std::nullopt;
+}
+
+}  // namespace thaw::exporting
