@@ -35,6 +35,14 @@ Expr from_reverse(const ops::Reverse& /*op*/, const In& in) {
   return emit(ops::StridedSlice{.begin_mask = -1, .end_mask = -1}, {in[0], unused, unused, in[0].ints(steps)});
 }
 
+// To channels first, with the pixels as one axis.
+Expr from_transpose(const ops::Transpose& /*op*/, const In& in) {
+  require(fixed_order(*in.node) == ops::to_channels_first(4) && is_index(in[0].dtype()), kNoSuchOp);
+  const Expr& x = in[0];
+  const Expr planes = transpose(reshape(x, stack({dim_of(x, 0), size_between(x, 1, 3), dim_of(x, 3)})), {0, 2, 1});
+  return reshape(planes, gather(shape_of(x), x.ints(ops::to_channels_first(4))));
+}
+
 Expr from_reverse_sequence(const ops::ReverseSequence& op, const In& in) {
   const int64_t rank = in[0].type().rank();
   Ints order{normalize_axis(op.batch_axis, rank), normalize_axis(op.sequence_axis, rank)};
@@ -328,7 +336,7 @@ Rules movement_rules() {
           rule(from_space_to_batch), rule(from_batch_to_space),  rule(from_depth_to_space),
           rule(from_space_to_depth), rule(from_range),           rule(from_broadcast_shapes),
           rule(from_matmul),         rule(from_sparse_to_dense), rule(from_reshape),
-          rule(from_split)};
+          rule(from_split),          rule(from_transpose)};
 }
 
 }  // namespace thaw::exporting

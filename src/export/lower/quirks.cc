@@ -184,7 +184,7 @@ void make_casts_exact(Graph& graph) {
     if (!node.as<ops::Cast>()) return;
     const Expr x(rewriter, node.input(0));
     const DType to = node.output()->dtype();
-    if (to == DType::Bool && is_float(x.dtype())) {
+    if (to == DType::Bool && (is_float(x.dtype()) || is_index(x.dtype()))) {
       Rewriter::replace(node, ops::binary(B::NotEqual, x, 0).value());
       return;
     }

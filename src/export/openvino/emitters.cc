@@ -4,6 +4,7 @@
 #include "export/canonical_ops.h"
 #include "export/openvino/int8.h"
 #include "export/openvino/windows.h"
+#include "ops/expr.h"
 #include "passes/match.h"
 
 namespace thaw::exporting::openvino {
@@ -345,6 +346,10 @@ bool takes(const Node& node) {
   if (is_kind(node, kResizeNearest)) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
   if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);       // It drops the fraction.
   if (node.is<ops::Pad>()) return node.inputs().size() == 2 || node.input(2)->constant();  // It may pad with 0.
+  // Integers pass through float32 on their way to channels first.
+  if (is_index(data_dtype(node)) && node.is<ops::DepthToSpace, ops::SpaceToDepth>()) return false;
+  if (is_index(data_dtype(node)) && node.is<ops::Transpose>() && node.input(1)->constant())
+    return fixed_order(node) != ops::to_channels_first(4);
   if (node.is<ops::MatMul>()) return data_dtype(node) == DType::Float32;
   // It subtracts a rounded product.
   if (is_kind(node, B::Mod))

@@ -15,14 +15,32 @@ Attributes window_attributes(const Geometry& geometry) {
           {"auto_pad", geometry.is_fixed ? "explicit" : "same_upper"}};
 }
 
+/// Whether an op that may be or begin an activation reads the value, once that has been moved.
+bool reaches_arithmetic(const Value* value) {
+  return std::ranges::any_of(value->uses(), [](const Use& use) {
+    const Node& reader = *use.node;
+    if (reader.op().moves(0))
+      return use.input == 0 && reader.output_count() == 1 && reaches_arithmetic(reader.output());
+    return reader.is<ops::Unary, ops::Binary, ops::Clamp, ops::PRelu>();
+  });
+}
+
+/// Where a window fits just once the stride means nothing, and oneDNN may go wrong unless it is 1.
+Geometry without_idle_strides(Geometry geometry, const Type& x) {
+  for (const int64_t axis : iota(geometry.window.rank())) {
+    if (geometry.is_fixed && x.dim(axis + 2) + geometry.before[axis] + geometry.after[axis] == geometry.reach(axis))
+      geometry.window.strides[axis] = 1;
+  }
+  return geometry;
+}
+
 Port reshaped(GraphWriter& w, size_t input, const Shape& shape) {
   if (const Tensor* tensor = w.node().input(input)->constant()) return w.constant(tensor->reshaped(shape));
   return w.add({"Reshape"}, {w.in(input), w.ints(shape)}, {{"special_zero", false}});
 }
 
 /// Groups get an axis of their own in the weights, and the bias is a layer of its own.
-void convolve(GraphWriter& w, Kind plain, Kind grouped, Attributes attributes, size_t bias) {
-  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
+void convolve(GraphWriter& w, Kind plain, Kind grouped, const Geometry& geometry, Attributes attributes, size_t bias) {
   attributes = ops::joined(attributes, window_attributes(geometry));
   attributes.emplace_back("dilations", geometry.window.dilations);
   Shape shape = *w.type(1).shape();
@@ -44,12 +62,15 @@ void convolve(GraphWriter& w, Kind plain, Kind grouped, Attributes attributes, s
 
 }  // namespace
 
-void conv(const ops::Conv& /*op*/, GraphWriter& w) { convolve(w, {"Convolution"}, {"GroupConvolution"}, {}, 2); }
+void conv(const ops::Conv& /*op*/, GraphWriter& w) {
+  convolve(w, {"Convolution"}, {"GroupConvolution"},
+           without_idle_strides(w.node().as<Rearranged>()->geometry, w.type(0)), {}, 2);
+}
 
 void conv_transpose(const ops::ConvTranspose& op, GraphWriter& w) {
-  const Ints added = w.node().as<Rearranged>()->geometry.output_padding();
-  convolve(w, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, {{"output_padding", added}},
-           op.bias_input());
+  const Geometry& geometry = w.node().as<Rearranged>()->geometry;
+  convolve(w, {"ConvolutionBackpropData"}, {"GroupConvolutionBackpropData"}, geometry,
+           {{"output_padding", geometry.output_padding()}}, op.bias_input());
 }
 
 void pool(const ops::Pool& op, GraphWriter& w) {
@@ -58,7 +79,10 @@ void pool(const ops::Pool& op, GraphWriter& w) {
       ops::joined(window_attributes(geometry), {{"kernel", geometry.kernel}, {"rounding_type", "floor"}});
   const bool is_max = op.kind == ops::Pool::Kind::Max;
   if (!is_max) attributes.emplace_back("exclude-pad", true);
-  w.write({is_max ? "MaxPool" : "AvgPool"}, w.all(), attributes);
+  const Port pooled = w.write({is_max ? "MaxPool" : "AvgPool"}, w.all(), attributes)[0];
+  // OpenVINO would apply an activation before the pool, even one that falls in places, as Swish and GELU do.
+  if (is_max && reaches_arithmetic(w.node().output()))
+    w.write({"Maximum"}, {pooled, w.constant(scalar_tensor(-std::numeric_limits<float>::infinity()))});
 }
 
 void resize(const ops::Resize& op, GraphWriter& w) {

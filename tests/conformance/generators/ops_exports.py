@@ -351,5 +351,33 @@ def counts_and_means_stay_whole(g):
     )
 
 
+@graph_case
+def moved_and_pooled_exactly(g):
+    """Activations that fall in places after a pool, large integers to channels first, and a window that fits once."""
+    x, ids = g.input([2, 6, 6, 3], "x"), g.whole([1, (2, 3), 3, 4], LOWEST, HIGHEST, "ids")
+    narrow, lowest = g.input([1, 3, 2, 1], "narrow"), g.given("lowest", np.int32([LOWEST, 0, 256]))
+
+    def pooled():
+        return tf.nn.max_pool2d(tf.nn.conv2d(x, g.kernel(3, 3, 3, 4), 1, "SAME"), 2, 2, "VALID")
+
+    g.out(
+        activated=[tf.nn.silu(pooled()), tf.nn.gelu(pooled()), tf.abs(tf.reshape(pooled(), [2, -1]))],
+        moved=[tf.transpose(ids, [0, 3, 1, 2]), tf.nn.depth_to_space(ids, 2)],
+        once=tf.nn.conv2d(narrow, g.kernel(5, 3, 1, 2), [1, 2], "SAME"),
+        flags=tf.cast(lowest, tf.bool),
+    )
+
+
+@graph_case
+def windows_on_too_few_rows(g):
+    """The height comes from the data, and in the second run it is less than the windows'."""
+    x, kept = g.input([1, 4, 4, 2], "x"), g.given("kept", np.int32([1, 0, 1, 1]), np.int32([0, 1, 0, 0]))
+    rows = tf.gather(x, tf.where(kept)[:, 0], axis=1)
+    results = [tf.nn.max_pool2d(rows, 2, 2, "VALID"), tf.nn.conv2d(rows, g.kernel(2, 2, 2, 3), 2, "VALID")]
+    results += [tf.nn.conv2d(results[0], g.kernel(3, 3, 2, 2), 1, "SAME")]
+    numbers = [tf.reshape(result, [-1]) for result in results]
+    g.out(numbers=tf.concat([*numbers, [1, 2]], 0), shapes=tf.concat([tf.shape(result) for result in results], 0))
+
+
 if __name__ == "__main__":
     main(__doc__)
