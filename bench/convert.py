@@ -18,7 +18,7 @@ import casekit
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-MODELS = ["resnet50", "mobilenet_v2", "ssd_mobilenet_v1"]
+MODELS = ["resnet50", "mobilenet_v2", "ssd_mobilenet_v1", "lstm_tagger"]
 MB = 1e6
 # A child's peak memory starts at its parent's, so a parent that holds next to nothing starts each converter.
 LAUNCHER = """

@@ -5,7 +5,6 @@
 
 #include "export/lower/rules.h"
 #include "ops/blocks.h"
-#include "ops/gather.h"
 #include "ops/int8.h"
 #include "ops/normalize.h"
 #include "ops/shape.h"
@@ -96,56 +95,6 @@ bool sink_trim(Node& node, Rewriter& rewriter) {
   return std::ranges::any_of(batched, is_trimmed) && run_on_filled_batch(node, rewriter, batched);
 }
 
-/// Tells what a size comes from, by whether it can be worked out once those are given.
-class SizeSources {
- public:
-  explicit SizeSources(Graph& graph) {
-    constexpr int64_t kLarge = 1 << 12;
-    for (const Value* input : graph.inputs()) {
-      for (const Dim& size : *input->type.dims) inputs_.bind(size, kLarge);
-    }
-    inputs_and_selections_ = inputs_;
-    for_each_node(graph, [&](const Node& node, Rewriter&) {
-      if (node.is<ops::NonZero>()) inputs_and_selections_.bind(node.output()->type.dim(0), kLarge);
-    });
-  }
-
-  /// Such a size is safe, as least_sizes.h says.
-  bool is_from_inputs(const Dim& size) const { return size.evaluate(inputs_).has_value(); }
-  /// Such a size may well be 0. Others, as after a resize, seldom are, and a guard on each layer would be slow.
-  bool is_from_selection(const Dim& size) const { return size.evaluate(inputs_and_selections_).has_value(); }
-
- private:
-  SymbolValues inputs_;
-  SymbolValues inputs_and_selections_;
-};
-
-/// Along an axis whose size depends on data, a picture is made large enough, and the result empty if it was not.
-bool slide_over_whole_pictures(Node& node, Rewriter& rewriter, const SizeSources& sources, const Target& target) {
-  const std::optional<Geometry> geometry = node.is<ops::Pool, ops::Conv>() ? geometry_of(node) : std::nullopt;
-  if (!geometry) return false;
-  const ops::Window& window = geometry->window;
-  Exprs in = inputs_of(node, rewriter);
-  std::map<int64_t, Expr> lacking;
-  for (const int64_t axis : iota(window.rank())) {
-    const int64_t least =
-        window.same ? 1 : std::max<int64_t>(geometry->reach(axis) - window.before[axis] - window.after[axis], 1);
-    const Dim size = node.input(0)->type.dim(axis + 1);
-    if (sources.is_from_inputs(size) ||
-        !(least > 1 || sources.is_from_selection(size) || target.fails_when_empty(node)))
-      continue;
-    const Expr count = larger(least - dim_of(in[0], axis + 1), 0);
-    in[0] = padded_after(in[0], axis + 1, lacking.emplace(axis + 1, count).first->second);
-  }
-  if (lacking.empty()) return false;
-  const Expr batch = dim_of(in[0], 0);
-  in[0] = not_empty(in[0], 0);
-  Expr result = first_along(emit(node.op(), in), 0, batch);
-  for (const auto& [axis, count] : lacking)
-    result = first_along(result, axis, dim_of(result, axis) * (1 - smaller(count, 1)));
-  return passes::replace(node, result);
-}
-
 /// Empty rows become no rows.
 Expr guarded_softmax(const Op& op, Expr x) {
   const Expr width = dim_of(x, -1);
@@ -164,16 +113,11 @@ Exprs guarded_top_k(const Op& op, Expr x, Expr count) {
 /// For sizes of which nothing is known, so that a -1 may stand beside a 0.
 Expr guarded_reshape(Expr x, Expr sizes) { return reshape(x, select(less(sizes, 0), open_size_of(x, sizes), sizes)); }
 
-void guard(Node& node, Rewriter& rewriter, const Target& target, const SizeSources& sources) {
+void guard(Node& node, Rewriter& rewriter, const Target& target) {
   const Exprs in = inputs_of(node, rewriter);
   if (node.is<ops::Reshape>() && !in[1].constant() && !in[1].type().elements && node.output()->type.rank() > 1)
     passes::replace(node, guarded_reshape(in[0], as_int64(in[1])));
-  if (node.is_erased()) return;
-  // An integer convolution must stay beside its levels.
-  if (!(node.is<ops::Conv>() && node.input(0)->made_by<ops::DequantizeLinear>()) &&
-      slide_over_whole_pictures(node, rewriter, sources, target))
-    return;
-  if (!target.fails_when_empty(node)) return;
+  if (node.is_erased() || !target.fails_when_empty(node)) return;
   if (node.is<ops::TopK>()) {
     if (passes::scalar_of(node.input(1)).value_or(0) == 0)
       Rewriter::replace(node, values_of(guarded_top_k(node.op(), in[0], in[1])));
@@ -187,8 +131,7 @@ void guard(Node& node, Rewriter& rewriter, const Target& target, const SizeSourc
 }  // namespace
 
 void guard_empty_axes(Graph& graph, const Target& target) {
-  const SizeSources sources(graph);
-  for_each_node(graph, [&](Node& node, Rewriter& rewriter) { guard(node, rewriter, target, sources); });
+  for_each_node(graph, [&](Node& node, Rewriter& rewriter) { guard(node, rewriter, target); });
   rewrite(graph, std::vector<Pattern>{{"sink_trim", sink_trim}});
   for_each_node(graph, [](Node& node, Rewriter& rewriter) {
     const Exprs in = inputs_of(node, rewriter);

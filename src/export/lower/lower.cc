@@ -159,6 +159,7 @@ std::vector<std::string> lower(Program& program, const Target& target, const Opt
   obstacles.add_all(overflows);  // An op that the format lacks is refused for that.
   obstacles.refuse_if_any(target.name);
 
+  guard_small_pictures(graph, target);
   guard_empty_axes(graph, target);
   keep_decisive_quotients(graph, target);
   if (target.reduces_integers_in_floats) make_integer_reductions_exact(graph, target);

@@ -55,6 +55,8 @@ Rules int8_rules();
 
 /// Those that leave no op with an input that is known to be empty.
 std::vector<Pattern> empty_patterns();
+/// Keeps windows from meeting a picture that data has made too small.
+void guard_small_pictures(Graph& graph, const Target& target);
 /// Keeps the ops that fail on an empty axis from meeting one during the run.
 void guard_empty_axes(Graph& graph, const Target& target);
 /// Those that give operands the dtypes for which runtimes have kernels.
