@@ -61,8 +61,6 @@ class Emitters {
     std::function<void(const Op&, Writer&)> emit;
   };
 
-  static const Op& own_op(const Node& node) { return node.is<Rearranged>() ? node.as<Rearranged>()->op : node.op(); }
-
   const Entry* find(const Op& op) const {
     for (const Entry& entry : entries_) {
       if (entry.serves(op)) return &entry;

@@ -7,9 +7,7 @@
 namespace thaw::exporting {
 namespace {
 
-const ops::Pool* pool_in(const Node& node) {
-  return node.is<Rearranged>() ? node.as<Rearranged>()->op.as<ops::Pool>() : nullptr;
-}
+bool is_pool(const Node& node) { return own_op(node).is<ops::Pool>(); }
 
 /// Whether the window has no room when the symbol is this size.
 bool is_too_small(const Node& window, const Dim& symbol, int64_t size) {
@@ -27,7 +25,7 @@ int64_t least_size(const Dim& symbol, const Graph& graph) {
   int64_t least = 0;
   for (const Node& node : graph.nodes()) {
     // Only a pool fails on a picture without pixels.
-    if (!node.is<Rearranged>() || (!pool_in(node) && !is_too_small(node, symbol, 1))) continue;
+    if (!node.is<Rearranged>() || (!is_pool(node) && !is_too_small(node, symbol, 1))) continue;
     while (least < kLargestTried && is_too_small(node, symbol, least)) ++least;
   }
   return least < kLargestTried ? least : 0;
@@ -43,7 +41,7 @@ Ints least_sizes(const Type& input, const Graph& graph) {
 
 std::optional<Ints> least_sizes_for_pools(const Type& input, const Graph& graph) {
   const auto needs_more = [&](const Node& node) {
-    return pool_in(node) && std::ranges::any_of(*input.dims, [&](const Dim& size) {
+    return is_pool(node) && std::ranges::any_of(*input.dims, [&](const Dim& size) {
              return !size.is_number() && is_too_small(node, size, 1);
            });
   };

@@ -61,6 +61,9 @@ struct Rearranged {
   bool operator==(const Rearranged&) const = default;
 };
 
+/// A node's op, with any Rearranged taken off.
+inline const Op& own_op(const Node& node) { return node.is<Rearranged>() ? node.as<Rearranged>()->op : node.op(); }
+
 /// A StridedSlice with int64 bounds for every axis. Its masks only repeat what the bounds say.
 struct PlainSlice : ops::StridedSlice {
   static constexpr std::string_view kName = "PlainSlice";

@@ -30,8 +30,13 @@ class Limits(ConvertTest):
         self.assertIn("RandomUniform: it has a seed", self.thaw("convert", noisy, self.folder / "y.onnx", status=1))
         scaled = filled("ten", [], 10.0) + op("tens", "Mul", "noise", "ten") + op("y", "Floor", "tens")
         self.assertIn("has a seed", self.thaw("convert", self.graph(noise, scaled), self.folder / "y.onnx", status=1))
-        mask = self.graph(placeholder("rate", []), noise, op("y", "GreaterEqual", "noise", "rate"))
-        self.assertTrue(LOADERS["onnx"](self.convert(mask, "y.onnx"))({"rate": np.array(0, "float32")})["y"].all())
+        drawn = placeholder("rate", []) + noise + op("kept", "GreaterEqual", "noise", "rate")
+        self.assertIn("has a seed", self.thaw("convert", self.graph(drawn), self.folder / "y.onnx", status=1))
+        dropout = self.graph(
+            drawn, filled("x", [], 2.0), filled("zero", [], 0.0), op("y", "SelectV2", "kept", "x", "zero")
+        )
+        run = LOADERS["onnx"](self.convert(dropout, "y.onnx"))
+        self.assertEqual(run({"rate": np.array(0, "float32")})["y"].tolist(), [2] * 4)
 
     def test_openvino_refuses_int64_whose_high_bits_count(self):
         a, b = (placeholder(name, [2], "DT_INT64") for name in "ab")
@@ -46,6 +51,9 @@ class Limits(ConvertTest):
             self.assertIn(f"{cause}: the runtime computes int64 in 32 bits", message)
         total = self.graph(a, b, op("wide", "AddV2", "a", "b"), op("y", "Cast", "wide", DstT="DT_FLOAT"))
         self.assertIn("only while the result of node 'wide' fits", self.thaw("convert", total, self.folder / "y.xml"))
+        lengths = ints("one", 1) + op("sums", "Sum", "mask", "one") + op("y", "Cast", "sums", DstT="DT_FLOAT")
+        run = LOADERS["xml"](self.convert(self.graph(placeholder("mask", [128, 512], "DT_INT64"), lengths), "y.xml"))
+        self.assertEqual(run({"mask": np.ones([128, 512], "int64")})["y"].tolist(), [512] * 128)
         low_bits = self.graph(a, b, op("wide", "Mul", "a", "b"), op("y", "Cast", "wide", DstT="DT_INT32"))
         run = LOADERS["xml"](self.convert(low_bits, "y.xml"))
         self.assertEqual(run({"a": np.int64([70000, 3]), "b": np.int64([70000, 5])})["y"].tolist(), [605032704, 15])
@@ -68,6 +76,15 @@ class Limits(ConvertTest):
             for small in ([1, 1, 3, 1], [1, 2, 2, 1]):
                 with self.assertRaisesRegex(Exception, "(?i)shape|slice", msg=extension):
                     run({"x": np.ones(small, "float32")})
+
+    def test_a_pool_is_empty_where_two_inputs_together_are_too_small(self):
+        joined = ints("rows", 1, dtype="DT_INT32") + op("x", "ConcatV2", "a", "b", "rows", N=2)
+        pool = op("y", "MaxPool", "x", ksize=[1, 3, 1, 1], strides=[1, 2, 1, 1], padding="VALID")
+        model = self.graph(placeholder("a", [1, -1, 1, 1]), placeholder("b", [1, -1, 1, 1]), joined, pool)
+        row = np.ones([1, 1, 1, 1], "float32")
+        for extension, load in LOADERS.items():
+            result = load(self.convert(model, f"y.{extension}"))({"a": row, "b": row})["y"]
+            self.assertEqual(result.shape, (1, 0, 1, 1), extension)
 
     def test_tflite_starts_at_the_least_size_that_runs(self):
         conv = op("y", "Conv2D", "x", "w", strides=[1] * 4, padding="VALID")

@@ -32,6 +32,9 @@ models = dict(
     limits=thaw.load(MODELS / "loop.pbtxt", limits=LIMITS),
     custom_kernel=thaw.load(MODELS / "custom.pbtxt", custom_ops={"Mine": thaw.CustomOp(functions.product)}),
     custom_op=thaw.load(MODELS / "custom.pbtxt", custom_ops={"Mine": WHOLE_OP}),
+    assets=thaw.load(GRAPH, assets=MODELS),
+    ranges=thaw.load(MODELS / "separable.pbtxt", ranges=HERE / "ranges/1.json"),
+    one_signature=thaw.load(MODELS / "saved_model").signatures["shifted"],
 )
 
 folder = HERE / "pickles" / thaw.__version__

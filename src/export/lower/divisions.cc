@@ -48,7 +48,7 @@ Expr corrected_quotient(Expr a, Expr b) {
 }
 
 /// For the inputs of a Div.
-Expr exact_quotient_of(const Exprs& in, const Target& target) {
+Expr float_quotient(const Exprs& in, const Target& target) {
   const bool is_reciprocal = passes::is_all(in[0].value(), 1);
   if (is_power_of_two(in[1].value())) return in[0] / in[1];
   if (target.multiplies_by_reciprocals && !is_reciprocal) return corrected_quotient(in[0], in[1]);
@@ -66,7 +66,7 @@ void keep_decisive_quotients(Graph& graph, const Target& target) {
     if (!is_decisive(node.output(), graph)) return;
     Exprs in = inputs_of(node, rewriter);
     if (const auto* mean = node.as<ops::Reduce>()) in = sum_and_count(*mean, in[0], in[1]);
-    passes::replace(node, exact_quotient_of(in, target));
+    passes::replace(node, float_quotient(in, target));
   });
 }
 

@@ -10,6 +10,8 @@ using ops::select;
 
 constexpr int64_t kExactInFloats = 1 << 24;
 
+bool is_extreme(R kind) { return kind == R::Max || kind == R::Min; }
+
 /// A running sum stays in integers.
 Expr exact_sum(Expr x, const Ints& axes) {
   for (const int64_t axis : axes) {
@@ -60,7 +62,7 @@ Expr reduced_flags(R kind, Expr flags, const Ints& axes) {
   const std::optional<Shape> shape = flags.type().shape();
   if (kind == R::Sum && (!shape || element_count(*shape) > kExactInFloats)) return exact_sum(flags, axes);
   const Expr result = reduced_in_floats(kind, flags, axes);
-  if (kind < R::Max || shape) return result;
+  if (!is_extreme(kind) || shape) return result;
   // The extreme of nothing.
   return kind == R::Max ? select(less(result, 0), INT32_MIN, result) : select(less(1, result), INT32_MAX, result);
 }
@@ -76,6 +78,7 @@ Expr exact_reduction(const ops::Reduce& op, Expr x, const Ints& axes) {
   return op.keep_dims ? x : squeeze(x, axes);
 }
 
+/// The runtime's quotient is near, so that of the remainder is small and exact.
 Expr exact_quotient(Expr a, Expr b) {
   const Expr rough = a / b;
   const Expr close = rough + (a - rough * b) / b;
@@ -102,7 +105,7 @@ void make_integer_reductions_exact(Graph& graph, const Target& target) {
     if (!op || !is_index(node.output()->dtype())) return;
     // Where int64 is whole, the arithmetic is in float64.
     const bool is_modest = is_flag(node.input(0)) || node.input(0)->type.elements;
-    if (!target.narrows_integers && (op->kind >= R::Max || is_modest)) return;
+    if (!target.narrows_integers && (is_extreme(op->kind) || is_modest)) return;
     const Ints axes = distinct_axes(fixed_ints(node.input(1)), node.input(0)->type.rank());
     Rewriter::replace(node, exact_reduction(*op, {rewriter, node.input(0)}, axes).value());
   });

@@ -35,14 +35,25 @@ Expr from_random(const ops::Random& op, const In& in) {
   return cast(lowest + offset + select(wraps, offset, 0), op.dtype);
 }
 
+bool all_readers(const Value* value, const std::function<bool(const Node&)>& holds) {
+  return std::ranges::all_of(value->uses(), [&](const Use& use) {
+    const Node& reader = *use.node;
+    if (reader.op().is_view() || reader.is<ops::Cast>()) return all_readers(reader.output(), holds);
+    return reader.is<ops::ShapeOf>() || holds(reader);
+  });
+}
+
+bool gives_mask(const Node& node) {
+  return all_readers(node.output(),
+                     [](const Node& reader) { return is_kind(reader, B::Mul) || reader.is<ops::Select>(); });
+}
+
 /// Whether the numbers only decide what a dropout keeps: they are compared with a rate, or added to one and floored.
 bool only_masks(const Value* numbers) {
-  const auto floors = [](const Use& use) { return is_kind(*use.node, U::Floor); };
-  return std::ranges::all_of(numbers->uses(), [&](const Use& use) {
-    const Node& reader = *use.node;
-    if (reader.op().is_view()) return only_masks(reader.output());
-    if (is_kind(reader, B::Add)) return std::ranges::all_of(reader.output()->uses(), floors);
-    return reader.is<ops::ShapeOf>() || is_kind(reader, B::Less, B::LessEqual, B::Greater, B::GreaterEqual);
+  const auto floors_to_mask = [](const Node& node) { return is_kind(node, U::Floor) && gives_mask(node); };
+  return all_readers(numbers, [&](const Node& reader) {
+    if (is_kind(reader, B::Add)) return all_readers(reader.output(), floors_to_mask);
+    return is_kind(reader, B::Less, B::LessEqual, B::Greater, B::GreaterEqual) && gives_mask(reader);
   });
 }
 

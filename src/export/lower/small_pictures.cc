@@ -16,28 +16,35 @@ class SizeSources {
   explicit SizeSources(Graph& graph) {
     constexpr int64_t kLarge = 1 << 12;
     for (const Value* input : graph.inputs()) {
-      for (const Dim& size : *input->type.dims) inputs_.bind(size, kLarge);
+      for (const Dim& size : *input->type.dims) {
+        each_input_size_.emplace_back().bind(size, kLarge);
+        inputs_and_selections_.bind(size, kLarge);
+      }
     }
-    inputs_and_selections_ = inputs_;
     for_each_node(graph, [&](const Node& node, Rewriter&) {
       if (node.is<ops::NonZero>()) inputs_and_selections_.bind(node.output()->type.dim(0), kLarge);
     });
   }
 
-  /// Such a size is safe, as least_sizes.h says.
-  bool is_from_inputs(const Dim& size) const { return size.evaluate(inputs_).has_value(); }
+  /// Outside of regions, least_sizes.h keeps such a size large enough.
+  bool is_from_one_input_size(const Dim& size) const {
+    return std::ranges::any_of(each_input_size_,
+                               [&](const SymbolValues& one) { return size.evaluate(one).has_value(); });
+  }
   /// Such a size may well be 0. Others, as after a resize, seldom are, and a guard on each layer would be slow.
-  bool is_from_selection(const Dim& size) const { return size.evaluate(inputs_and_selections_).has_value(); }
+  bool is_from_selection(const Dim& size) const {
+    return size.evaluate(inputs_and_selections_) && !is_from_one_input_size(size);
+  }
 
  private:
-  SymbolValues inputs_;
+  std::vector<SymbolValues> each_input_size_;
   SymbolValues inputs_and_selections_;
 };
 
 /// By axis, the size that a window's picture must be given.
 using LeastSizes = std::map<int64_t, int64_t>;
 
-LeastSizes sizes_to_ensure(const Node& node, const SizeSources& sources, const Target& target) {
+LeastSizes sizes_to_ensure(const Node& node, bool is_in_region, const SizeSources& sources, const Target& target) {
   const std::optional<Geometry> geometry = node.is<ops::Pool, ops::Conv>() ? geometry_of(node) : std::nullopt;
   // An integer convolution must stay beside its levels.
   if (!geometry || (node.is<ops::Conv>() && node.input(0)->made_by<ops::DequantizeLinear>())) return {};
@@ -46,8 +53,8 @@ LeastSizes sizes_to_ensure(const Node& node, const SizeSources& sources, const T
   for (const int64_t axis : iota(window.rank())) {
     const Dim size = node.input(0)->type.dim(axis + 1);
     const int64_t least = window.same ? 1 : geometry->reach(axis) - window.before[axis] - window.after[axis];
-    if (!sources.is_from_inputs(size) &&
-        (least > 1 || sources.is_from_selection(size) || target.fails_when_empty(node)))
+    if (size.is_number() || (!is_in_region && sources.is_from_one_input_size(size))) continue;
+    if (least > 1 || sources.is_from_selection(size) || target.fails_when_empty(node))
       sizes[axis + 1] = std::max<int64_t>(least, 1);
   }
   return sizes;
@@ -70,8 +77,9 @@ void guard_small_pictures(Graph& graph, const Target& target) {
   // A guard hides where the sizes after it come from, so all are chosen first.
   const SizeSources sources(graph);
   std::unordered_map<const Node*, LeastSizes> chosen;
-  for_each_node(graph, [&](const Node& node, Rewriter&) {
-    if (LeastSizes sizes = sizes_to_ensure(node, sources, target); !sizes.empty()) chosen[&node] = std::move(sizes);
+  for_each_node(graph, [&](const Node& node, Rewriter& rewriter) {
+    if (LeastSizes sizes = sizes_to_ensure(node, &rewriter.graph() != &graph, sources, target); !sizes.empty())
+      chosen[&node] = std::move(sizes);
   });
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (chosen.contains(&node))

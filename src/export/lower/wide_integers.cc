@@ -20,7 +20,8 @@ namespace {
 using Segments = ops::SegmentReduce::Kind;
 using Combine = ops::ScatterNd::Combine;
 
-constexpr double kFull = 0x1p31;
+/// The lowest int32 counts as this large too.
+constexpr double kFull = INT32_MAX;
 
 /// How large the numbers are taken to be that only a run knows.
 struct Assumptions {
@@ -45,7 +46,8 @@ double largest_in(const Tensor& constant) {
   double most = 0;
   for (const int64_t number : to_ints(constant)) {
     const bool fits = std::in_range<int32_t>(number);
-    most = std::max(most, std::abs(static_cast<double>(number)) * (fits ? 1 : 2));
+    most = std::max(
+        most, fits ? std::min(std::abs(static_cast<double>(number)), kFull) : std::abs(static_cast<double>(number)));
   }
   return most;
 }
@@ -65,9 +67,16 @@ Values operands_of(const Node& node) {
   return moved;
 }
 
+bool are_distinct_sizes(const Type& type) {
+  const auto is_repeated = [&](const Dim& size) {
+    return !size.is_number() && std::ranges::count(*type.elements, size) > 1;
+  };
+  return type.elements && std::ranges::none_of(*type.elements, is_repeated);
+}
+
 bool sums_many(const Node& node) {
   if (const auto* op = node.as<ops::Cumulative>()) return !op->product;
-  if (const auto* op = node.as<ops::SegmentReduce>()) return op->kind < Segments::Product;
+  if (const auto* op = node.as<ops::SegmentReduce>()) return op->kind == Segments::Sum || op->kind == Segments::Mean;
   if (const auto* op = node.as<ops::ScatterNd>()) return op->combine == Combine::Add || op->combine == Combine::Sub;
   return is_kind(node, R::Sum, R::Mean) || node.is<ops::Bincount>();
 }
@@ -96,7 +105,7 @@ bool widens_positions(const Node& node) {
 /// Whether the low 32 bits of the result come from the low 32 bits of the operands alone.
 bool needs_low_bits_only(const Node& node) {
   if (const auto* op = node.as<ops::Cast>()) return is_integer(op->to);
-  if (const auto* op = node.as<ops::ScatterNd>()) return op->combine < Combine::Max;
+  if (const auto* op = node.as<ops::ScatterNd>()) return op->combine != Combine::Max && op->combine != Combine::Min;
   return node.op().moves(0) || node.op().moves(1) || node.is<ops::GatherNd, ops::MatMul, ops::Einsum>() ||
          is_kind(node, B::Add, B::Sub, B::Mul, B::SquaredDifference, B::And, B::Or, B::Xor, U::Neg, U::Not,
                  U::Square) ||
@@ -123,22 +132,40 @@ class WideIntegers {
   }
 
  private:
-  Bound bound(const Value* value) {
+  Bound bound(const Value* value, int depth = 6) {
     const DType dtype = value->dtype();
     if (dtype == DType::Int64) return bounds_[value];
     if (dtype == DType::Bool || is_flag(value)) return {1};
     if (!is_integer(dtype)) return {assumed_.real};
     if (value->constant()) return {std::min(largest_in(*value->constant()), kFull)};
-    return {value->type.elements ? assumed_.size : std::min(std::exp2(8 * element_size(dtype)), kFull)};
+    if (!value->type.elements) return {std::min(std::exp2(8 * element_size(dtype)), kFull)};
+    // Sizes, which arithmetic in int32 may have scaled.
+    const Node& source = value->producer();
+    if (source.is<ops::ShapeOf>() || depth == 0) return {assumed_.size};
+    std::vector<double> parts;
+    for (const Value* operand : operands_of(source)) parts.push_back(bound(operand, depth - 1).most);
+    if (parts.empty()) return {assumed_.size};
+    const bool is_scaled = is_kind(source, B::Mul) && std::ranges::any_of(source.inputs(), &Value::constant);
+    return {std::min(is_scaled ? parts[0] * parts[1] : std::ranges::max(parts), kFull)};
+  }
+
+  double count_of(const Dims& sizes) const {
+    const Dim count = product(sizes);
+    return count.is_number() ? static_cast<double>(count.number()) : assumed_.size;
   }
 
   /// How many elements an op may combine, or choose among.
   double terms_of(const Node& node) const {
-    double most = 1;
-    for (const Value* input : node.inputs()) {
-      const std::optional<Shape> shape = input->type.shape();
-      most = std::max(most, shape ? static_cast<double>(element_count(*shape)) : assumed_.size);
+    const Type& x = node.input(0)->type;
+    if (node.is<ops::Reduce, ops::Cumulative, ops::ArgExtreme>() && x.has_rank() && node.input(1)->constant()) {
+      Dims sizes;
+      for (const int64_t axis : distinct_axes(fixed_ints(node.input(1)), x.rank())) sizes.push_back(x.dim(axis));
+      return count_of(sizes);
     }
+    if (const auto* op = node.as<ops::MatMul>()) return count_of({x.dim(op->transpose_a ? -2 : -1)});
+    double most = 1;
+    for (const Value* input : node.inputs())
+      most = std::max(most, count_of(input->type.dims.value_or(unknown_dims(1))));
     return most;
   }
 
@@ -212,8 +239,9 @@ class WideIntegers {
     if (widens_positions(node)) return std::min(each, assumed_.size);
     if (node.is<ops::Bincount>()) return std::max(bound(node.input(2)).most, 1.0) * terms_of(node);
     // The sizes of one tensor multiply to a size.
-    if (is_kind(node, R::Prod) && node.input(0)->type.elements) return each;
-    if (const auto* op = node.as<ops::SegmentReduce>(); op && !op->sorted && op->kind >= Segments::Max)
+    if (is_kind(node, R::Prod) && are_distinct_sizes(node.input(0)->type)) return each;
+    if (const auto* op = node.as<ops::SegmentReduce>();
+        op && !op->sorted && (op->kind == Segments::Max || op->kind == Segments::Min))
       return std::max(each, assumed_.empty_segment);
     if (sums_many(node)) return each * (terms_of(node) + (node.is<ops::ScatterNd>() ? 1 : 0));
     if (multiplies_many(node)) return std::pow(each, terms_of(node));

@@ -58,10 +58,7 @@ Strings region_inputs(GraphWriter& w) {
   Strings inputs = w.all();
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Node* source = &w.node().input(i)->producer();
-    const auto pools = [](const Node& node) {
-      return node.is<Rearranged>() && node.as<Rearranged>()->op.is<ops::Pool>();
-    };
-    while (source->op().moves(0) || pools(*source)) source = &source->input(0)->producer();
+    while (own_op(*source).moves(0) || own_op(*source).is<ops::Pool>()) source = &source->input(0)->producer();
     if (source->is<ops::DequantizeLinear>())
       inputs[i] = w.add("Max", {inputs[i], w.constant(scalar_tensor(-std::numeric_limits<float>::infinity()))});
   }

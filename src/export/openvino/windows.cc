@@ -19,7 +19,7 @@ Attributes window_attributes(const Geometry& geometry) {
 bool reaches_arithmetic(const Value* value) {
   return std::ranges::any_of(value->uses(), [](const Use& use) {
     const Node& reader = *use.node;
-    if (reader.op().moves(0))
+    if (own_op(reader).moves(0))
       return use.input == 0 && reader.output_count() == 1 && reaches_arithmetic(reader.output());
     return reader.is<ops::Unary, ops::Binary, ops::Clamp, ops::PRelu>();
   });

@@ -25,6 +25,7 @@ int32_t GraphWriter::write_subgraph(File& file, const Graph& graph, Role role) {
   const auto number = static_cast<int32_t>(file.subgraphs.size());
   GraphWriter writer(file);
   writer.add_inputs(graph, role);
+  if (number == 0) writer.check_least_sizes(graph);
   for (const Node& node : graph.nodes()) {
     // An integer operator, or an int8 input, has done the work of the QuantizeLinear that follows it.
     if (node.is<Constant, ops::DequantizeLinear>() ||
@@ -50,13 +51,21 @@ void GraphWriter::add_inputs(const Graph& graph, Role role) {
       continue;
     }
     subgraph_.inputs.push_back(add_tensor(input->type));
-    if (const auto least = role == Role::Main ? least_sizes_for_pools(input->type, graph) : std::nullopt) {
-      // Nothing reads this slice, which fails on a smaller picture and leaves every size static.
-      add(Builtin::Slice, {subgraph_.inputs.back(), ints(*least), ints(Ints(least->size()))},
-          Type::of(input->dtype(), Shape(least->size())));
-    }
     const bool may_not_fit = role == Role::Branch && !input->type.shape() && !input->uses().empty();
     indices_[input] = may_not_fit ? copy(subgraph_.inputs.back(), input->type, true) : subgraph_.inputs.back();
+  }
+}
+
+// Nothing reads these slices, which fail on a smaller picture and leave every size static.
+void GraphWriter::check_least_sizes(const Graph& graph) {
+  for (size_t i = 0; i < graph.inputs().size(); ++i) {
+    const std::optional<Ints> least = least_sizes_for_pools(graph.inputs()[i]->type, graph);
+    if (!least) continue;
+    const int32_t input = subgraph_.inputs[i];
+    const Shape empty(least->size());
+    const Type type = Type::of(subgraph_.tensors[input].dtype, empty);
+    const int32_t slice = add(Builtin::Slice, {input, ints(*least), ints(empty)}, type);
+    subgraph_.tensors[slice].quantization = subgraph_.tensors[input].quantization;
   }
 }
 

@@ -118,6 +118,7 @@ class GraphWriter {
  private:
   explicit GraphWriter(File& file) : file_(file), subgraph_(file.subgraphs.emplace_back()) {}
   void add_inputs(const Graph& graph, Role role);
+  void check_least_sizes(const Graph& graph);
   void add_outputs(const Graph& graph, Role role);
   /// TFLite checks the shapes in both branches of an IF, as far as it can tell them before the run. So one that is
   /// not taken could fail, unless the shapes of its arguments are hidden.

@@ -361,7 +361,7 @@ def moved_and_pooled_exactly(g):
         return tf.nn.max_pool2d(tf.nn.conv2d(x, g.kernel(3, 3, 3, 4), 1, "SAME"), 2, 2, "VALID")
 
     g.out(
-        activated=[tf.nn.silu(pooled()), tf.nn.gelu(pooled()), tf.abs(tf.reshape(pooled(), [2, -1]))],
+        activated=[tf.nn.silu(pooled()), tf.nn.gelu(pooled()), tf.abs(tf.nn.depth_to_space(pooled(), 2))],
         moved=[tf.transpose(ids, [0, 3, 1, 2]), tf.nn.depth_to_space(ids, 2)],
         once=tf.nn.conv2d(narrow, g.kernel(5, 3, 1, 2), [1, 2], "SAME"),
         flags=tf.cast(lowest, tf.bool),
