@@ -5,8 +5,6 @@
 namespace thaw::exporting::tflite {
 namespace {
 
-using enum Builtin;
-
 /// A version of an operator, and the release that brought it: 205 is 2.5.
 struct Version {
   int32_t number = 1;
@@ -20,13 +18,14 @@ struct Usage {
 
   const TensorEntry& input(size_t index) const { return subgraph.tensors[op.inputs[index]]; }
   const TensorEntry& output() const { return subgraph.tensors[op.outputs[0]]; }
-  const TensorEntry& data() const { return input(op.code == Split ? 1 : 0); }
+  const TensorEntry& data() const { return input(op.code == Builtin::Split ? 1 : 0); }
   bool is(DType dtype) const { return data().dtype == dtype; }
   bool has_over(size_t axes) const { return std::max(data().shape.size(), output().shape.size()) > axes; }
   const schema::OptionsUnion& options() const { return op.options.options; }
 };
 
 Version first_version(Builtin code) {
+  using enum Builtin;
   static const std::map<Builtin, int> kReleases = {{HardSwish, 115},
                                                    {If, 115},
                                                    {While, 115},
@@ -52,6 +51,7 @@ Version first_version(Builtin code) {
 }
 
 Version version_for_int8(Builtin code) {
+  using enum Builtin;
   static const std::map<Builtin, Version> kVersions = {
       {Conv2d, {3}},           {DepthwiseConv2d, {3}}, {ResizeBilinear, {3, 202}}, {ResizeNearestNeighbor, {3, 203}},
       {Relu, {2, 201}},        {MirrorPad, {2, 203}},  {SplitV, {2, 203}},         {DepthToSpace, {2, 205}},
@@ -80,6 +80,7 @@ bool magnifies_levels(const Usage& product) {
 Version where(bool is_used, Version version) { return is_used ? version : Version{}; }
 
 Version version_for_layer(const Usage& use) {
+  using enum Builtin;
   switch (use.op.code) {
     case Conv2d: return where(use.input(1).shape.back() != use.data().shape.back(), {6, 209});  // Groups.
     case DepthwiseConv2d: {
@@ -99,6 +100,7 @@ Version version_for_layer(const Usage& use) {
 }
 
 Version version_for_dtype_and_rank(const Usage& use) {
+  using enum Builtin;
   const bool broadcasts_many_axes = use.op.inputs.size() == 2 && use.has_over(4);
   switch (use.op.code) {
     case Add: return where(use.is(DType::Int64), {4, 206});
