@@ -55,7 +55,8 @@ Type after_writing(const Type& type, DType dtype, const PartialShape& element) {
 
 /// The shape of an element that was never written.
 Shape zeros_shape(const PartialShape& known, const PartialShape& hint) {
-  const PartialShape shape = refined(known, hint);
+  // What is known may come from the written elements, which the hint need not fit.
+  const PartialShape shape = compatible(known, hint) ? refined(known, hint) : hint;
   if (!shape || std::ranges::count(*shape, -1) > 0)
     fail("the list has nothing to give, and its elements' shape {} is not known", describe(shape));
   return *shape;
@@ -107,10 +108,14 @@ void ListResize::evaluate(Inputs in, Outputs out) {
 
 OutputTypes ListGet::infer(const Operands& in) const {
   const ListType& list = list_type(in[0]);
+  PartialShape shape = hinted(in, 2);
   // Without a rank of its own, a list has nothing but the hint to go by.
-  const bool takes_hint = checks_hint || list.blank || !list.element_shape;
-  const Type element =
-      Type::of(list.dtype, takes_hint ? refined(list.element_shape, hinted(in, 2)) : list.element_shape);
+  if (checks_hint || list.blank || !list.element_shape) {
+    shape = refined(list.element_shape, shape);
+  } else {
+    shape = compatible(list.element_shape, shape) ? list.element_shape : generalized(list.element_shape, shape);
+  }
+  const Type element = Type::of(list.dtype, shape);
   if (!element.has_rank() || !in[1].has_rank()) return {{list.dtype}};
   return {{list.dtype, joined(*in[1].dims, *element.dims)}};
 }

@@ -156,8 +156,11 @@ class Lists {
     family.shows_shapes = family.shows_shapes || is_joined || !stacks_all(node);
     // Unwritten elements may be given sizes of their own.
     const bool has_sizes = is_joined && node.inputs().size() > 2 && node.input(2)->type.shape() != Shape{0};
-    family.is_always_ragged = family.is_always_ragged || has_sizes;
     const PartialShape shape = node.output()->type.partial_shape();
+    const ListType& list = *node.input(0)->type.list;
+    const bool has_other_hint = !is_joined && !node.as<ops::ListGet>()->checks_hint && !list.blank &&
+                                list.element_shape && shape != list.element_shape;
+    family.is_always_ragged = family.is_always_ragged || has_sizes || has_other_hint;
     if (shape) family.read.push_back(is_joined ? shape : ops::part(*shape, node.input(1)->type.rank()));
   }
 

@@ -248,6 +248,9 @@ def lists_of_open_vectors(g):
         grown=tf.TensorArray(tf.float32, 0, dynamic_size=True).write(count, x).read(count),
         popped=ops.TensorListPopBack(input_handle=single, element_shape=[7], element_dtype=tf.float32)[1],
     )
+    longer = ops.TensorListReserve(element_shape=[-1], num_elements=2, element_dtype=tf.float32)
+    first = ops.TensorListSetItem(input_handle=longer, index=0, item=g.input([2], "pair"))
+    g.out_flat(unwritten=ops.TensorListPopBack(input_handle=first, element_shape=[7], element_dtype=tf.float32)[1])
 
 
 @graph_case
