@@ -24,6 +24,7 @@ RUNS = dict(
     limits=(-1, -1),
     custom_kernel=([1, 2], [3, 6]),
     custom_op=([1, 3], 8),
+    assets=(PICTURE, 2 * PICTURE),
 )
 RUNS |= {f"protocol_{protocol}": RUNS["custom_op"] for protocol in range(6)}
 
@@ -51,6 +52,17 @@ class Pickles(ReleaseTest):
     def test_limits_are_kept(self):
         for model in self.opened("limits"):
             self.assertRaisesRegex(thaw.Error, r"loop_steps\D+10\b", model, 1)
+
+    def test_ranges_are_kept(self):
+        feeds = {"picture": PICTURE}
+        fresh = thaw.load("models/separable.pbtxt", ranges=HERE / "ranges/1.json").session(precision="int8").run(feeds)
+        for model in self.opened("ranges"):
+            self.assert_array(model.session(precision="int8").run(feeds)["last"], fresh["last"])
+
+    def test_a_signature_gives_a_dict(self):
+        for signature in self.opened("one_signature"):
+            (result,) = signature([2]).values()
+            self.assert_array(result, [5])
 
     def test_records(self):
         for tensor, error in self.opened("records"):
