@@ -156,6 +156,7 @@ class WideIntegers {
 
   /// How many elements an op may combine, or choose among.
   double terms_of(const Node& node) const {
+    if (node.inputs().empty()) return assumed_.size;
     const Type& x = node.input(0)->type;
     if (node.is<ops::Reduce, ops::Cumulative, ops::ArgExtreme>() && x.has_rank() && node.input(1)->constant()) {
       Dims sizes;
