@@ -26,6 +26,7 @@ Type with_batch(const Type& type, const Dim& batch) {
 /// (x): at least one picture.
 struct FillBatch {
   static constexpr std::string_view kName = "FillBatch";
+  static constexpr bool kTakesHalves = true;
 
   static OutputTypes infer(const Operands& in) { return {with_batch(in[0], max(in[0].dim(0), 1))}; }
   bool operator==(const FillBatch&) const = default;
@@ -34,6 +35,7 @@ struct FillBatch {
 /// (x, int64 count[1]): the first pictures.
 struct TrimBatch {
   static constexpr std::string_view kName = "TrimBatch";
+  static constexpr bool kTakesHalves = true;
 
   static OutputTypes infer(const Operands& in) { return {with_batch(in[0], in.sizes(1)->front())}; }
   bool operator==(const TrimBatch&) const = default;
