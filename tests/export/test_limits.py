@@ -102,6 +102,16 @@ class Limits(ConvertTest):
         self.assertEqual(run({"x": x, "rows": np.int32([1, 0])})["y"].tolist(), [[[[1]]]])
         self.assertEqual(run({"x": x, "rows": np.int32([0, 0])})["y"].shape, (1, 0, 1, 1))
 
+    def test_a_step_beyond_32_bits_takes_one_element(self):
+        bounds = ints("zero", [0]) + ints("step", [2**32 + 2])
+        model = self.graph(
+            placeholder("x", [-1]), bounds, op("y", "StridedSlice", "x", "zero", "zero", "step", end_mask=1)
+        )
+        for extension, load in LOADERS.items():
+            self.assertEqual(
+                load(self.convert(model, f"y.{extension}"))({"x": np.float32([7, 8, 9])})["y"].tolist(), [7]
+            )
+
     def test_a_product_with_an_empty_constant_is_zeros(self):
         model = self.graph(placeholder("x", [-1, -1]), filled("w", [0, 3]), op("y", "MatMul", "x", "w"))
         for extension, load in LOADERS.items():

@@ -53,7 +53,7 @@ LeastSizes sizes_to_ensure(const Node& node, bool is_in_region, const SizeSource
   for (const int64_t axis : iota(window.rank())) {
     const Dim size = node.input(0)->type.dim(axis + 1);
     const int64_t least = window.same ? 1 : geometry->reach(axis) - window.before[axis] - window.after[axis];
-    if (size.is_number() || (!is_in_region && sources.is_from_one_input_size(size))) continue;
+    if (size.is_number() ? size.number() >= least : !is_in_region && sources.is_from_one_input_size(size)) continue;
     if (least > 1 || sources.is_from_selection(size) || target.fails_when_empty(node))
       sizes[axis + 1] = std::max<int64_t>(least, 1);
   }

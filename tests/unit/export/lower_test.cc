@@ -105,12 +105,8 @@ TEST(Export, RefusesSizesAndRanksThatTheFormatsCannotCount) {
 TEST(Export, DoesNotWrapANumberThatTfliteKeepsIn32Bits) {
   constexpr int64_t kWrapsToTwo = (int64_t{1} << 32) + 2;
   const auto pad = [](Expr x) { return emit(ops::Pad{}, {x, x.with(Tensor({1, 2}, Ints{0, kWrapsToTwo}))}); };
-  const auto stride = [](Expr x) {
-    return emit(ops::StridedSlice{.end_mask = 1}, {x, x.ints({0}), x.ints({0}), x.ints({kWrapsToTwo})});
-  };
   const Type vector{DType::Float32, unknown_dims(1)};
   EXPECT_TRUE(refused_by_tflite(vector, pad, "4294967298"));
-  EXPECT_TRUE(refused_by_tflite(vector, stride, "4294967298"));
 }
 
 TEST(Export, RefusesWhatAnAttributeWouldBlowUp) {
