@@ -102,8 +102,8 @@ class Op {
     traits.takes_halves = traits.is_view || requires { T::moves; } || requires { T::kTakesHalves; };
     return traits;
   }
-  /// Its address tells the op's type.
-  template <class T>
+  /// Its address tells the op's type. Asking for another type that has an op's name does not compile.
+  template <OpDefinition T>
   static constexpr Traits kTraits = traits_of<T>();
 
   struct Interface {

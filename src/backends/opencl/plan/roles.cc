@@ -58,8 +58,8 @@ bool only_moves(const Node& node) {
   if (const auto* cast = node.as<Cast>()) return cast->to != DType::Bool && is_stored(from);
   if (const auto* binary = node.as<Binary>()) return binary->is_comparison() && from == DType::Float32;
   if (const auto* gather = node.as<Gather>()) return gather->batch_dims == 0;
-  return node.op().is_view() || node.is<Transpose, Concat, Split, Slice, StridedSlice, Pad, Broadcast, Tile, Reverse,
-                                        SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace>();
+  return node.op().is_view() || node.is<Transpose, Concat, Split, Slice, StridedSlice, Pad, Broadcast, ops::Tile,
+                                        Reverse, SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace>();
 }
 
 }  // namespace
