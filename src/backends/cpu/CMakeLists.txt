@@ -21,4 +21,9 @@ target_compile_definitions(thaw_cpu PRIVATE "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HW
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_compile_definitions(thaw_cpu PRIVATE HWY_COMPILE_ONLY_STATIC)
   target_compile_options(thaw_cpu PRIVATE -march=armv8-a+crypto)
+elseif(THAW_SANITIZE)
+  # A sanitized build runs where it was made, so the other targets would never be chosen. They take minutes to compile.
+  target_compile_definitions(thaw_cpu PRIVATE HWY_COMPILE_ONLY_STATIC)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -march=native)
+  set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
