@@ -35,7 +35,7 @@ thaw_tests(cpu backend_tests text_support hwy::hwy)
 if(THAW_HAS_OPENCL)
   thaw_tests(opencl backend_tests thaw_opencl)
   target_include_directories(opencl_test SYSTEM PRIVATE ${OPENCL_HEADERS})
-  set_tests_properties(opencl PROPERTIES ENVIRONMENT ${opencl_cache})
+  set_tests_properties(opencl PROPERTIES ENVIRONMENT ${opencl_cache} COST 1000)  # The longest starts first.
 endif()
 thaw_tests(ops thaw_media)
 thaw_tests(text thaw_text)
