@@ -97,6 +97,14 @@ def special_functions(g):
 
 
 @graph_case
+def bessel_overflows(g):
+    """In float32, I0 and I1 are infinite as soon as exp(|x|) is."""
+    x = g.given("x", np.float32([80, 88.5, 89, 91, 95, -88.5, -90]))
+    g.special = True
+    g.out(even=ops.BesselI0(x=x), odd=ops.BesselI1(x=x))
+
+
+@graph_case
 def decompositions(g):
     """SVD, QR, symmetric eigenvalues and LU of tall, wide and square matrices. No result depends on a vector's sign."""
     tall, square = g.input([(2, 1), (20, 5), (18, 3)], "tall"), g.input([(2, 3), 5, 5], "square")

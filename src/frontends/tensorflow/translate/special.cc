@@ -29,6 +29,13 @@ Expr normal_quantile(Expr share) {
   return select(is_outside, std::numeric_limits<double>::quiet_NaN(), apply(Kind::Ndtri, {share}));
 }
 
+/// TensorFlow's float32 overflows with the exponential, a little sooner than the function itself would.
+Expr growing_bessel(Kind kind, Expr x) {
+  using enum ops::Unary::Kind;
+  if (x.dtype() != DType::Float32) return apply(kind, {x});
+  return unary(Exp, unary(Abs, x)) * apply(kind == Kind::BesselI0 ? Kind::BesselI0e : Kind::BesselI1e, {x});
+}
+
 /// The coefficients begin with that of the highest power.
 Expr horner(Expr x, std::span<const double> coefficients) {
   Expr sum = x * coefficients[0] + coefficients[1];
@@ -84,6 +91,7 @@ void add_special_ops(Table& table) {
   for (int number = 0; number <= static_cast<int>(Kind::Betainc); ++number) {
     const ops::Special op{static_cast<Kind>(number)};
     table.add(op.name(), [op](Context& c) {
+      if (op.kind == Kind::BesselI0 || op.kind == Kind::BesselI1) return growing_bessel(op.kind, c.input(0));
       return op.kind == Kind::Ndtri ? normal_quantile(c.input(0)) : apply(op.kind, c.inputs(0, op.input_count()));
     });
   }
