@@ -1,6 +1,7 @@
 #include "export/least_sizes.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "export/dispatch.h"
 
@@ -20,15 +21,26 @@ bool is_too_small(const Node& window, const Dim& symbol, int64_t size) {
   });
 }
 
+/// It is 0 where no size gives the window room.
+int64_t least_for_window(const Node& window, const Dim& symbol) {
+  constexpr int64_t kLargestTried = int64_t{1} << 30;
+  const auto has_no_room = [&](int64_t size) { return is_too_small(window, symbol, size); };
+  int64_t enough = 1;
+  for (; has_no_room(enough); enough *= 2) {
+    if (enough == kLargestTried) return 0;
+  }
+  // Only a pool fails on a picture without pixels.
+  if (enough == 1) return is_pool(window) && has_no_room(0) ? 1 : 0;
+  const auto sizes = std::views::iota(enough / 2, enough + 1);
+  return *std::ranges::partition_point(sizes, has_no_room);
+}
+
 int64_t least_size(const Dim& symbol, const Graph& graph) {
-  constexpr int64_t kLargestTried = 1 << 16;
   int64_t least = 0;
   for (const Node& node : graph.nodes()) {
-    // Only a pool fails on a picture without pixels.
-    if (!node.is<Rearranged>() || (!is_pool(node) && !is_too_small(node, symbol, 1))) continue;
-    while (least < kLargestTried && is_too_small(node, symbol, least)) ++least;
+    if (node.is<Rearranged>()) least = std::max(least, least_for_window(node, symbol));
   }
-  return least < kLargestTried ? least : 0;
+  return least;
 }
 
 }  // namespace

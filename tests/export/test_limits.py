@@ -77,6 +77,14 @@ class Limits(ConvertTest):
                 with self.assertRaisesRegex(Exception, "(?i)shape|slice", msg=extension):
                     run({"x": np.ones(small, "float32")})
 
+    def test_runtimes_refuse_a_sound_that_is_shorter_than_a_long_pool(self):
+        pool = op("y", "MaxPool", "x", ksize=[1, 1, 70000, 1], strides=[1, 1, 70000, 1], padding="VALID")
+        for extension, load in LOADERS.items():
+            run = load(self.convert(self.graph(placeholder("x", [1, 1, -1, 1]), pool), f"y.{extension}"))
+            self.assertEqual(run({"x": np.ones([1, 1, 70000, 1], "float32")})["y"].tolist(), [[[[1]]]])
+            with self.assertRaisesRegex(Exception, "(?i)shape|slice", msg=extension):
+                run({"x": np.ones([1, 1, 69999, 1], "float32")})
+
     def test_a_pool_is_empty_where_two_inputs_together_are_too_small(self):
         joined = ints("rows", 1, dtype="DT_INT32") + op("x", "ConcatV2", "a", "b", "rows", N=2)
         pool = op("y", "MaxPool", "x", ksize=[1, 3, 1, 1], strides=[1, 2, 1, 1], padding="VALID")
