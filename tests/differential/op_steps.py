@@ -201,8 +201,23 @@ def filter_rows(d, x):
         lambda: tf.where(x),
         lambda: tf.boolean_mask(x, ids > 0),
         lambda: d.pick(*tf.dynamic_partition(x, ids, 3)),
-        lambda: d.pick(*tf.unique_with_counts(tf.reshape(x, [-1]))),
     )()
+
+
+@exact
+def distinct(d, x):
+    x = tf.reshape(x, [-1])
+    return d.pick(*(raw.UniqueWithCounts(x=x) if d.chance(0.5) else raw.ListDiff(x=x, y=d.like(x, [d.size(9)]))))
+
+
+@exact
+def places_of_maxima(d, x):
+    x = with_rank(x, 4)
+    if 0 in dims(x)[1:]:
+        raise ValueError("a picture has pixels")
+    window, strides = [d.int(1, size) for size in dims(x)[1:3]], [d.int(1, 3), d.int(1, 3)]
+    padding = d.pick("SAME", "VALID")
+    return d.pick(*tf.nn.max_pool_with_argmax(x, window, strides, padding, include_batch_in_index=d.chance(0.5)))
 
 
 @exact
@@ -266,11 +281,16 @@ def tensor_list(d, x):
     declared = d.pick(-1, [-1] * len(x.shape), [-1, *dims(x)[1:]])
     handle = raw.TensorListReserve(element_shape=declared, num_elements=3, element_dtype=x.dtype)
     elements = [x, d.like(x), d.like(x, [d.size(), *dims(x)[1:]])]
+    items = []
     for index in d.mixed(0, 1, 2)[: d.int(0, 3)]:
-        handle = raw.TensorListSetItem(input_handle=handle, index=d.operand(index, "int32"), item=d.pick(*elements))
+        place = d.operand(index, "int32")
+        items.append(d.pick(*elements))
+        handle = raw.TensorListSetItem(input_handle=handle, index=place, item=items[-1])
     common = dict(input_handle=handle, element_dtype=x.dtype, element_shape=d.pick(declared, dims(x)))
+    # This op alone does not check the shape that it declares, which TensorFlow's optimizer trusts all the same.
+    single = common if all(dims(item) == dims(x) for item in items) else {**common, "element_shape": declared}
     return d.pick(
-        lambda: raw.TensorListGetItem(index=d.operand(d.int(0, 2), "int32"), **common),
+        lambda: raw.TensorListGetItem(index=d.operand(d.int(0, 2), "int32"), **single),
         lambda: raw.TensorListGather(indices=d.operand(d.ints([d.size(2)], 0, 2)), **common),
         lambda: raw.TensorListStack(**common),
         lambda: raw.TensorListPopBack(**common)[1],

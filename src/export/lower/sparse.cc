@@ -1,4 +1,4 @@
-// What an embedding of sparse ids needs.
+// Distinct elements, and what else an embedding of sparse ids needs.
 
 #include "ops/sparse.h"
 
@@ -16,11 +16,13 @@ using Segments = ops::SegmentReduce::Kind;
 
 Expr length_of(Expr x) { return as_int32(dim_of(x, 0)); }
 
-/// The positions of the integers in ascending order, and of equal ones in their own. One more is sorted to the end,
-/// so that there always is one.
+/// The positions of the numbers in ascending order, and of equal ones in their own. None may be NaN. One more is sorted
+/// to the end, so that there always is one.
 Expr ascending_order(Expr keys) {
-  const Expr last = keys.dtype() == DType::Int32 ? keys.scalar(INT32_MIN) : keys.integer(INT64_MIN);
-  const Expr flipped = concat({-1 - keys, expand_dims(last, 0)}, 0);
+  const bool are_floats = is_float(keys.dtype());
+  const Expr last =
+      keys.dtype() == DType::Int64 ? keys.integer(INT64_MIN) : keys.scalar(are_floats ? -kInfinity : INT32_MIN);
+  const Expr flipped = concat({(are_floats ? 0 : -1) - keys, expand_dims(last, 0)}, 0);
   return first_along(emit_all(ops::TopK{}, {flipped, length_of(flipped)})[1], 0, length_of(keys));
 }
 
@@ -33,18 +35,40 @@ Expr occurrences(Expr ids, Expr count) { return by_segment(Segments::Sum, zeros_
 Expr placed(Expr values, Expr places) { return by_segment(Segments::Sum, values, places, length_of(places)); }
 Expr running_count(Expr flags) { return emit(ops::Cumulative{}, {as_int32(flags), flags.integer(0)}); }
 
-Exprs from_unique(const ops::Unique& /*op*/, const In& in) {
-  require(in[0].type().has_rank(1) && is_integer(in[0].dtype()), "the format has no such op for {}", in[0].dtype());
-  const Expr x = element_size(in[0].dtype()) <= 2 ? as_int32(in[0]) : as_int64(in[0]);
-  const Expr count = length_of(x);
-  const Expr order = ascending_order(x);
-  const Expr sorted = gather(x, order);
+/// For each key, the least of the labels of the keys that equal it.
+Expr least_label_alike(Expr keys, Expr labels) {
+  const Expr count = length_of(keys);
+  const Expr order = ascending_order(keys);
+  const Expr sorted = gather(keys, order);
   const Expr runs = running_count(ops::binary(B::NotEqual, sorted, gather(sorted, larger(range_to(count) - 1, 0))));
-  const Expr first_alike = placed(gather(by_segment(Segments::Min, order, runs, count), runs), order);
-  const Expr is_first = equal(first_alike, range_to(count));
+  return placed(gather(by_segment(Segments::Min, gather(labels, order), runs, count), runs), order);
+}
+
+/// For each element of a vector, the int32 position of the first that equals it. A NaN has its own.
+Expr first_alike(Expr x) {
+  require(x.type().has_rank(1), "the format has no such op for slices of a tensor");
+  require(is_integer(x.dtype()) || is_float(x.dtype()), "the format has no such op for {}", x.dtype());
+  const Expr positions = range_to(length_of(x));
+  if (is_integer(x.dtype()))
+    return least_label_alike(element_size(x.dtype()) <= 2 ? as_int32(x) : as_int64(x), positions);
+  if (is_half(x.dtype())) x = as_float(x);
+  const Expr is_nan = unary(U::IsNan, x);
+  return select(is_nan, positions, least_label_alike(select(is_nan, 0, x), select(is_nan, length_of(x), positions)));
+}
+
+Exprs from_unique(const ops::Unique& /*op*/, const In& in) {
+  const Expr firsts = first_alike(in[0]);
+  const Expr is_first = equal(firsts, range_to(length_of(firsts)));
   const Expr positions = flat(emit(ops::NonZero{}, {is_first}));
-  const Expr which = gather(running_count(is_first), first_alike) - 1;
+  const Expr which = gather(running_count(is_first), firsts) - 1;
   return {positions, as_int64(which), as_int64(occurrences(which, length_of(positions)))};
+}
+
+// With the excluded elements put in front, what is kept has its first equal behind them.
+Expr from_not_in(const ops::NotIn& /*op*/, const In& in) {
+  const Expr excluded = length_of(in[1]);
+  const Expr firsts = gather(first_alike(concat({in[1], in[0]}, 0)), range_to(length_of(in[0])) + excluded);
+  return flat(emit(ops::NonZero{}, {at_most(excluded, firsts)}));
 }
 
 Exprs from_sparse_reshape(const ops::SparseReshape& /*op*/, const In& in) {
@@ -69,6 +93,8 @@ Exprs from_fill_empty_rows(const ops::SparseFillEmptyRows& /*op*/, const In& in)
 
 }  // namespace
 
-Rules sparse_rules() { return {rule(from_unique), rule(from_sparse_reshape), rule(from_fill_empty_rows)}; }
+Rules sparse_rules() {
+  return {rule(from_unique), rule(from_not_in), rule(from_sparse_reshape), rule(from_fill_empty_rows)};
+}
 
 }  // namespace thaw::exporting

@@ -220,6 +220,26 @@ Expr from_dilation(const ops::Dilate& op, const In& in) {
   return reduce(ops::Reduce::Kind::Max, select(ops::binary(B::Greater, sums, op.lowest), sums, op.lowest), {3});
 }
 
+// Of the taps that have the maximum, the first has the least pixel number. A NaN wins only in a window's first tap.
+Expr from_arg_max_pool(const ops::ArgMaxPool& op, const In& in) {
+  const Expr x = element_size(in[0].dtype()) <= 2 ? as_float(in[0]) : in[0];
+  require(is_float(x.dtype()), "the format has no such op for {}", x.dtype());
+  const double lowest =
+      x.dtype() == DType::Float32 ? std::numeric_limits<float>::lowest() : std::numeric_limits<double>::lowest();
+  const ops::Patches patches{op.kernel, op.window};
+  const Expr area = as_int32(size_between(x, 1, 3));
+  const Expr numbers = reshape(range_to(area), stack({x.integer(1), dim_of(x, 1), dim_of(x, 2), x.integer(1)}));
+  const Expr pixels = emit(patches, {numbers + 1, area.scalar(0)}) - 1;
+  const Expr candidates = select(less(pixels, 0), area, pixels);
+  const Expr taps = emit(patches, {x, x.scalar(lowest)});
+  const Expr ordered = select(less(lowest, taps), taps, lowest);
+  const Expr is_first_nan = both(unary(U::IsNan, taps), equal(candidates, reduce(R::Min, candidates, {3}, true)));
+  const Expr wins = ops::binary(B::Or, at_most(reduce(R::Max, ordered, {3}, true), ordered), is_first_nan);
+  const Expr pixel = reduce(R::Min, select(wins, candidates, area), {3});
+  const Expr channels = as_int32(dim_of(x, 3));
+  return as_int64((along(range_to(as_int32(dim_of(x, 0))), 0, 4) * area + pixel) * channels + range_to(channels));
+}
+
 // Positions are computed as the reference kernel does, since rounding decides the pixel.
 Expr from_resize(const ops::Resize& op, const In& in) {
   require(op.method == ops::Resize::Method::Nearest, kNoSuchOp);
@@ -279,8 +299,9 @@ Expr from_crop_and_resize(const ops::CropAndResize& op, const In& in) {
 }  // namespace
 
 Rules window_rules() {
-  return {from_window_over_line, rule(from_conv),     rule(from_conv_transpose), rule(from_pool),
-          rule(from_patches),    rule(from_dilation), rule(from_resize),         rule(from_crop_and_resize)};
+  return {from_window_over_line,   rule(from_conv),    rule(from_conv_transpose),
+          rule(from_pool),         rule(from_patches), rule(from_dilation),
+          rule(from_arg_max_pool), rule(from_resize),  rule(from_crop_and_resize)};
 }
 
 }  // namespace thaw::exporting

@@ -81,7 +81,7 @@ Results max_pool_with_argmax(const Context& c) {
   Expr places = emit(ArgMaxPool{spatial_list(c.attrs(), "ksize", 2), window_of(c.attrs(), 2)}, {x});
   const Expr largest = gather(reshape(x, Ints{-1}), places);
   if (!c.attrs().flag("include_batch_in_index", false)) {
-    places = binary(Binary::Kind::Mod, places, dim_of(x, 1) * dim_of(x, 2) * dim_of(x, 3));
+    places = binary(Binary::Kind::Mod, places, reduce(Reduce::Kind::Prod, slice(shape_of(x), 1), {0}));
   }
   return Exprs{largest, cast(places, c.attrs().dtype("Targmax", DType::Int64))};
 }
