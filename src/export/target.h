@@ -37,6 +37,8 @@ struct Target {
   bool multiplies_by_reciprocals = false;
   /// Where its activations, Maximum and Minimum may turn a NaN into a number.
   bool drops_nan = false;
+  /// Where the lowest integer divided by -1 saturates, or ends the process.
+  bool overflows_quotients = false;
   /// The most axes that its kernel for this node takes.
   int64_t (*most_axes)(const Node&) = [](const Node&) { return kMostWrittenAxes; };
   /// The most axes of a tensor whose sizes are not all known, unless it is only reshaped and transposed.

@@ -53,9 +53,10 @@ class Options(ConvertTest):
         for extension in LOADERS:
             target = self.folder / f"old.{extension}"
             target.write_text("old")
-            message = self.thaw("convert", CASES / "ops/unique_and_sets/model.pb", target, status=1)
-            self.assertRegex(message, r"\n +ListDiff: .* \(node 'ListDiff")
-            self.assertRegex(message, r"\n +Unique\w*: ")
+            message = self.thaw("convert", CASES / "ops/bessel_overflows/model.pb", target, status=1)
+            for op in ("BesselI0", "BesselI1"):
+                self.assertIn(f"  {op}: the format has no such op (node '{op}')\n", message)
+            self.assertNotIn("float64", message)
             self.assertEqual(target.read_text(), "old")
         self.assertEqual(len(list(self.folder.iterdir())), len(LOADERS))
 

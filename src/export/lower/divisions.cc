@@ -1,5 +1,5 @@
 // A product with a reciprocal makes 41 / 41 less than 1, which matters where the quotient is rounded, compared or
-// sorted.
+// sorted. The lowest integer has no quotient by -1.
 
 #include "export/lower/rules.h"
 #include "ops/gather.h"
@@ -67,6 +67,18 @@ void keep_decisive_quotients(Graph& graph, const Target& target) {
     Exprs in = inputs_of(node, rewriter);
     if (const auto* mean = node.as<ops::Reduce>()) in = sum_and_count(*mean, in[0], in[1]);
     passes::replace(node, float_quotient(in, target));
+  });
+}
+
+void avoid_division_by_minus_one(Graph& graph) {
+  for_each_node(graph, [](Node& node, Rewriter& rewriter) {
+    if (!is_kind(node, B::Div, B::FloorDiv, B::Mod, B::FloorMod) || !is_index(node.output()->dtype())) return;
+    const Exprs in = inputs_of(node, rewriter);
+    const bool is_size = in[0].type().elements && !in[0].constant();
+    if (is_size || (in[1].constant() && std::ranges::count(to_ints(*in[1].constant()), -1) == 0)) return;
+    const Expr negates = equal(in[1], -1);
+    const Expr result = emit(node.op(), {in[0], select(negates, 1, in[1])});
+    passes::replace(node, is_kind(node, B::Div, B::FloorDiv) ? select(negates, 0 - result, result) : result);
   });
 }
 

@@ -1,6 +1,7 @@
 // Tensors that are known to have no elements. Runtimes reject or die on many ops that get one, so none is written.
 
 #include "export/lower/rules.h"
+#include "ops/conv.h"
 #include "ops/gather.h"
 #include "ops/matmul.h"
 #include "ops/search.h"
@@ -89,10 +90,14 @@ bool drop_empty_parts(Node& node, Rewriter& rewriter) {
 
 /// What every element of the result is, where the first input has none.
 std::optional<Expr> result_of_nothing(const Node& node, Rewriter& rewriter) {
+  if (!node.is<ops::Reduce, ops::Pad, ops::Conv, ops::ConvTranspose, ops::MatMul, ops::SearchSorted, ops::Bincount>())
+    return std::nullopt;
   const Expr zero = zero_of(node.output()->dtype(), rewriter);
   if (node.is<ops::Reduce>()) return reduce(node.as<ops::Reduce>()->kind, zero.with(Tensor(zero.dtype(), {0})), {0});
-  if (node.is<ops::Pad>()) return node.inputs().size() > 2 ? zero.with(node.input(2)) : zero;
-  return node.is<ops::MatMul, ops::SearchSorted, ops::Bincount>() ? std::optional(zero) : std::nullopt;
+  if (node.is<ops::MatMul, ops::SearchSorted, ops::Bincount>()) return zero;
+  // What a Pad fills with, or a bias.
+  const size_t added = node.is<ops::ConvTranspose>() ? node.as<ops::ConvTranspose>()->bias_input() : 2;
+  return added < node.inputs().size() ? zero.with(node.input(added)) : zero;
 }
 
 bool skip_empty_input(Node& node, Rewriter& rewriter) {

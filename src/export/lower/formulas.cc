@@ -79,9 +79,12 @@ Expr open_size_of(Expr x, Expr sizes) {
   return as_int64(as_int32(product(larger(shape_of(x), least))) / as_int32(product(larger(sizes, 1))));
 }
 
+Expr reduced_count(Expr x, Expr axes) {
+  return reduce(R::Prod, gather(shape_of(x), x.ints(distinct_axes(fixed_ints(axes.value()), x.type().rank()))), {0});
+}
+
 Exprs sum_and_count(const ops::Reduce& mean, Expr x, Expr axes) {
-  const Expr sizes = gather(shape_of(x), x.ints(distinct_axes(fixed_ints(axes.value()), x.type().rank())));
-  const Expr count = reduce(R::Prod, sizes, {0});
+  const Expr count = reduced_count(x, axes);
   return {emit(ops::Reduce{R::Sum, mean.keep_dims}, {x, axes}),
           cast(is_float(x.dtype()) ? count : larger(count, 1), x.dtype())};
 }

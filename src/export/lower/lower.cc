@@ -150,6 +150,7 @@ std::vector<std::string> lower(Program& program, const Target& target, const Opt
   skip_nan_in_searches(graph);
   keep_special_values(graph, target);
   bound_casts_to_integers(graph, target);
+  if (target.overflows_quotients) avoid_division_by_minus_one(graph);
   Obstacles obstacles;
   find_seeded_draws(graph, obstacles);
   Obstacles overflows;

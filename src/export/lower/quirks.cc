@@ -6,6 +6,7 @@
 
 #include "export/lower/rules.h"
 #include "ops/conv.h"
+#include "ops/int8.h"
 #include "ops/matmul.h"
 #include "ops/normalize.h"
 
@@ -29,6 +30,8 @@ bool deals_with_nan(Graph& graph) {
   return found;
 }
 
+bool is_layer(const Node& node) { return node.is<ops::Conv, ops::ConvTranspose, ops::MatMul>(); }
+
 /// The floats that come from a graph's inputs through no layer. A NaN there may well mark a gap in the data.
 std::unordered_set<const Value*> raw_values(Graph& top) {
   std::unordered_set<const Value*> raw;
@@ -40,12 +43,28 @@ std::unordered_set<const Value*> raw_values(Graph& top) {
   for_each_graph(top, [&](const Graph& graph) {
     add(graph.inputs());
     for (const Node& node : graph.nodes()) {
-      if (!node.is<ops::Conv, ops::ConvTranspose, ops::MatMul>() &&
+      if (!is_layer(node) &&
           std::ranges::any_of(node.inputs(), [&](const Value* input) { return raw.contains(input); }))
         add(node.outputs());
     }
   });
   return raw;
+}
+
+/// The nodes that come before every layer and outside every region. They are few in a network.
+std::unordered_set<const Node*> preprocessing(const Graph& graph) {
+  const Values& inputs = graph.inputs();
+  std::unordered_set<const Value*> early(inputs.begin(), inputs.end());
+  std::unordered_set<const Node*> nodes;
+  for (const Node& node : graph.nodes()) {
+    if (is_layer(node) || node.is<ops::QuantizeLinear, ops::DequantizeLinear>() || !node.regions().empty()) continue;
+    if (!std::ranges::all_of(node.inputs(),
+                             [&](const Value* input) { return early.contains(input) || input->constant(); }))
+      continue;
+    for (const Value* output : node.outputs()) early.insert(output);
+    nodes.insert(&node);
+  }
+  return nodes;
 }
 
 Expr guarded_pool(ops::Pool op, Expr x) {
@@ -62,8 +81,7 @@ Expr guarded_extreme(const ops::Reduce& op, Expr x, Expr axes) {
   const Expr has_nan = emit(ops::Reduce{R::Max, op.keep_dims}, {unary(U::IsNan, x), axes});
   const Expr result = select(has_nan, std::nan(""), emit(op, {x, axes}));
   if (!axes.constant() || !x.type().has_rank()) return result;
-  const Expr sizes = gather(shape_of(x), x.ints(distinct_axes(fixed_ints(axes.value()), x.type().rank())));
-  const Expr is_empty = equal(reduce(R::Prod, sizes, {0}), 0);
+  const Expr is_empty = equal(reduced_count(x, axes), 0);
   if (is_empty.constant() && to_int(*is_empty.constant()) == 0) return result;
   return select(is_empty, op.kind == R::Max ? -kInfinity : kInfinity, result);
 }
@@ -125,12 +143,14 @@ Expr rounded(Expr x, DType to) {
 }  // namespace
 
 void keep_special_values(Graph& graph, const Target& target) {
-  // A guard on every activation would slow every network, so only a model that mentions NaN gets them.
-  const bool looks_for_nan = target.drops_nan && deals_with_nan(graph);
+  // A guard on every activation would slow every network, so only a model that mentions NaN gets them all.
+  const bool guards_all = deals_with_nan(graph);
   if (target.saturates_floats) for_each_node(graph, put_infinities_back);
+  const std::unordered_set<const Node*> early = preprocessing(graph);
 
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (node.output_count() != 1 || node.inputs().empty() || !is_float(node.output()->dtype())) return;
+    const bool looks_for_nan = target.drops_nan && (guards_all || early.contains(&node));
     const Expr a(rewriter, node.input(0));
     const Expr b(rewriter, node.inputs().back());
     if (is_kind(node, R::Max, R::Min)) {

@@ -1,9 +1,12 @@
 // Why the nodes that are left after lowering cannot be written.
 
+#include <set>
+
 #include "export/lower/rules.h"
 #include "ops/control.h"
 #include "ops/gather.h"
 #include "ops/shape.h"
+#include "ops/special.h"
 
 namespace thaw::exporting {
 namespace {
@@ -94,11 +97,16 @@ void find_what_is_left(const Program& program, const Target& target, const Reaso
     if (!fault.empty()) obstacles.add_input(program.inputs[i], fault);
   }
   for_each_graph(*program.graph, [&](const Graph& graph) {
+    // thaw computes these in float64 whatever the model's dtype, so that is not the cause.
+    std::set<std::string_view> special;
+    for (const Node& node : graph.nodes()) {
+      if (node.is<ops::Special, ops::CumulativeLogSumExp>()) special.insert(node.name());
+    }
     for (const Node& node : graph.nodes()) {
       // The readers of a constant are listed in its place.
       if (node.is<Constant>() && std::ranges::count(graph.outputs(), node.output()) == 0) continue;
       const std::string fault = fault_of(node, target, reasons);
-      if (!fault.empty()) obstacles.add(node, fault);
+      if (!fault.empty()) obstacles.add(node, special.contains(node.name()) ? kNoSuchOp : fault);
     }
   });
 }

@@ -87,6 +87,8 @@ void skip_nan_in_searches(Graph& graph);
 void bound_casts_to_integers(Graph& graph, const Target& target);
 /// Keeps the last bit of each quotient and mean that is rounded or compared.
 void keep_decisive_quotients(Graph& graph, const Target& target);
+/// Divides integers by 1 in its place, and negates the quotient.
+void avoid_division_by_minus_one(Graph& graph);
 /// Writes out the wrapping and rounding of casts to narrower types.
 void make_casts_exact(Graph& graph);
 /// These keep large integers away from the ops that the runtime computes in floats: reductions, and the others.
@@ -195,6 +197,8 @@ Expr not_empty(Expr x, int64_t axis);
 Expr first_along(Expr x, int64_t axis, Expr count);
 /// As a vector: what a -1 stands for among the int64 sizes that x is reshaped to.
 Expr open_size_of(Expr x, Expr sizes);
+/// How many elements a reduction along constant axes takes for each result.
+Expr reduced_count(Expr x, Expr axes);
 /// The two whose quotient a mean is. Both have x's dtype.
 Exprs sum_and_count(const ops::Reduce& mean, Expr x, Expr axes);
 /// The shape that the operands broadcast to.

@@ -183,7 +183,9 @@ void expand_dims(const ops::ExpandDims& /*op*/, GraphWriter& w) {
 }
 
 void broadcast(const ops::Broadcast& /*op*/, GraphWriter& w) {
-  w.write(Builtin::BroadcastTo, {w.in(0), w.narrowed(1)});
+  int32_t sizes = w.narrowed(1);
+  if (w.type(1).has_rank(0)) sizes = w.add(Builtin::Reshape, {sizes, w.ints({1})}, index_vector(1));
+  w.write(Builtin::BroadcastTo, {w.in(0), sizes});
 }
 
 void tile(const ops::Tile& /*op*/, GraphWriter& w) { w.write(Builtin::Tile, w.all()); }

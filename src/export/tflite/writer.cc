@@ -87,14 +87,8 @@ void GraphWriter::add_outputs(const Graph& graph, Role role) {
 }
 
 int32_t GraphWriter::copy(int32_t index, const Type& type, bool hides_shape) {
-  int32_t shape = 0;
-  if (type.shape()) {
-    shape = ints(*type.shape());
-  } else {
-    const Type sizes{DType::Int32, Dims{type.rank()}};
-    shape = add(Builtin::Shape, {index}, sizes, schema::ShapeOptionsT{.output_type = schema::TensorType::Int32});
-    if (hides_shape) shape = add(Builtin::Maximum, {shape, shape}, sizes);
-  }
+  int32_t shape = type.shape() ? ints(*type.shape()) : add_shape(index, type.rank());
+  if (hides_shape) shape = add(Builtin::Maximum, {shape, shape}, index_vector(type.rank()));
   const int32_t result = add(Builtin::Reshape, {index, shape}, type.with_dtype(subgraph_.tensors[index].dtype));
   subgraph_.tensors[result].quantization = subgraph_.tensors[index].quantization;
   return result;
@@ -165,8 +159,8 @@ int32_t GraphWriter::narrowed(size_t input) {
   return add(Builtin::Cast, {in(input)}, type(input).with_dtype(DType::Int32));
 }
 
-int32_t GraphWriter::shape_of(size_t input) {
-  return add(Builtin::Shape, {in(input)}, index_vector(type(input).rank()),
+int32_t GraphWriter::add_shape(int32_t index, int64_t rank) {
+  return add(Builtin::Shape, {index}, index_vector(rank),
              schema::ShapeOptionsT{.output_type = schema::TensorType::Int32});
 }
 
@@ -201,6 +195,7 @@ Files to_tflite(Program program, const Options& options) {
          .saturates_casts = true,
          .saturates_floats = true,
          .drops_nan = true,
+         .overflows_quotients = true,
          .most_axes = most_axes,
          // A guard would part an integer layer from its levels.
          .fails_when_empty = options.int8 ? Target{}.fails_when_empty : fails_when_empty,

@@ -94,7 +94,7 @@ class GraphWriter {
   /// An input that holds sizes or positions, as int32.
   int32_t narrowed(size_t input);
   /// An input's shape, as int32.
-  int32_t shape_of(size_t input);
+  int32_t shape_of(size_t input) { return add_shape(in(input), type(input).rank()); }
   int32_t constant(const Tensor& tensor);
   int32_t quantized_constant(const Tensor& levels, Scales scales);
   /// The tensor that holds this value. That of a DequantizeLinear is written only once it is asked for.
@@ -123,6 +123,7 @@ class GraphWriter {
   /// TFLite checks the shapes in both branches of an IF, as far as it can tell them before the run. So one that is
   /// not taken could fail, unless the shapes of its arguments are hidden.
   int32_t copy(int32_t index, const Type& type, bool hides_shape);
+  int32_t add_shape(int32_t index, int64_t rank);
   /// Refuses a number that int32 cannot hold.
   int32_t narrowed_constant(const Tensor& tensor);
   int32_t add_tensor(const Type& type, std::uint32_t buffer = 0);

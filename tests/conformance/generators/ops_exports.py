@@ -382,5 +382,77 @@ def windows_on_too_few_rows(g):
     g.out(numbers=tf.concat([*numbers, [1, 2]], 0), shapes=tf.concat([tf.shape(result) for result in results], 0))
 
 
+@graph_case
+def distinct_floats(g):
+    """Unique and ListDiff of floats with NaN, infinities and both zeros, and of an empty vector."""
+    odd = np.float32([np.inf, 0, np.nan, -0.0, 2.5, np.inf, np.nan, -np.inf, 2.5, -1, -np.inf, 0])
+    x, y = g.given("x", odd, odd[:0], odd[::-1]), g.given("y", np.float32([np.nan, 0, np.inf]), odd[:2], odd[:0])
+    ids = g.given("ids", np.int32([5, HIGHEST, -3, 5, LOWEST, 9]))
+    g.special = True
+    g.out_flat(
+        unique=list(ops.UniqueWithCounts(x=x)),
+        halves=ops.Unique(x=tf.cast(tf.abs(x), tf.float16)).idx,
+        floats=list(ops.ListDiff(x=x, y=y)),
+        integers=list(ops.ListDiff(x=ids, y=[9, LOWEST, 4])),
+    )
+
+
+@graph_case
+def unpooling_with_ties(g):
+    """The places of a pool's maxima where windows overlap, tie, or hold NaN or infinities, and values put back there."""
+    odd = g.ints([2, 5, 4, 3], -2, 2, "float32")
+    odd[0, 0, 0], odd[0, 2, 3], odd[1, 2:, :2], odd[1, 0, 3] = np.nan, np.nan, -np.inf, np.inf
+    odd, x = g.given("odd", odd), tf.round(g.input([(2, 1), (6, 5), (4, 7), 2], "x"))
+    pooled, places = tf.nn.max_pool_with_argmax(x, 2, 2, "SAME", include_batch_in_index=True)
+    g.out(
+        odd=[tf.nn.max_pool_with_argmax(odd, 3, 2, padding).argmax for padding in ("SAME", "VALID")],
+        unpooled=tf.scatter_nd(places[..., None], pooled, [tf.size(x, tf.int64)]),
+        gradient=ops.MaxPoolGrad(
+            orig_input=x, orig_output=pooled, grad=pooled, ksize=[1, 2, 2, 1], strides=[1, 2, 2, 1], padding="SAME"
+        ),
+    )
+
+
+@graph_case
+def list_of_no_rows(g):
+    """A list is made from a tensor without rows, and stacked again."""
+    rows = tf.TensorArray(tf.float32, 0, element_shape=[3]).unstack(g.input([0, 3], "none"))
+    g.out(joined=tf.concat([rows.stack(), g.input([2, 3], "rows")], 0))
+
+
+@graph_case
+def nan_before_any_layer(g):
+    """A NaN that is fed reaches the outputs through activations and extremes, in a model that does not look for it."""
+    x = g.given("x", np.tile(np.float32([[-1, np.nan, 7, 0.5], [2, -3, 1, 0]]), [9, 1]))
+    other, halves = tf.reverse(x, [1]), g.given("halves", np.float16([1, np.nan, -2]))
+    g.special = True
+    g.out(
+        activated=[tf.nn.relu(x), tf.nn.relu6(x), tf.sigmoid(x), tf.tanh(x), tf.nn.softmax(x)],
+        extremes=[tf.maximum(x, other), tf.minimum(x, other), tf.clip_by_value(x * 2, -1, 1)],
+        halves=[tf.nn.relu(halves), tf.maximum(halves, halves[::-1] * 2)],
+    )
+
+
+@graph_case
+def lowest_by_minus_one(g):
+    """Each integer division and remainder of the ends of int32, by -1 among others."""
+    x, y = g.given("x", np.int32([[LOWEST], [-7], [HIGHEST]])), g.given("y", np.int32([-1, LOWEST, 2, HIGHEST]))
+    g.out(results=[op(x=x, y=y) for op in (ops.FloorDiv, ops.FloorMod, ops.TruncateDiv, ops.TruncateMod)])
+
+
+@graph_case
+def transposed_convolution_of_no_pixels(g):
+    """The picture is narrower than the window, so its gradient comes from an empty tensor."""
+    none = g.input([3, 1, 0, 3], "none")
+    g.out_flat(zeros=tf.nn.conv2d_transpose(none, g.kernel(1, 3, 2, 3), [3, 1, 1, 2], [1, 2], "VALID"))
+
+
+@graph_case
+def fill_to_a_scalar_length(g):
+    """The kernel takes a scalar for a shape of one size. Python lets it pass only where the rank is not declared."""
+    length = v1.placeholder_with_default(g.given("length", np.int32(2), np.int32(5)), None)
+    g.out_flat(filled=ops.Fill(dims=length, value=g.given("value", np.float32(3))))
+
+
 if __name__ == "__main__":
     main(__doc__)
