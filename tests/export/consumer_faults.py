@@ -57,6 +57,15 @@ def openvino_finds_a_finite_maximum_among_infinities():
 
 
 @fault
+def openvino_takes_the_abs_for_every_reader_of_joined_vectors():
+    def build(x):
+        joined = op.concat([x, x], 0)
+        return op.subtract(op.abs(joined), joined)
+
+    return [2, 2], in_openvino(build, [f32([-1])])
+
+
+@fault
 def openvino_rounds_the_integer_that_it_pads_with():
     return [2**30 + 1, 0], in_openvino(lambda x: op.pad(x, [1], [0], "constant", i32(2**30 + 1)), [i32([0])])
 

@@ -342,6 +342,8 @@ bool takes(const Node& node) {
   if (is_kind(node, B::Greater, B::GreaterEqual) && is_float(data_dtype(node))) return false;  // True for NaN.
   if (node.is<ops::Reshape>()) return !open_axis_beside_empty(node);  // It would make the -1 a 0.
   if (is_kind(node, B::Pow)) return is_float(data_dtype(node));       // It would round integers.
+  // It would move the Abs of a vector before a Concat, for that Concat's other readers too.
+  if (is_kind(node, U::Abs)) return !node.input(0)->type.has_rank(1);
   if (node.is<ops::Conv, ops::ConvTranspose, ops::Pool>()) return has_usual_padding(node);
   if (is_kind(node, kResizeNearest)) return data_dtype(node) == DType::Float32 && repeats_pixels(node);
   if (const auto* op = node.as<ops::Lrn>()) return op->bias == std::trunc(op->bias);       // It drops the fraction.
