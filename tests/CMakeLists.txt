@@ -92,9 +92,9 @@ if(THAW_CONSUMERS)
              COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/export/check_exports.py --thaw $<TARGET_FILE:thaw_command>
                      --format ${format} --least ${least} ${CMAKE_CURRENT_SOURCE_DIR}/conformance/cases)
   endfunction()
-  thaw_exports(onnx 593)
-  thaw_exports(xml 572)
-  thaw_exports(tflite 584)
+  thaw_exports(onnx 606)
+  thaw_exports(xml 584)
+  thaw_exports(tflite 597)
 endif()
 
 if(THAW_INSTALL)

@@ -8,7 +8,7 @@
 namespace thaw::exporting {
 namespace {
 
-bool is_pool(const Node& node) { return own_op(node).is<ops::Pool>(); }
+bool is_pool(const Node& node) { return node.is<Rearranged>() && own_op(node).is<ops::Pool>(); }
 
 /// Whether the window has no room when the symbol is this size.
 bool is_too_small(const Node& window, const Dim& symbol, int64_t size) {
@@ -21,7 +21,7 @@ bool is_too_small(const Node& window, const Dim& symbol, int64_t size) {
   });
 }
 
-/// It is 0 where no size gives the window room.
+/// It is 0 where no size gives the window room. Lowering has padded the pictures that may shrink as the symbol grows.
 int64_t least_for_window(const Node& window, const Dim& symbol) {
   constexpr int64_t kLargestTried = int64_t{1} << 30;
   const auto has_no_room = [&](int64_t size) { return is_too_small(window, symbol, size); };

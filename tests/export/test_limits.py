@@ -94,6 +94,28 @@ class Limits(ConvertTest):
             result = load(self.convert(model, f"y.{extension}"))({"a": row, "b": row})["y"]
             self.assertEqual(result.shape, (1, 0, 1, 1), extension)
 
+    def test_a_pool_is_empty_where_a_longer_input_leaves_too_few_rows(self):
+        bounds = op("length", "Shape", "n") + ints("zero", [0], dtype="DT_INT32") + ints("axis", 0, dtype="DT_INT32")
+        bounds += op("begin", "ConcatV2", "zero", "length", "axis", N=2) + ints("ones", [1, 1], dtype="DT_INT32")
+        rest = op("rest", "StridedSlice", "x", "begin", "ones", "ones", end_mask=3)
+        pool = op("y", "MaxPool", "rest", ksize=[1, 3, 1, 1], strides=[1, 2, 1, 1], padding="VALID")
+        model = self.graph(placeholder("x", [1, 6, 1, 1]), placeholder("n", [-1]), bounds, rest, pool)
+        for extension, load in LOADERS.items():
+            run = load(self.convert(model, f"y.{extension}"))
+            for dropped, rows in ((1, 2), (4, 0)):
+                result = run({"x": np.ones([1, 6, 1, 1], "float32"), "n": np.ones(dropped, "float32")})["y"]
+                self.assertEqual(result.shape, (1, rows, 1, 1), extension)
+
+    def test_a_seeded_dropout_that_floors_its_noise_converts(self):
+        noise = ints("shape", [4]) + op("noise", "RandomUniform", "shape", dtype="DT_FLOAT", seed=1)
+        mask = placeholder("keep", []) + op("sum", "AddV2", "keep", "noise") + op("mask", "Floor", "sum")
+        model = self.graph(placeholder("x", [4]), noise, mask, op("y", "Mul", "x", "mask"))
+        for extension, load in LOADERS.items():
+            run = load(self.convert(model, f"y.{extension}"))
+            self.assertEqual(
+                run({"x": np.float32([1, 2, 3, 4]), "keep": np.array(1, "float32")})["y"].tolist(), [1, 2, 3, 4]
+            )
+
     def test_tflite_starts_at_the_least_size_that_runs(self):
         conv = op("y", "Conv2D", "x", "w", strides=[1] * 4, padding="VALID")
         model = self.graph(placeholder("x", [-1, -1, -1, 2]), filled("w", [3, 5, 2, 4], 0.5), conv)

@@ -58,6 +58,8 @@ Expr float_quotient(const Exprs& in, const Target& target) {
   return in[0] / in[1];
 }
 
+bool are_sizes(const Type& type) { return type.elements && std::ranges::all_of(*type.elements, &Dim::is_nonnegative); }
+
 }  // namespace
 
 void keep_decisive_quotients(Graph& graph, const Target& target) {
@@ -74,8 +76,8 @@ void avoid_division_by_minus_one(Graph& graph) {
   for_each_node(graph, [](Node& node, Rewriter& rewriter) {
     if (!is_kind(node, B::Div, B::FloorDiv, B::Mod, B::FloorMod) || !is_index(node.output()->dtype())) return;
     const Exprs in = inputs_of(node, rewriter);
-    const bool is_size = in[0].type().elements && !in[0].constant();
-    if (is_size || (in[1].constant() && std::ranges::count(to_ints(*in[1].constant()), -1) == 0)) return;
+    if (are_sizes(in[0].type()) || are_sizes(in[1].type())) return;
+    if (in[1].constant() && std::ranges::count(to_ints(*in[1].constant()), -1) == 0) return;
     const Expr negates = equal(in[1], -1);
     const Expr result = emit(node.op(), {in[0], select(negates, 1, in[1])});
     passes::replace(node, is_kind(node, B::Div, B::FloorDiv) ? select(negates, 0 - result, result) : result);

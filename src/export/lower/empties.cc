@@ -95,7 +95,7 @@ std::optional<Expr> result_of_nothing(const Node& node, Rewriter& rewriter) {
   const Expr zero = zero_of(node.output()->dtype(), rewriter);
   if (node.is<ops::Reduce>()) return reduce(node.as<ops::Reduce>()->kind, zero.with(Tensor(zero.dtype(), {0})), {0});
   if (node.is<ops::MatMul, ops::SearchSorted, ops::Bincount>()) return zero;
-  // What a Pad fills with, or a bias.
+  // A Pad's filler and a Conv's bias are both the third input.
   const size_t added = node.is<ops::ConvTranspose>() ? node.as<ops::ConvTranspose>()->bias_input() : 2;
   return added < node.inputs().size() ? zero.with(node.input(added)) : zero;
 }

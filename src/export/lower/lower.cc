@@ -147,12 +147,12 @@ std::vector<std::string> lower(Program& program, const Target& target, const Opt
 
   Graph& graph = *program.graph;
   fold_constant_loops(graph);
+  Obstacles obstacles;
+  find_seeded_draws(graph, obstacles);  // Guards would hide which of them are dropouts.
   skip_nan_in_searches(graph);
   keep_special_values(graph, target);
   bound_casts_to_integers(graph, target);
   if (target.overflows_quotients) avoid_division_by_minus_one(graph);
-  Obstacles obstacles;
-  find_seeded_draws(graph, obstacles);
   Obstacles overflows;
   std::vector<std::string> warnings;
   if (target.narrows_integers) warnings = find_wide_arithmetic(graph, overflows);

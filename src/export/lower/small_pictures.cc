@@ -10,14 +10,31 @@
 namespace thaw::exporting {
 namespace {
 
+constexpr int64_t kLarge = 1 << 12;
+
+/// Whether the symbol alone decides the size, and a larger one gives no less. Neighbours show a remainder.
+bool never_falls(const Dim& size, const Dim& symbol) {
+  int64_t before = 0;
+  for (int64_t power = 1; power <= kLarge * kLarge; power *= 2) {
+    for (int64_t value = power; value < power + std::min<int64_t>(power, 3); ++value) {
+      SymbolValues values;
+      values.bind(symbol, value);
+      const std::optional<int64_t> now = size.evaluate(values);
+      if (power == kLarge && !now) return false;
+      if (now && std::max<int64_t>(*now, 0) < before) return false;
+      before = std::max(before, now.value_or(0));
+    }
+  }
+  return true;
+}
+
 /// Tells what a size comes from, by whether it can be worked out once those are given.
 class SizeSources {
  public:
   explicit SizeSources(Graph& graph) {
-    constexpr int64_t kLarge = 1 << 12;
     for (const Value* input : graph.inputs()) {
       for (const Dim& size : *input->type.dims) {
-        each_input_size_.emplace_back().bind(size, kLarge);
+        if (!size.is_number()) input_sizes_.push_back(size);
         inputs_and_selections_.bind(size, kLarge);
       }
     }
@@ -27,17 +44,16 @@ class SizeSources {
   }
 
   /// Outside of regions, least_sizes.h keeps such a size large enough.
-  bool is_from_one_input_size(const Dim& size) const {
-    return std::ranges::any_of(each_input_size_,
-                               [&](const SymbolValues& one) { return size.evaluate(one).has_value(); });
+  bool grows_with_one_input_size(const Dim& size) const {
+    return std::ranges::any_of(input_sizes_, [&](const Dim& symbol) { return never_falls(size, symbol); });
   }
   /// Such a size may well be 0. Others, as after a resize, seldom are, and a guard on each layer would be slow.
   bool is_from_selection(const Dim& size) const {
-    return size.evaluate(inputs_and_selections_) && !is_from_one_input_size(size);
+    return size.evaluate(inputs_and_selections_) && !grows_with_one_input_size(size);
   }
 
  private:
-  std::vector<SymbolValues> each_input_size_;
+  Dims input_sizes_;
   SymbolValues inputs_and_selections_;
 };
 
@@ -53,7 +69,7 @@ LeastSizes sizes_to_ensure(const Node& node, bool is_in_region, const SizeSource
   for (const int64_t axis : iota(window.rank())) {
     const Dim size = node.input(0)->type.dim(axis + 1);
     const int64_t least = window.same ? 1 : geometry->reach(axis) - window.before[axis] - window.after[axis];
-    if (size.is_number() ? size.number() >= least : !is_in_region && sources.is_from_one_input_size(size)) continue;
+    if (size.is_number() ? size.number() >= least : !is_in_region && sources.grows_with_one_input_size(size)) continue;
     if (least > 1 || sources.is_from_selection(size) || target.fails_when_empty(node))
       sizes[axis + 1] = std::max<int64_t>(least, 1);
   }

@@ -53,7 +53,11 @@ Expr first_alike(Expr x) {
     return least_label_alike(element_size(x.dtype()) <= 2 ? as_int32(x) : as_int64(x), positions);
   if (is_half(x.dtype())) x = as_float(x);
   const Expr is_nan = unary(U::IsNan, x);
-  return select(is_nan, positions, least_label_alike(select(is_nan, 0, x), select(is_nan, length_of(x), positions)));
+  // TensorFlow takes a denormal for 0.
+  const double least =
+      x.dtype() == DType::Float32 ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+  const Expr keys = select(at_most(least, unary(U::Abs, x)), x, 0);
+  return select(is_nan, positions, least_label_alike(keys, select(is_nan, length_of(x), positions)));
 }
 
 Exprs from_unique(const ops::Unique& /*op*/, const In& in) {

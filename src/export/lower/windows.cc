@@ -232,10 +232,12 @@ Expr from_arg_max_pool(const ops::ArgMaxPool& op, const In& in) {
   const Expr pixels = emit(patches, {numbers + 1, area.scalar(0)}) - 1;
   const Expr candidates = select(less(pixels, 0), area, pixels);
   const Expr taps = emit(patches, {x, x.scalar(lowest)});
-  const Expr ordered = select(less(lowest, taps), taps, lowest);
-  const Expr is_first_nan = both(unary(U::IsNan, taps), equal(candidates, reduce(R::Min, candidates, {3}, true)));
-  const Expr wins = ops::binary(B::Or, at_most(reduce(R::Max, ordered, {3}, true), ordered), is_first_nan);
-  const Expr pixel = reduce(R::Min, select(wins, candidates, area), {3});
+  const Expr largest = reduce(R::Max, select(less(lowest, taps), taps, lowest), {3}, true);
+  const Expr first = reduce(R::Min, candidates, {3});
+  const Expr is_first_nan = both(unary(U::IsNan, taps), equal(candidates, expand_dims(first, 3)));
+  const Expr wins = ops::binary(B::Or, at_most(largest, taps), is_first_nan);
+  const Expr winner = reduce(R::Min, select(wins, candidates, area), {3});
+  const Expr pixel = select(equal(winner, area), first, winner);  // None is above minus infinity.
   const Expr channels = as_int32(dim_of(x, 3));
   return as_int64((along(range_to(as_int32(dim_of(x, 0))), 0, 4) * area + pixel) * channels + range_to(channels));
 }

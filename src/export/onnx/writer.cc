@@ -227,6 +227,7 @@ Files to_onnx(Program program, const Options& options) {
          .takes = takes,
          .holds = holds,
          .reduces_integers_in_floats = true,
+         .overflows_quotients = true,
          .fuses_divisions = true,
          .folds_constants = true,
          .scatters_elements = true,

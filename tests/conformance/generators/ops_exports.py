@@ -391,6 +391,7 @@ def distinct_floats(g):
     g.special = True
     g.out_flat(
         unique=list(ops.UniqueWithCounts(x=x)),
+        denormals=ops.Unique(x=g.given("tiny", np.float32([1e-40, 0, 1, 2e-40]))).idx,
         halves=ops.Unique(x=tf.cast(tf.abs(x), tf.float16)).idx,
         floats=list(ops.ListDiff(x=x, y=y)),
         integers=list(ops.ListDiff(x=ids, y=[9, LOWEST, 4])),
@@ -402,6 +403,7 @@ def unpooling_with_ties(g):
     """The places of a pool's maxima where windows overlap, tie, or hold NaN or infinities, and values put back there."""
     odd = g.ints([2, 5, 4, 3], -2, 2, "float32")
     odd[0, 0, 0], odd[0, 2, 3], odd[1, 2:, :2], odd[1, 0, 3] = np.nan, np.nan, -np.inf, np.inf
+    odd[1, 3, 1, 0] = np.finfo("float32").min
     odd, x = g.given("odd", odd), tf.round(g.input([(2, 1), (6, 5), (4, 7), 2], "x"))
     pooled, places = tf.nn.max_pool_with_argmax(x, 2, 2, "SAME", include_batch_in_index=True)
     g.out(
@@ -437,7 +439,10 @@ def nan_before_any_layer(g):
 def lowest_by_minus_one(g):
     """Each integer division and remainder of the ends of int32, by -1 among others."""
     x, y = g.given("x", np.int32([[LOWEST], [-7], [HIGHEST]])), g.given("y", np.int32([-1, LOWEST, 2, HIGHEST]))
-    g.out(results=[op(x=x, y=y) for op in (ops.FloorDiv, ops.FloorMod, ops.TruncateDiv, ops.TruncateMod)])
+    beside_size = tf.stack([x[0, 0], tf.size(g.input([(2, 3)], "open"))])
+    pairs = [(x, y), (x[:, 0], y[:3]), (beside_size, [-1, -1])]
+    divisions = (ops.FloorDiv, ops.FloorMod, ops.TruncateDiv, ops.TruncateMod)
+    g.out_flat(results=[op(x=a, y=b) for a, b in pairs for op in divisions])
 
 
 @graph_case
@@ -452,6 +457,14 @@ def fill_to_a_scalar_length(g):
     """The kernel takes a scalar for a shape of one size. Python lets it pass only where the rank is not declared."""
     length = v1.placeholder_with_default(g.given("length", np.int32(2), np.int32(5)), None)
     g.out_flat(filled=ops.Fill(dims=length, value=g.given("value", np.float32(3))))
+
+
+@graph_case
+def sizes_of_joined_vectors(g):
+    """A joined vector is read with its signs, and without them."""
+    x, ids = g.input([(3, 20)], "x"), g.given("ids", np.int32([LOWEST, -(2**24) - 1, 3, HIGHEST]))
+    floats, integers = tf.concat([x, [-1.5]], 0), tf.concat([ids, [-2]], 0)
+    g.out(floats=[tf.abs(floats) - floats, tf.sinh(floats)], integers=[tf.abs(integers), integers])
 
 
 if __name__ == "__main__":
