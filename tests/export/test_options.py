@@ -54,8 +54,8 @@ class Options(ConvertTest):
             target = self.folder / f"old.{extension}"
             target.write_text("old")
             message = self.thaw("convert", CASES / "ops/bessel_overflows/model.pb", target, status=1)
-            for op in ("BesselI0", "BesselI1"):
-                self.assertIn(f"  {op}: the format has no such op (node '{op}')\n", message)
+            for name in ("BesselI0", "BesselI1"):
+                self.assertIn(f"  {name}: the format has no such op (node '{name}')\n", message)
             self.assertNotIn("float64", message)
             self.assertEqual(target.read_text(), "old")
         self.assertEqual(len(list(self.folder.iterdir())), len(LOADERS))

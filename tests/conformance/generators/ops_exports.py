@@ -400,7 +400,7 @@ def distinct_floats(g):
 
 @graph_case
 def unpooling_with_ties(g):
-    """The places of a pool's maxima where windows overlap, tie, or hold NaN or infinities, and values put back there."""
+    """The places of a pool's maxima where windows overlap, tie, or hold NaN or infinities, and values put back."""
     odd = g.ints([2, 5, 4, 3], -2, 2, "float32")
     odd[0, 0, 0], odd[0, 2, 3], odd[1, 2:, :2], odd[1, 0, 3] = np.nan, np.nan, -np.inf, np.inf
     odd[1, 3, 1, 0] = np.finfo("float32").min
