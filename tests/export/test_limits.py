@@ -1,5 +1,6 @@
 """What lies at the limits of the runtimes: it is right, or thaw or the runtime refuses it."""
 
+import itertools
 import unittest
 
 import numpy as np
@@ -131,6 +132,15 @@ class Limits(ConvertTest):
         x = np.arange(4, dtype="float32").reshape(1, 2, 2, 1)
         self.assertEqual(run({"x": x, "rows": np.int32([1, 0])})["y"].tolist(), [[[[1]]]])
         self.assertEqual(run({"x": x, "rows": np.int32([0, 0])})["y"].shape, (1, 0, 1, 1))
+
+    def test_the_extremes_of_no_narrow_integers_are_the_ends_of_their_range(self):
+        for dtype, kind in itertools.product(("int8", "int16", "uint8"), ("Max", "Min")):
+            x = placeholder("x", [-1, -1], f"DT_{dtype.upper()}")
+            model = self.graph(x, ints("axis", [1]), op("y", kind, "x", "axis"))
+            end = np.iinfo(dtype).min if kind == "Max" else np.iinfo(dtype).max
+            for extension, load in LOADERS.items():
+                result = load(self.convert(model, f"y.{extension}"))({"x": np.zeros([2, 0], dtype)})["y"]
+                self.assertEqual(result.tolist(), [end] * 2, (dtype, kind, extension))
 
     def test_a_step_beyond_32_bits_takes_one_element(self):
         bounds = ints("zero", [0]) + ints("step", [2**32 + 2])

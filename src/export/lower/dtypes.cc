@@ -13,6 +13,13 @@ bool may_widen(const Node& node) {
          is_kind(node, kResizeNearest, kMaxPool);
 }
 
+/// The extreme of no elements is an end of int32, which a cast to a narrower signed integer would wrap around.
+Expr within_range_of(DType narrow, const Node& node, Expr wide) {
+  if ((narrow != DType::Int8 && narrow != DType::Int16) || !is_kind(node, R::Max, R::Min)) return wide;
+  const int highest = narrow == DType::Int8 ? INT8_MAX : INT16_MAX;
+  return is_kind(node, R::Max) ? larger(wide, -highest - 1) : smaller(wide, highest);
+}
+
 // f(narrow x)  ->  Cast(f(Cast(x)))
 bool widen(Node& node, Rewriter& rewriter) {
   if (node.inputs().empty() || node.output_count() == 0 || node.op().is_view()) return false;
@@ -31,8 +38,8 @@ bool widen(Node& node, Rewriter& rewriter) {
   for (const Expr& result : emit_all(node.op(), inputs)) {
     const DType wanted = node.output(results.size())->dtype();
     // The largest of no booleans is the lowest integer, which is false.
-    results.push_back(
-        (wanted == DType::Bool && result.dtype() == wide ? less(0, result) : cast(result, wanted)).value());
+    const bool is_truth = wanted == DType::Bool && result.dtype() == wide;
+    results.push_back((is_truth ? less(0, result) : cast(within_range_of(narrow, node, result), wanted)).value());
   }
   return Rewriter::replace(node, results);
 }
