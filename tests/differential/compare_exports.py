@@ -32,9 +32,9 @@ FORMATS = ("onnx", "xml", "tflite")
 NETWORK_EVERY = 4
 # How each runtime refuses a picture of open size that is smaller than a window, as the manual says that it does.
 PICTURE_REFUSALS = {
-    "onnx": "Invalid input shape|cannot be reshaped",
+    "onnx": "Invalid input shape|cannot be reshaped|Computed output dimension is <= 0",
     "xml": "Can't set the input tensor",
-    "tflite": "failed to reshape|Invalid begin",
+    "tflite": "failed to reshape|Invalid begin|SizeOfDimension.input, [12]. > 0",
 }
 # What a step raises on a tensor that it does not suit.
 UNSUITED = (ValueError, TypeError, IndexError, ZeroDivisionError, tf.errors.OpError)
