@@ -142,6 +142,12 @@ class Limits(ConvertTest):
                 result = load(self.convert(model, f"y.{extension}"))({"x": np.zeros([2, 0], dtype)})["y"]
                 self.assertEqual(result.tolist(), [end] * 2, (dtype, kind, extension))
 
+    def test_unique_takes_a_denormal_for_0_as_tensorflow_does(self):
+        model = self.graph(placeholder("x", [-1]), op("distinct", "Unique", "x"), op("y", "Identity", "distinct:1"))
+        for extension, load in LOADERS.items():
+            result = load(self.convert(model, f"y.{extension}"))({"x": np.float32([1e-40, 0, 1, 2e-40])})["y"]
+            self.assertEqual(result.tolist(), [0, 0, 1, 0], extension)
+
     def test_a_step_beyond_32_bits_takes_one_element(self):
         bounds = ints("zero", [0]) + ints("step", [2**32 + 2])
         model = self.graph(

@@ -391,7 +391,6 @@ def distinct_floats(g):
     g.special = True
     g.out_flat(
         unique=list(ops.UniqueWithCounts(x=x)),
-        denormals=ops.Unique(x=g.given("tiny", np.float32([1e-40, 0, 1, 2e-40]))).idx,
         halves=ops.Unique(x=tf.cast(tf.abs(x), tf.float16)).idx,
         floats=list(ops.ListDiff(x=x, y=y)),
         integers=list(ops.ListDiff(x=ids, y=[9, LOWEST, 4])),
