@@ -144,13 +144,13 @@ Expr rounded(Expr x, DType to) {
 
 void keep_special_values(Graph& graph, const Target& target) {
   // A guard on every activation would slow every network, so only a model that mentions NaN gets them all.
-  const bool guards_all = deals_with_nan(graph);
+  const bool guards_all = target.drops_nan && deals_with_nan(graph);
   if (target.saturates_floats) for_each_node(graph, put_infinities_back);
   const std::unordered_set<const Node*> early = preprocessing(graph);
 
   for_each_node(graph, [&](Node& node, Rewriter& rewriter) {
     if (node.output_count() != 1 || node.inputs().empty() || !is_float(node.output()->dtype())) return;
-    const bool looks_for_nan = target.drops_nan && (guards_all || early.contains(&node));
+    const bool looks_for_nan = guards_all || (target.drops_nan && early.contains(&node));
     const Expr a(rewriter, node.input(0));
     const Expr b(rewriter, node.inputs().back());
     if (is_kind(node, R::Max, R::Min)) {
